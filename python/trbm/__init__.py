@@ -1,0 +1,1 @@
+"""Temporal Restricted Boltzmann Machines."""
