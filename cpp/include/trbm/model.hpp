@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trbm/data.hpp"
+#include "trbm/export.hpp"
+#include "trbm/parameters.hpp"
+#include "trbm/queries.hpp"
+#include "trbm/run.hpp"
+
+namespace trbm {
+
+namespace core {
+class Network;
+struct Access;
+}  // namespace core
+
+/// A fitted TRBM, RTRBM or stack of them. It is immutable: copies are cheap, and any number of
+/// threads may use one at once. Visibles go in and come out in the user's units.
+class TRBM_API Model {
+ public:
+  explicit Model(const Parameters& parameters);
+  /// Lowest layer first. Each upper layer has one binary column per hidden unit below it.
+  static Model stack(const std::vector<Model>& layers);
+
+  Kind kind() const;
+  std::size_t n_visible() const;  ///< Of the lowest layer.
+  std::size_t n_hidden() const;   ///< Of the top layer.
+  std::size_t n_inputs() const;   ///< Known inputs, which feed the lowest layer.
+  std::size_t n_layers() const;
+  Model layer(std::size_t index) const;
+  Lags lags() const;              ///< Not for stacks: ask a layer.
+  Parameters parameters() const;  ///< Not for stacks: ask a layer.
+
+  /// Hidden probabilities, of the top layer. Row t depends on rows 0..t only.
+  Matrix<float> filter(const Data& data, const RunOptions& run = {}) const;
+  /// E[v_t | v_<t] for every row. T is float or double.
+  template <class T = double>
+  Matrix<T> predict(const Data& data, const RunOptions& run = {}) const;
+  /// Each frame reconstructed from its filtered state. T is float or double.
+  template <class T = double>
+  Matrix<T> denoise(const Data& data, const RunOptions& run = {}) const;
+  /// (n_samples · n_frames) × features, one sample after another.
+  Matrix<double> sample(std::size_t n_frames, const SampleOptions& options = {},
+                        const RunOptions& run = {}) const;
+
+  // The rest of the questions are for single layers, not stacks.
+
+  Forecast forecast(const Frames& past, std::size_t horizon, const ForecastOptions& options = {},
+                    const RunOptions& run = {}) const;
+  Imputation impute(const Data& data, const ImputeOptions& options = {},
+                    const RunOptions& run = {}) const;
+  Estimate log_likelihood(const Data& data, const LikelihoodOptions& options = {},
+                          const RunOptions& run = {}) const;
+  /// The sum over columns of log p(v_ti | the frame's other columns, the past), mean per frame.
+  double pseudo_log_likelihood(const Data& data, const RunOptions& run = {}) const;
+  /// P(h_t = 1 | the whole sequence) under the TRBM as defined.
+  Smoothed smooth(const Data& data, const SmoothOptions& options = {},
+                  const RunOptions& run = {}) const;
+
+  /// Bytes that travel in the model file and that the core never interprets.
+  const std::string& attachment() const;
+  Model with_attachment(std::string bytes) const;
+
+  /// Writes the model file atomically: a failure leaves any earlier file as it was.
+  void save(const std::filesystem::path& path) const;
+  static Model load(const std::filesystem::path& path);
+  /// The bytes of the model file.
+  std::string to_bytes() const;
+  static Model from_bytes(std::string_view bytes);
+
+ private:
+  friend struct core::Access;
+  Model() = default;
+
+  std::vector<std::shared_ptr<const core::Network>> layers_;
+  std::string attachment_;
+};
+
+}  // namespace trbm

@@ -1,0 +1,78 @@
+/// Options and results of the questions that a fitted model answers.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trbm/data.hpp"
+#include "trbm/export.hpp"
+
+namespace trbm {
+
+/// What links from the hidden layer read: the filter's probabilities, or binary states.
+enum class History { filtered, sampled };
+
+struct SampleOptions {
+  std::size_t n_samples = 1;
+  Frames prefix;  ///< Frames that every sample continues; they are not returned.
+  Frames clamp;   ///< n_frames × features, NaN where free.
+  Frames inputs;  ///< Known inputs of the prefix followed by those of the new frames.
+  History history = History::sampled;  ///< An RTRBM is always filtered.
+  double temperature = 1;              ///< Below 1 favours likely frames.
+  std::optional<int> gibbs_steps;      ///< Sweeps per frame; the default mixes.
+};
+
+struct ForecastOptions {
+  std::size_t n_samples = 500;  ///< More gives steadier quantiles.
+  Frames inputs;                ///< Known inputs of the past and through the horizon.
+  std::optional<int> gibbs_steps;
+};
+
+struct Forecast {
+  /// horizon × features. Throws unless 0 <= q <= 1.
+  TRBM_API Matrix<double> quantile(double q) const;
+
+  Matrix<double> mean;     ///< horizon × features.
+  Matrix<double> samples;  ///< (n_samples · horizon) × features, one path after another.
+};
+
+struct ImputeOptions {
+  std::optional<int> lookahead;  ///< Later frames that inform a missing entry.
+  std::optional<int> particles;
+};
+
+struct Imputation {
+  Matrix<double> mean;    ///< The data, with each NaN replaced by its posterior mean.
+  Matrix<double> stddev;  ///< 0 for observed entries.
+};
+
+struct LikelihoodOptions {
+  History history = History::filtered;
+  std::optional<std::size_t> max_frames;  ///< Score a random subset of this size.
+  double tolerance = 0.05;       ///< Anneal until both directions agree, in nats per frame.
+  std::optional<int> max_steps;  ///< The annealing budget, in sweeps per chain.
+  std::optional<int> particles;  ///< For sampled history.
+};
+
+/// A log-likelihood in nats per frame.
+struct Estimate {
+  double value = 0;
+  double standard_error = 0;
+  double lower = 0;  ///< The lesser of the two annealing directions.
+  bool exact = false;
+  std::vector<double> per_frame;      ///< NaN for a frame that is empty or was not scored.
+  std::vector<std::string> warnings;  ///< A budget that ran out, or particles that collapsed.
+};
+
+struct SmoothOptions {
+  std::optional<int> particles;
+};
+
+struct Smoothed {
+  Matrix<float> hidden;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace trbm

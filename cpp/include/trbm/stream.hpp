@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "trbm/export.hpp"
+#include "trbm/model.hpp"
+
+namespace trbm {
+
+/// Filters one sequence frame by frame, on the calling thread and without allocating. Streams are
+/// independent: many may share a model, each used by one thread at a time. A returned span is
+/// valid until the next call. `inputs` are the known inputs of the frame in question.
+class TRBM_API Stream {
+ public:
+  explicit Stream(const Model& model);
+  Stream(Stream&&) noexcept;
+  Stream& operator=(Stream&&) noexcept;
+  ~Stream();
+
+  /// Advances by one frame and returns its row of Model::filter. A refused frame changes nothing.
+  std::span<const float> step(std::span<const double> frame, std::span<const double> inputs = {});
+  /// The log-probability of `frame` as the next one, without advancing. NaN for an empty frame.
+  double score(std::span<const double> frame, std::span<const double> inputs = {});
+  /// The expected next frame, without advancing.
+  std::span<const double> predict(std::span<const double> inputs = {});
+  /// Starts a new sequence.
+  void reset();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace trbm

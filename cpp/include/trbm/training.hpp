@@ -1,0 +1,125 @@
+/// Learning a model from data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "trbm/data.hpp"
+#include "trbm/export.hpp"
+#include "trbm/model.hpp"
+#include "trbm/parameters.hpp"
+#include "trbm/run.hpp"
+
+namespace trbm {
+
+enum class Reconstruction { sampled, mean };
+enum class Optimizer { adam, momentum };
+
+/// Whatever is left unset is chosen from the data; Trainer::settings() tells how.
+struct Settings {
+  Kind kind = Kind::trbm;  ///< trbm or rtrbm.
+  std::optional<int> n_hidden;
+  /// With known inputs and neither `xv` nor `xh`, both are {0}.
+  std::optional<Lags> lags;
+  /// One per column, or one for all. If empty, columns of only 0 and 1 are binary.
+  std::vector<Unit> visible;
+
+  std::optional<int> gibbs_steps;  ///< The k of CD-k: more is slower and less biased.
+  std::optional<Reconstruction> reconstruction;  ///< Means are less noisy and more biased.
+  std::optional<int> batch_size;                 ///< Sequences per update.
+  std::optional<int> window;                     ///< Frames of each sequence per update.
+  /// Exactly this many passes over all the data. If unset, held-out frames decide when to stop,
+  /// and the parameters that did best on them are kept.
+  std::optional<int> epochs;
+
+  Optimizer optimizer = Optimizer::adam;
+  double momentum = 0.9;                     ///< For Adam, the decay of the first moment.
+  std::optional<double> learning_rate;       ///< Of the weights, biases and variances.
+  std::optional<double> link_learning_rate;  ///< Links overfit first, so it is usually smaller.
+  std::optional<double> weight_decay;        ///< L2 penalty on the weights.
+  std::optional<double> link_weight_decay;   ///< L2 penalty on the links.
+  double l1 = 0;                             ///< L1 penalty on the weights, for sparse assemblies.
+};
+
+/// One point of the learning curve.
+struct Epoch {
+  int epoch = 0;                    ///< From 1.
+  std::int64_t updates = 0;         ///< So far.
+  double reconstruction_error = 0;  ///< Squared, per frame, in standardised units.
+  std::optional<double> validation_score;  ///< Per held-out frame; higher is better.
+};
+
+/// Trains one model on several processes, each with its own share of the data.
+struct Cluster {
+  using Buffer = std::variant<std::span<float>, std::span<double>>;
+
+  int rank = 0, ranks = 1;
+  /// Replaces a buffer by its sum over all ranks, which must get the same bits.
+  std::function<void(Buffer)> sum;
+};
+
+struct FitOptions {
+  Data validation;  ///< If empty and `epochs` is unset, part of the data is held out.
+  /// Called after each epoch, when the trainer's const methods may be used. False stops training.
+  std::function<bool(const Epoch&)> on_epoch;
+  Cluster cluster;
+};
+
+/// The parameters or the reconstructions grew without bound.
+class TRBM_API Diverged : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Contrastive divergence. After any exception, model() still has finite parameters.
+class TRBM_API Trainer {
+ public:
+  explicit Trainer(const Settings& settings = {});
+  /// Starts from a fitted layer, whose sizes and columns stand. Links that `settings.lags` adds
+  /// start at zero, and those that it leaves out are dropped. `updates` is the number already made,
+  /// so that a continued run draws fresh random numbers.
+  Trainer(const Model& start, const Settings& settings, std::int64_t updates = 0);
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+  ~Trainer();
+
+  /// Trains from the start, with step sizes that fall to zero.
+  void fit(const Data& data, const FitOptions& options = {}, const RunOptions& run = {});
+  /// Makes one more pass, at constant step sizes.
+  void partial_fit(const Data& data, const FitOptions& options = {}, const RunOptions& run = {});
+
+  /// The state of `fit`, from within `on_epoch`.
+  std::string checkpoint() const;
+  /// Ends with the same bits as the `fit` that wrote `checkpoint`. Other data or settings throw.
+  void resume(std::string_view checkpoint, const Data& data, const FitOptions& options = {},
+              const RunOptions& run = {});
+
+  bool has_model() const;  ///< False until the data has been accepted.
+  Model model() const;
+  const Settings& settings() const;  ///< With the choices filled in, once there is a model.
+  const std::vector<Epoch>& history() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// A new model: Trainer(settings).fit(data), in one call.
+TRBM_API Model train(const Data& data, const Settings& settings = {},
+                     const FitOptions& options = {}, const RunOptions& run = {});
+
+/// The learning rule's raw ascent direction, mean per frame. Of the settings it reads
+/// `gibbs_steps`, `reconstruction` and `window`, at which an RTRBM's back-propagation is cut.
+TRBM_API Tensors gradient(const Model& model, const Data& data, const Settings& settings = {},
+                          const RunOptions& run = {});
+
+}  // namespace trbm

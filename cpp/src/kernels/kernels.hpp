@@ -1,0 +1,107 @@
+/// The vectorised operations, compiled once per instruction set.
+///
+/// Rows are padded with zeros to a multiple of kPad floats. Kernels read whole vectors and keep the
+/// padding zero. No row's result depends on which other rows are in the call.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace trbm::kernels {
+
+constexpr int kPad = 16;
+
+/// Rows of a padded matrix: consecutive ones, or those that `index` lists.
+template <class T>
+struct View {
+  T* row(int i) const { return data + (index != nullptr ? index[i] : i) * stride; }
+  View slice(int first, int count) const {
+    if (index != nullptr) return {data, stride, count, cols, index + first};
+    return {data + first * stride, stride, count, cols};
+  }
+  /// `first` is a multiple of kPad, and so is `count` unless it reaches the last column.
+  View columns(int first, int count) const { return {data + first, stride, rows, count, index}; }
+  /// The listed rows of a view that has no list of its own.
+  View select(const int* list, int count) const { return {data, stride, count, cols, list}; }
+  /// Row `i`, `count` times.
+  View repeat(int i, int count) const { return {row(i), 0, count, cols}; }
+  operator View<const T>() const { return {data, stride, rows, cols, index}; }
+
+  T* data = nullptr;
+  std::ptrdiff_t stride = 0;
+  int rows = 0, cols = 0;
+  const int* index = nullptr;
+};
+
+using Rows = View<float>;
+using ConstRows = View<const float>;
+/// Binary rows: unit j is bit j % 32 of word j / 32. `stride` counts words and `cols` units.
+using Bits = View<std::uint32_t>;
+
+/// Names a block's random numbers: row i's follow from (keys[i], counter) alone, on every
+/// instruction set. Use each counter once.
+struct Draw {
+  const std::uint64_t* keys;
+  std::uint64_t counter;
+};
+
+/// The kinds of a layer's units.
+struct Units {
+  /// Padded; 0 marks a binary unit. Null if all are binary.
+  const float* stddev = nullptr;
+  bool any_binary = true;
+};
+
+/// One step of gradient ascent on a tile of parameters.
+struct Step {
+  float gradient_scale;  ///< Turns the summed gradient into a mean.
+  float rate;
+  const float* column_rates;  ///< Null, or a factor of `rate` per column.
+  float l2, l1;
+  float first_decay;
+  float second_decay, second_correction;  ///< Adam's; unused without a second moment.
+  float limit;                            ///< A parameter never passes it.
+};
+
+struct Kernels {
+  const char* name;
+
+  /// out = base + x · matrix, at the cost of x's non-zero entries. `base` may be `out`, or empty for
+  /// zero. `matrix` has no row list. Each sum runs in order, so sparsity never changes its bits.
+  void (*product)(Rows out, ConstRows base, ConstRows x, ConstRows matrix);
+  /// The same for binary x. `tabulate` pays from about kRowsToTabulate rows on, but rounds
+  /// differently, so it must not follow from the number of threads.
+  void (*bit_product)(Rows out, ConstRows base, Bits x, ConstRows matrix, bool tabulate);
+  void (*transpose)(Rows out, ConstRows x);
+
+  // In the rest, `out` may be one of the operands.
+
+  /// out = sigmoid(x + offset); `offset` may be empty.
+  void (*sigmoid)(Rows out, ConstRows x, ConstRows offset);
+  /// sigmoid(x) for binary units and x for Gaussian ones.
+  void (*means)(Rows out, ConstRows x, Units units);
+  /// Bernoulli(sigmoid(x / temperature)) or Normal(x, temperature · stddev²).
+  void (*sample)(Rows out, ConstRows x, Units units, float temperature, Draw draw);
+  /// The states that `sample` gives for binary units and the same draw.
+  void (*sample_bits)(Bits out, ConstRows x, float temperature, Draw draw);
+  /// Copies the entries of `observed` that are not NaN.
+  void (*clamp)(Rows out, ConstRows observed);
+  /// out = x_weight · x + y_weight · y.
+  void (*mix)(Rows out, float x_weight, ConstRows x, float y_weight, ConstRows y);
+  /// out = x · y, entry by entry.
+  void (*multiply)(Rows out, ConstRows x, ConstRows y);
+  /// Adds every row of x to `sum`, in order.
+  void (*add_rows)(float* sum, ConstRows x);
+  /// out[i] = |row i of x|².
+  void (*squared_norms)(float* out, ConstRows x);
+
+  /// Adam, or momentum if `second` is empty. False if a parameter would have passed the limit.
+  bool (*ascend)(Rows parameters, ConstRows gradient, Rows first, Rows second, const Step& step);
+};
+
+constexpr int kRowsToTabulate = 24;
+
+/// The best set that this processor runs, unless TRBM_KERNELS names another.
+const Kernels& active();
+
+}  // namespace trbm::kernels

@@ -1,0 +1,72 @@
+/// Eigen storage in the padded form that the kernels read.
+#pragma once
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/kernels.hpp"
+
+namespace trbm::core {
+
+using kernels::Bits;
+using kernels::ConstRows;
+using kernels::Draw;
+using kernels::Rows;
+
+inline const kernels::Kernels& ops() { return kernels::active(); }
+
+/// Floats per row. Strides that are multiples of 256 bytes would crowd a few cache sets.
+constexpr int stride_for(int cols) {
+  const int padded = (cols + kernels::kPad - 1) / kernels::kPad * kernels::kPad;
+  return padded >= 128 && padded % 64 == 0 ? padded + kernels::kPad : padded;
+}
+
+/// Row i as an Eigen array, for work that is too light to need a kernel.
+inline auto row_of(Rows rows, int i) { return Eigen::Map<Eigen::ArrayXf>(rows.row(i), rows.cols); }
+inline auto row_of(ConstRows rows, int i) {
+  return Eigen::Map<const Eigen::ArrayXf>(rows.row(i), rows.cols);
+}
+
+inline void copy(Rows out, ConstRows x) {
+  for (int i = 0; i < out.rows; ++i) row_of(out, i) = row_of(x, i);
+}
+
+inline void set_zero(Rows out) {
+  for (int i = 0; i < out.rows; ++i) row_of(out, i).setZero();
+}
+
+/// A matrix that starts as zeros.
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(int rows, int cols) : values_(Storage::Zero(rows, stride_for(cols))), cols_(cols) {}
+
+  int rows() const { return static_cast<int>(values_.rows()); }
+  int cols() const { return cols_; }
+  Rows all() { return {values_.data(), values_.cols(), rows(), cols_}; }
+  ConstRows all() const { return {values_.data(), values_.cols(), rows(), cols_}; }
+  Rows top(int count) { return all().slice(0, count); }
+  ConstRows top(int count) const { return all().slice(0, count); }
+
+ private:
+  using Storage = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+  Storage values_;
+  int cols_ = 0;
+};
+
+class BitBuffer {
+ public:
+  BitBuffer() = default;
+  BitBuffer(int rows, int cols)
+      : words_(static_cast<std::size_t>(rows) * ((cols + 31) / 32)), cols_(cols) {}
+
+  Bits top(int count) { return {words_.data(), (cols_ + 31) / 32, count, cols_}; }
+
+ private:
+  std::vector<std::uint32_t> words_;
+  int cols_ = 0;
+};
+
+}  // namespace trbm::core
