@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22...4.1)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(trbm VERSION ${version} LANGUAGES CXX)
+
+option(TRBM_BUILD_PYTHON "Build the Python extension" OFF)
+# On macOS a second OpenMP runtime beside PyTorch's crashes, and Windows' is too old.
+if(APPLE OR WIN32)
+  set(openmp_by_default OFF)
+else()
+  set(openmp_by_default ON)
+endif()
+option(TRBM_OPENMP "Use OpenMP, if it is found, instead of a thread pool" ${openmp_by_default})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time optimisation would mix code for different instruction sets.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+include(cmake/Core.cmake)
+if(TRBM_BUILD_PYTHON)
+  include(cmake/Extension.cmake)
+endif()

@@ -1,0 +1,83 @@
+# The core is compiled once, into objects that the library, the extension and the tests share.
+#
+#   trbm_settings  how everything that sees the core's private headers is compiled
+#   trbm_objects   link it to get the whole core inside a binary
+#   trbm           the static or shared library
+
+set(source_root ${PROJECT_SOURCE_DIR}/cpp/src)
+
+add_library(trbm_warnings INTERFACE)
+target_compile_options(trbm_warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers)
+
+add_library(trbm_settings INTERFACE)
+target_include_directories(trbm_settings INTERFACE ${PROJECT_SOURCE_DIR}/cpp/include ${source_root})
+target_include_directories(trbm_settings SYSTEM
+  INTERFACE ${PROJECT_SOURCE_DIR}/cpp/third_party/eigen)
+target_compile_definitions(trbm_settings INTERFACE
+  EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=64 EIGEN_MAX_STATIC_ALIGN_BYTES=16
+  $<IF:$<BOOL:${BUILD_SHARED_LIBS}>,TRBM_BUILDING,TRBM_STATIC>)
+target_compile_options(trbm_settings INTERFACE -ffp-contract=off)
+target_link_libraries(trbm_settings INTERFACE trbm_warnings)
+
+find_package(Threads REQUIRED)
+set(thread_libraries Threads::Threads)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+list(APPEND thread_libraries OpenMP::OpenMP_CXX)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${source_root}/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS ${source_root}/kernels/isa/*.cpp)
+list(REMOVE_ITEM sources ${kernel_sources} "")
+
+add_library(trbm_core OBJECT ${sources})
+target_link_libraries(trbm_core PRIVATE trbm_settings ${thread_libraries})
+# Renaming Eigen keeps its inline functions apart from those of a program's own Eigen.
+target_compile_definitions(trbm_core PRIVATE Eigen=trbm_eigen)
+set(objects $<TARGET_OBJECTS:trbm_core>)
+
+set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC's own AVX-512 headers set these off.
+  list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)
+endif()
+
+set(processor ${CMAKE_SYSTEM_PROCESSOR})
+if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+endif()
+if(processor MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(kernel_sets baseline avx2 avx512)
+elseif(processor MATCHES "^(aarch64|arm64|ARM64)$")
+  set(kernel_sets neon)
+else()
+  set(kernel_sets baseline)
+endif()
+
+foreach(isa IN LISTS kernel_sets)
+  string(TOUPPER ${isa} upper)
+  target_compile_definitions(trbm_core PRIVATE TRBM_HAS_${upper})
+  if(NOT kernel_sources)
+    continue()
+  endif()
+  add_library(trbm_kernels_${isa} OBJECT ${kernel_sources})
+  target_link_libraries(trbm_kernels_${isa} PRIVATE trbm_settings)
+  target_compile_definitions(trbm_kernels_${isa} PRIVATE TRBM_ISA=${isa} Eigen=trbm_eigen_${isa})
+  # Always optimised: an inline function left out of line could be picked for an older processor.
+  target_compile_options(trbm_kernels_${isa} PRIVATE -O3 -fno-lto ${${isa}_flags})
+  list(APPEND objects $<TARGET_OBJECTS:trbm_kernels_${isa}>)
+endforeach()
+
+add_library(trbm_objects INTERFACE)
+target_sources(trbm_objects INTERFACE ${objects})
+target_include_directories(trbm_objects INTERFACE ${PROJECT_SOURCE_DIR}/cpp/include)
+target_compile_definitions(trbm_objects INTERFACE TRBM_STATIC)
+target_link_libraries(trbm_objects INTERFACE $<LINK_ONLY:Threads::Threads> $<LINK_ONLY:OpenMP::OpenMP_CXX>)
+
+add_library(trbm ${objects})
+add_library(trbm::trbm ALIAS trbm)
+target_compile_features(trbm PUBLIC cxx_std_20)
+target_include_directories(trbm PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
+target_link_libraries(trbm PRIVATE ${thread_libraries})
+if(NOT BUILD_SHARED_LIBS)
+  target_compile_definitions(trbm INTERFACE TRBM_STATIC)
+endif()

@@ -1,0 +1,9 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+file(GLOB binding_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/bindings/*.cpp)
+pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+target_link_libraries(_core PRIVATE trbm_objects trbm_warnings)
+# The bindings only pass views along, and compile much faster this way.
+target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
+install(TARGETS _core LIBRARY DESTINATION .)
