@@ -14,19 +14,32 @@ target_include_directories(trbm_settings INTERFACE ${PROJECT_SOURCE_DIR}/cpp/inc
 target_include_directories(trbm_settings SYSTEM
   INTERFACE ${PROJECT_SOURCE_DIR}/cpp/third_party/eigen)
 target_compile_definitions(trbm_settings INTERFACE
-  EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=64 EIGEN_MAX_STATIC_ALIGN_BYTES=16
-  $<IF:$<BOOL:${BUILD_SHARED_LIBS}>,TRBM_BUILDING,TRBM_STATIC>)
-target_compile_options(trbm_settings INTERFACE -ffp-contract=off)
+  EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=64 EIGEN_MAX_STATIC_ALIGN_BYTES=16)
+if(WIN32)
+  target_compile_definitions(trbm_settings INTERFACE
+    $<IF:$<BOOL:${BUILD_SHARED_LIBS}>,TRBM_BUILDING,TRBM_STATIC>)
+endif()
+# A parent project's flags must not optimise away the checks for NaN, which means missing, and one
+# that names no build type still gets a fast library.
+target_compile_options(trbm_settings INTERFACE
+  "$<$<CONFIG:>:-O3;-DNDEBUG>" -fno-fast-math -ffp-contract=off)
 target_link_libraries(trbm_settings INTERFACE trbm_warnings)
-
-find_package(Threads REQUIRED)
-set(thread_libraries Threads::Threads)
-find_package(OpenMP REQUIRED COMPONENTS CXX)
-list(APPEND thread_libraries OpenMP::OpenMP_CXX)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${source_root}/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${source_root}/kernels/isa/*.cpp)
 list(REMOVE_ITEM sources ${kernel_sources} "")
+
+find_package(Threads REQUIRED)
+set(thread_libraries Threads::Threads)
+if(TRBM_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+if(TRBM_OPENMP AND OpenMP_CXX_FOUND)
+  list(APPEND thread_libraries OpenMP::OpenMP_CXX)
+  list(REMOVE_ITEM sources ${source_root}/support/threads_pool.cpp)
+else()
+  list(REMOVE_ITEM sources ${source_root}/support/threads_openmp.cpp)
+endif()
 
 add_library(trbm_core OBJECT ${sources})
 target_link_libraries(trbm_core PRIVATE trbm_settings ${thread_libraries})
@@ -71,13 +84,28 @@ add_library(trbm_objects INTERFACE)
 target_sources(trbm_objects INTERFACE ${objects})
 target_include_directories(trbm_objects INTERFACE ${PROJECT_SOURCE_DIR}/cpp/include)
 target_compile_definitions(trbm_objects INTERFACE TRBM_STATIC)
-target_link_libraries(trbm_objects INTERFACE $<LINK_ONLY:Threads::Threads> $<LINK_ONLY:OpenMP::OpenMP_CXX>)
+foreach(library IN LISTS thread_libraries)
+  target_link_libraries(trbm_objects INTERFACE $<LINK_ONLY:${library}>)
+endforeach()
+
+# Leaves `target` with only the symbols that match the patterns, where the linker can do that.
+function(trbm_export_only target)
+  if(NOT APPLE AND NOT WIN32)
+    set(script ${CMAKE_CURRENT_BINARY_DIR}/${target}.map)
+    file(CONFIGURE OUTPUT ${script} CONTENT "{ global: ${ARGN}; local: *; };\n")
+    target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+    set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+  endif()
+endfunction()
 
 add_library(trbm ${objects})
 add_library(trbm::trbm ALIAS trbm)
 target_compile_features(trbm PUBLIC cxx_std_20)
 target_include_directories(trbm PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
 target_link_libraries(trbm PRIVATE ${thread_libraries})
-if(NOT BUILD_SHARED_LIBS)
+if(BUILD_SHARED_LIBS)
+  # Hidden visibility alone would still export the standard library's templates.
+  trbm_export_only(trbm _ZN4trbm* _ZNK4trbm* _ZT?N4trbm*)
+else()
   target_compile_definitions(trbm INTERFACE TRBM_STATIC)
 endif()

@@ -6,4 +6,5 @@ pybind11_add_module(_core NO_EXTRAS ${binding_sources})
 target_link_libraries(_core PRIVATE trbm_objects trbm_warnings)
 # The bindings only pass views along, and compile much faster this way.
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O1>)
+trbm_export_only(_core PyInit__core)
 install(TARGETS _core LIBRARY DESTINATION .)
