@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trbm._clocks import Clock, clock_for
+from trbm._clocks import Clock, Times, clock_for
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +25,18 @@ _SINGLE_STEPS = 0.1  # least share of intervals that are one step: a stray row s
 _FRAMES_PER_ROW, _SPARE_FRAMES = 20, 10_000  # more frames than this means a mistyped time
 
 
+class TimeError(ValueError):
+    """Two rows whose times fit no regular grid."""
+
+    def __str__(self) -> str:
+        return self.for_rows(range(max(self.args[:2]) + 1))
+
+    def for_rows(self, numbers: Any) -> str:
+        """The message, with the rows numbered as in the file that they came from."""
+        first, second, complaint = self.args
+        return f"rows {numbers[first]} and {numbers[second]} {complaint}"
+
+
 @dataclass(frozen=True)
 class _Grid:
     times: pd.Index[Any]  # sorted
@@ -33,13 +45,13 @@ class _Grid:
     clock: Clock
     step: float  # in the clock's ticks
 
-    def labels(self, frames: Integers) -> pd.Index[Any]:
+    def labels(self, frames: Integers) -> Times:
         """Count each frame's time on from the last row at or before it."""
         anchors = np.searchsorted(self.positions, frames, side="right") - 1
         ticks = (frames - self.positions[anchors]) * self.step
         own = self.times[anchors]
-        labels: pd.Index[Any] = own.where(ticks == 0, self.clock.advance(own, ticks))
-        return labels.rename(self.times.name)
+        later = self.clock.advance(own, ticks)
+        return own.where(ticks == 0, later).rename(self.times.name)
 
 
 def frame_positions(index: pd.Index[Any]) -> Integers | None:
@@ -52,13 +64,13 @@ def frame_positions(index: pd.Index[Any]) -> Integers | None:
     return None if np.array_equal(positions, np.arange(len(index))) else positions
 
 
-def grid_index(index: pd.Index[Any]) -> pd.Index[Any]:
+def grid_index(index: pd.Index[Any]) -> Times:
     """A label for every frame: the rows' own, in order, and new ones for the skipped steps."""
     grid = _grid(index)
     return index if grid is None else grid.labels(np.arange(grid.positions[-1] + 1))
 
 
-def future_index(index: pd.Index[Any], horizon: int) -> pd.Index[Any]:
+def future_index(index: pd.Index[Any], horizon: int) -> Times:
     """Labels of the `horizon` frames after the last; frame numbers if the index tells no time."""
     import pandas as pd
 
@@ -119,28 +131,30 @@ def _grid(index: pd.Index[Any]) -> _Grid | None:
     order = times.argsort(kind="stable").astype(np.int64)
     times = times[order]
 
-    def pair(interval: np.intp) -> str:
-        first, second = int(interval), int(interval) + 1
-        return f"rows {order[first]} and {order[second]} ({times[first]} and {times[second]})"
+    def error(interval: np.intp, complaint: str) -> TimeError:
+        pair = slice(int(interval), int(interval) + 2)
+        return TimeError(*order[pair], f"({' and '.join(map(str, times[pair]))}) {complaint}")
 
     if (repeated := np.asarray(times[1:] == times[:-1])).any():
-        raise ValueError(
-            f"{pair(repeated.argmax())} have the same time; drop or average repeated rows, "
-            "split the table into sequences, or give local times their UTC offset"
+        raise error(
+            repeated.argmax(),
+            "have the same time; drop or average repeated rows, split the table into sequences, "
+            "or give local times their UTC offset",
         )
     clock = clock_for(times)
     intervals = np.diff(clock.ticks(times))
     step, misfits = _find_step(intervals)
     if misfits.any():
-        raise ValueError(
-            f"{pair(misfits.argmax())} are not a whole number of time steps apart; "
-            "resample the table to a regular step"
+        raise error(
+            misfits.argmax(),
+            "are not a whole number of time steps apart; resample the table to a regular step",
         )
     steps = np.rint(intervals / step)
     if steps.sum() > _FRAMES_PER_ROW * len(times) + _SPARE_FRAMES:
-        raise ValueError(
-            f"{pair(steps.argmax())} are {steps.max():,.0f} time steps apart, in a table of "
-            f"{len(times):,} rows; correct the time, or split the table into sequences"
+        raise error(
+            steps.argmax(),
+            f"are {steps.max():,.0f} time steps apart, in a table of {len(times):,} rows; "
+            "correct the time, or split the table into sequences",
         )
     positions = np.concatenate([[0], np.cumsum(steps)]).astype(np.int64)
     return _Grid(times, order, positions, clock, step)

@@ -1,0 +1,232 @@
+"""A table as people save it gives the same numbers as a clean one, or an error with the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from trbm.io import read_table, write_table
+
+TIMES = pd.date_range("2024-03-12 22:00", periods=30, freq="h")
+_rng = np.random.default_rng(0)
+CLEAN = pd.DataFrame(
+    {
+        "temp": _rng.normal(3, 8, 30).round(2),
+        "power": _rng.normal(2500, 900, 30).round(1),
+        "count": _rng.integers(0, 3000, 30).astype(float),
+    },
+    index=TIMES.rename("time"),
+)
+CLEAN.iloc[4, 0] = np.nan
+TEXT = CLEAN.to_csv(lineterminator="\n")
+HEADER, BODY = TEXT.split("\n", 1)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **options):
+        (tmp_path / "table.csv").write_bytes(text.encode())
+        return read_table(tmp_path / "table.csv", **options)
+
+    return read
+
+
+def assert_clean(table):
+    assert list(table.columns) == list(CLEAN.columns)
+    assert table.index.tolist() == TIMES.tolist()
+    np.testing.assert_array_equal(table, CLEAN)
+
+
+def spelled(spell, sep=","):
+    return CLEAN.map(spell, na_action="ignore").to_csv(sep=sep)
+
+
+def timed(**columns):
+    return pd.DataFrame(columns).join(CLEAN.reset_index(drop=True)).to_csv(index=False)
+
+
+SAVED = {
+    "semicolons and decimal commas": CLEAN.to_csv(sep=";", decimal=","),
+    "quoted decimal commas": CLEAN.to_csv(decimal=","),
+    "tabs": CLEAN.to_csv(sep="\t"),
+    "bars": CLEAN.to_csv(sep="|"),
+    "aligned with spaces": CLEAN.to_csv(date_format="%FT%T", na_rep="NA").replace(",", "   "),
+    "byte-order mark and CRLF": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "CR": TEXT.replace("\n", "\r"),
+    "all quoted": CLEAN.to_csv(quoting=1),
+    "spaces around cells": TEXT.replace(",", " , "),
+    "title": "Plant 7, north hall,,\n,,,\n" + TEXT,
+    "metadata": "sep=,\nExported,2024-05-01\nRate,100\n\n" + TEXT,
+    "group names": ",Inside,,\n" + TEXT,
+    "units": f"{HEADER}\nUTC,°C,W,1/h\n{BODY}",
+    "empty rows and columns": TEXT.replace("\n", ",,\n").replace("\n", "\n,,,,,\n\n", 3) + ",,\n",
+    "NA": CLEAN.to_csv(na_rep="NA"),
+    "exponents": spelled("{:.6E}".format),
+    "thousands commas": spelled("{:,}".format),
+    "thousands points": spelled(lambda x: f"{x:,.10g}".translate({44: 46, 46: 44}), ";"),
+    "thousands spaces": spelled(lambda x: f"{x:,}".translate({44: 0xA0, 46: 44}), ";"),
+    "typographic minus": spelled(lambda x: str(x).replace("-", "\u2212")),
+    "accountant's negatives": spelled(lambda x: f"({-x})" if x < 0 else x),
+    "newest first": CLEAN[::-1].to_csv(),
+    "shuffled": CLEAN.sample(frac=1, random_state=0).to_csv(),
+    "date and time": timed(Date=TIMES.strftime("%d/%m/%Y"), Time=TIMES.strftime("%H.%M.%S")),
+    "time and date": timed(Time=TIMES.strftime("%I:%M %p"), Date=TIMES.strftime("%b %d, %Y")),
+    "date and hour": timed(day=TIMES.strftime("%F"), hour=TIMES.hour),
+    "compact date and time": timed(date=TIMES.strftime("%Y%m%d"), time=TIMES.strftime("%H%M")),
+    "four columns": timed(Year=TIMES.year, Month=TIMES.month, Day=TIMES.day, Hour=TIMES.hour),
+    "serial days": timed(time=(TIMES - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)),
+    "24:00": TEXT.replace("2024-03-13 00:00", "2024-03-12 24:00"),
+} | {
+    spelling: CLEAN.to_csv(date_format=spelling)
+    for spelling in (
+        "%Y-%m-%dT%H:%M:%S.%f",
+        "%Y/%m/%d %H:%M",
+        "%d.%m.%Y %H:%M",
+        "%d/%m/%y %H:%M",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d %b %Y %H:%M",
+        "%d-%b-%y %H:%M",
+        "%B %d, %Y %H:%M",
+        "%a %b %d %H:%M:%S %Y",
+        "%Y%m%d%H",
+        "%Y%m%dT%H%M%S",
+    )
+}
+
+
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_saved_forms_give_the_same_table(read, text):
+    assert_clean(read(text))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".TSV", ".parquet"])
+def test_written_tables_read_back_exactly(tmp_path, suffix):
+    table = (CLEAN / 7).rename(columns={"temp": "=1+1"})
+    write_table(tmp_path / f"t{suffix}", table)
+    pd.testing.assert_frame_equal(
+        read_table(tmp_path / f"t{suffix}"), table, check_freq=False, check_exact=True
+    )
+    assert [path.name for path in tmp_path.iterdir()] == [f"t{suffix}"]
+
+
+def test_formulas_stay_text(tmp_path):
+    write_table(tmp_path / "t.csv", pd.DataFrame({"=a()": [-1.5], "@b": ["-c()"], "d": ["-2"]}))
+    assert (tmp_path / "t.csv").read_text().split() == ["'=a(),'@b,d", "-1.5,'-c(),-2"]
+
+
+def test_skipped_steps_become_missing_frames(read):
+    table = read(CLEAN.drop(TIMES[7:10]).to_csv())
+    assert table.index.tolist() == TIMES.tolist()
+    assert np.flatnonzero(table["power"].isna()).tolist() == [7, 8, 9]
+
+
+def test_offsets_carry_local_time_through_a_change_of_the_clocks(read):
+    times = pd.date_range("2024-10-26 12:00", periods=30, freq="h", tz="Europe/Rome")
+    for spelling in ("%Y-%m-%d %H:%M%z", "%d/%m/%Y %H:%M %z"):
+        assert read(timed(time=times.strftime(spelling))).index.tolist() == times.tolist()
+
+
+def test_times_of_day_run_on_through_midnight(read):
+    table = read("clock,x\n23:59:58,5\n23:59:59,3\n00:00:01,4\n00:00:02,8\n")
+    np.testing.assert_array_equal(table["x"], [5, 3, np.nan, 4, 8])
+
+
+@pytest.mark.parametrize("name", ["t", "Time (s)", "frame", "No"])
+def test_numbers_tell_the_time_too(read, name):
+    table = read(f"{name},x\n1,5\n2,3\n3,1\n5,4\n")
+    assert table.index.tolist() == [1, 2, 3, 4, 5]
+    np.testing.assert_array_equal(table, [[5], [3], [1], [np.nan], [4]])
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "values"),
+    [
+        ("T,RH\n20,1\n18,2\n21,3\n", ["T", "RH"], [[20, 1], [18, 2], [21, 3]]),
+        ("1.5,2\n3,4\n", ["0", "1"], [[1.5, 2], [3, 4]]),
+        ("0,1,2\n5,4,3\n", ["0", "1", "2"], [[5, 4, 3]]),
+        ("time,400,410\n0,5,6\n1,7,8\n", ["400", "410"], [[5, 6], [7, 8]]),
+        ("# a b\n1 2\n3 4\n", ["a", "b"], [[1, 2], [3, 4]]),
+        ("x\n1,5\n2,25\n", ["x"], [[1.5], [2.25]]),
+        ("x,x\n1,2\n", ["x", "x.1"], [[1, 2]]),
+        ("door,x\nTrue,2\nfalse,3\n", ["door", "x"], [[1, 2], [0, 3]]),
+        ("a,b\nNA,NA\n,NA\n1,2\n", ["a", "b"], [[np.nan] * 2] * 2 + [[1, 2]]),
+    ],
+)
+def test_small_tables(read, text, columns, values):
+    table = read(text)
+    assert list(table.columns) == columns
+    np.testing.assert_array_equal(table, values)
+
+
+def test_columns_that_are_left_out_are_named(read):
+    text = timed(No=range(1, 31), time=TIMES, wind=["NW", "cv"] * 15, spare=[None] * 30)
+    with pytest.warns(UserWarning, match=r"'No' \(counts rows\), 'wind' \(text\), 'spare' \(empty"):
+        assert_clean(read(text))
+    assert_clean(read(text, drop=["no", "wind", "spare"]))
+    assert list(read(text, columns=["Count", "No"]).columns) == ["Count", "No"]
+
+
+def test_a_total_is_not_a_frame(read):
+    with pytest.warns(UserWarning, match="row 32, a summary"):
+        assert_clean(read(TEXT + "Total,1,2,3\n"))
+
+
+def test_empty_rows_with_no_time_to_explain_them(read):
+    with pytest.warns(UserWarning, match="skipped 1 empty rows, from row 3"):
+        assert len(read("a,b\n4,2\n,\n3,4\n")) == 2
+    assert read("a,b\n4,2\n,\n3,4\n", missing="")["a"].isna().tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize("marker", [-200, "-200", [-200.0, "ERR"]])
+def test_missing_markers(read, marker):
+    assert_clean(read(CLEAN.to_csv(sep=";", decimal=",", na_rep="-200,0"), missing=marker))
+
+
+def test_a_likely_marker_is_pointed_out(read):
+    with pytest.warns(UserWarning, match="-999 in 'temp' looks like a missing marker"):
+        assert read(CLEAN.to_csv(na_rep="-999")).iloc[4, 0] == -999
+
+
+def test_ambiguity_is_settled_by_the_file_or_an_option(read):
+    hours = pd.date_range("2024-03-01", periods=30, freq="h")
+    months = pd.date_range("2020-01-01", periods=30, freq="MS")
+    for times in (hours, months):
+        for spelling in ("%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M"):
+            assert read(timed(time=times.strftime(spelling))).index.tolist() == times.tolist()
+    days = "day,x\n01/03/2024,5\n02/03/2024,3\n"
+    assert read(days, dayfirst=True).index[1] == pd.Timestamp("2024-03-02")
+    assert read(days, dayfirst=False).index[1] == pd.Timestamp("2024-02-03")
+    assert read("a;b\n1,234;2\n", decimal=",").iloc[0, 0] == 1.234
+    assert read("a;b\n1,234;2\n", decimal=".").iloc[0, 0] == 1234
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.to_csv(na_rep="broken"), "row 6, column 'temp': 'broken' is not a number"),
+        ("a,b\noops,2\n1,3\n2,4\n", "row 2, column 'a': 'oops'"),
+        ("1,oops\n1,3\n2,4\n", "row 1, column '1': 'oops'"),
+        ("a,b\n1,1e999\n", "row 2, column 'b': '1e999' is not finite"),
+        (TEXT + BODY.split("\n")[3], "rows 5 and 32 .* same time"),
+        (TEXT.replace("2024-03-13 02:00:00", ""), "row 6, column 'time': '' is not a date"),
+        (TEXT.replace("2024-03-13 02", "2042-03-13 02"), "rows 31 and 6 .* time steps apart"),
+        (TEXT.replace("13 02:00:00", "13 02:00:00Z"), "row 2, .* time zone"),
+        (TEXT + TEXT, "row 32, column 'temp': 'temp'"),
+        ("day,x\n01/03/2024,5\n02/03/2024,3\n", "day or its month first; give dayfirst"),
+        ("a;b\n1,234;2\n", "'1,234' could hold decimals or thousands"),
+        ("a;b\n1.234;2\n950;3\n", "'1.234' could hold decimals or thousands"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", "row 2 has 4 cells, but there are 2 columns"),
+        ('a,b,note\n1,2,x\n3,4,"y\n5,6,z\n7,8,z\n', "row 3 opens a quotation mark"),
+        ("a,b\n", "no rows"),
+        ("\n", "empty"),
+    ],
+)
+def test_errors_name_the_cause(read, text, message):
+    with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
+        read(text)
+
+
+def test_other_encodings_are_named_by_the_caller(tmp_path):
+    (tmp_path / "t.csv").write_text(TEXT, encoding="utf-16")
+    assert_clean(read_table(tmp_path / "t.csv", encoding="utf-16"))
+    with pytest.raises(ValueError, match="give its encoding"):
+        read_table(tmp_path / "t.csv")
