@@ -1,0 +1,45 @@
+"""Arguments that Python interprets itself. The core checks the rest."""
+
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+
+from trbm._lags import as_lags
+
+Auto = Literal["auto"]
+RandomState = int | np.random.Generator | np.random.RandomState | None
+
+
+def is_auto(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value == "auto")
+
+
+def whole_number(name: str, value: Any, least: int, most: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    if int(value) > most:
+        raise ValueError(f"{name} must be at most {most}, not {value}")
+    return int(value)
+
+
+def seed_from(random_state: RandomState) -> int | None:
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(random_state.bytes(8), "little")
+    if random_state is None:
+        return None
+    return whole_number("random_state", random_state, 0, 2**64 - 1)
+
+
+def core_options(**arguments: Any) -> dict[str, Any]:
+    """What is not "auto", spelled as the bindings read it."""
+    options = {name: value for name, value in arguments.items() if not is_auto(value)}
+    if "lags" in options:
+        options["lags"] = as_lags(options["lags"]).to_dict()
+    if "visible" in options:
+        options["visible"] = np.atleast_1d(options["visible"]).tolist()
+        if not options["visible"]:
+            raise ValueError("visible is empty; give one kind, or one per column")
+    return options

@@ -1,0 +1,51 @@
+"""Model files from which training can go on."""
+
+import errno
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from trbm import _attachment, _core
+from trbm._cluster import Cluster
+from trbm._estimator import Estimator, PathLike, Record
+
+
+class Checkpoint(NamedTuple):
+    model: _core.Model
+    description: Record
+    trainer_state: bytes  # of the top layer
+
+
+class Checkpoints:
+    """Rank 0 writes and reads the file, and tells the other ranks."""
+
+    def __init__(self, path: PathLike, interval: float, cluster: Cluster) -> None:
+        if not isinstance(interval, int | float):
+            raise TypeError(f"checkpoint_interval must be in seconds, not {interval!r}")
+        if not interval >= 0:
+            raise ValueError(f"checkpoint_interval must be at least 0, not {interval}")
+        self.path = Path(path)
+        if cluster.rank == 0 and not self.path.parent.is_dir():
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self.path.parent))
+        self._interval = interval
+        self._cluster = cluster
+        self._written = time.monotonic()
+
+    def is_due(self) -> bool:
+        return self._cluster.rank == 0 and time.monotonic() - self._written >= self._interval
+
+    def write(self, estimator: Estimator, trainer_state: bytes) -> None:
+        estimator._save(self.path, trainer_state)
+        self._written = time.monotonic()
+
+    def read(self) -> Checkpoint | None:
+        """None if the run was stopped before it wrote any."""
+        found = self._cluster.rank == 0 and self.path.exists()
+        model = self._cluster.gather(_core.Model.load(os.fspath(self.path)) if found else None)[0]
+        if model is None:
+            return None
+        description, state = _attachment.unpack(model.attachment())
+        if not state:
+            raise ValueError(f"{self.path} is a model but no checkpoint; pass it as init= instead")
+        return Checkpoint(model, description, state)

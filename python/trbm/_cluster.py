@@ -1,0 +1,68 @@
+"""Training over an mpi4py communicator."""
+
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from trbm._arrays import Array
+from trbm._optional import require
+
+T = TypeVar("T")
+
+
+class Cluster:
+    """The ranks that train one model; without a communicator, this process alone.
+
+    Every exchange starts with a roll call. A rank that fails answers the next one with its
+    error, so the others raise too instead of waiting for it.
+    """
+
+    def __init__(self, comm: Any) -> None:
+        self._comm = comm
+        self._failed = False
+        self.rank, self.ranks = 0, 1
+        if comm is not None:
+            if not hasattr(comm, "Allreduce"):
+                raise TypeError(f"comm must be an mpi4py communicator, not {type(comm).__name__}")
+            self._in_place = require("mpi4py.MPI", "mpi").IN_PLACE
+            self.rank, self.ranks = comm.Get_rank(), comm.Get_size()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        if self.ranks > 1 and not self._failed:
+            self._roll_call(error)
+
+    def hook(self) -> Self | None:
+        """What the core is given."""
+        return self if self.ranks > 1 else None
+
+    def sum(self, values: Array) -> None:
+        """In place. MPI requires that every rank gets the same bits."""
+        self._roll_call()
+        self._comm.Allreduce(self._in_place, values)
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, on every rank."""
+        if self.ranks == 1:
+            return [value]
+        self._roll_call()
+        return list(self._comm.allgather(value))
+
+    def _roll_call(self, error: BaseException | None = None) -> None:
+        failures = np.array([error is not None], np.int32)
+        self._comm.Allreduce(self._in_place, failures)
+        if not failures[0]:
+            return
+        self._failed = True
+        reports = self._comm.allgather(error and (isinstance(error, ValueError), repr(error)))
+        if error is None:
+            rank, (bad_data, message) = next(pair for pair in enumerate(reports) if pair[1])
+            raise (ValueError if bad_data else RuntimeError)(f"rank {rank} failed: {message}")

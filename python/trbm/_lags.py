@@ -1,0 +1,77 @@
+"""Which earlier frames a model reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+LINKS = ("vv", "vh", "hh", "hv", "xv", "xh")
+_LONGEST_COUNT = 1_000_000  # refused before it is spelled out; the core has the real limits
+
+LagList = int | Iterable[int]
+
+
+def _spell_out(link: str, lags: Any) -> tuple[int, ...]:
+    if isinstance(lags, Integral) and not isinstance(lags, bool):
+        if not 0 <= int(lags) <= _LONGEST_COUNT:
+            raise ValueError(
+                f"a count of lags runs from 0 to {_LONGEST_COUNT:,}, not {link}={lags}"
+            )
+        return tuple(range(1, int(lags) + 1))
+    listed: list[Any] = list(lags) if isinstance(lags, Iterable) else [None]
+    if any(isinstance(lag, bool) or not isinstance(lag, Integral) for lag in listed):
+        raise TypeError(f"lags must be a count or a list of integers, not {link}={lags!r}")
+    least = 0 if link.startswith("x") else 1
+    if any(lag < least for lag in listed):
+        raise ValueError(f"lags of {link} start at {least}, not {min(listed)}")
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"lags of {link} are repeated: {listed}")
+    return tuple(sorted(map(int, listed)))
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Lags:
+    """The lags of each link, named source then target: v(isible), h(idden) or known input x.
+
+    Each is given as a count, which means 1..n, or as a list such as `[1, 2, 24]`, and is kept as a
+    sorted tuple. Only links from x may have lag 0.
+    """
+
+    vv: tuple[int, ...]
+    vh: tuple[int, ...]
+    hh: tuple[int, ...]
+    hv: tuple[int, ...]
+    xv: tuple[int, ...]
+    xh: tuple[int, ...]
+
+    def __init__(
+        self,
+        vv: LagList = 0,
+        vh: LagList = 0,
+        hh: LagList = 0,
+        hv: LagList = 0,
+        xv: LagList = 0,
+        xh: LagList = 0,
+    ) -> None:
+        for link, lags in zip(LINKS, (vv, vh, hh, hv, xv, xh), strict=True):
+            object.__setattr__(self, link, _spell_out(link, lags))
+
+    def __repr__(self) -> str:
+        links = (f"{link}={lags}" for link, lags in self.to_dict().items() if lags)
+        return f"Lags({', '.join(links)})"
+
+    def to_dict(self) -> dict[str, list[int]]:
+        """A list for every link; `Lags(**lags.to_dict())` is equal to `lags`."""
+        return {link: list(getattr(self, link)) for link in LINKS}
+
+
+def as_lags(lags: Any) -> Lags:
+    """Lags as they stand, from a table of links, or from the same lags for vv, vh and hh."""
+    if isinstance(lags, Lags):
+        return lags
+    if not isinstance(lags, dict):
+        shared = _spell_out("lags", lags)
+        return Lags(vv=shared, vh=shared, hh=shared)
+    if unknown := lags.keys() - LINKS:
+        raise ValueError(f"lags has no link {unknown.pop()!r}; the links are {', '.join(LINKS)}")
+    return Lags(**lags)

@@ -1,0 +1,48 @@
+"""Estimators from model files and from configuration files."""
+
+import os
+import tomllib
+from pathlib import Path
+
+from trbm import _attachment, _core
+from trbm._estimator import PathLike, Record
+from trbm._stack import Stack
+from trbm._trbm import KINDS, TRBM, with_lags
+
+
+def load(path: PathLike) -> TRBM | Stack:
+    """The fitted model in a file that `save`, a checkpoint or the C++ library wrote."""
+    model = _core.Model.load(os.fspath(path))
+    try:
+        description, _ = _attachment.unpack(model.attachment())
+        if model.n_layers() > 1 or "layers" in description:
+            return Stack._from_model(model, description)
+        return KINDS[model.layer(0).kind()]._from_model(model.layer(0), description)
+    except (AttributeError, RecursionError, TypeError, ValueError) as error:
+        raise ValueError(f"the settings in {os.fspath(path)} are damaged: {error}") from error
+
+
+def from_config(path: PathLike) -> TRBM | Stack:
+    """An unfitted estimator from a TOML file of its arguments.
+
+    `kind = "rtrbm"` makes an RTRBM, `lags` may be a table of links, and `[[layers]]` make a stack.
+    """
+    try:
+        table = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        if "layers" not in table:
+            return _layer_from(table)
+        layers = table.pop("layers")
+        if not isinstance(layers, list) or not all(isinstance(one, dict) for one in layers):
+            raise ValueError("each layer must be a [[layers]] table")
+        if (kind := table.pop("kind", "stack")) != "stack":
+            raise ValueError(f"kind = {kind!r} belongs inside a [[layers]] table")
+        return Stack([_layer_from(layer) for layer in layers]).set_params(**table)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from error
+
+
+def _layer_from(table: Record) -> TRBM:
+    kind = table.pop("kind", "trbm")
+    if kind not in KINDS:
+        raise ValueError(f"kind must be 'trbm' or 'rtrbm', not {kind!r}")
+    return KINDS[kind]().set_params(**with_lags(table))

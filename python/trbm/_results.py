@@ -1,0 +1,49 @@
+"""Named results."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from trbm._arrays import Array
+from trbm._frames import is_pandas
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A log-likelihood in nats per frame."""
+
+    value: float
+    stderr: float
+    """The standard error of `value`, from annealing, particles and `max_frames`."""
+    lower: float
+    """The lesser of the two annealing directions."""
+    exact: bool
+    per_frame: Any = field(repr=False, compare=False)
+    """In the form of the data; NaN for a frame that is empty or was not scored."""
+
+    def __float__(self) -> float:
+        return self.value
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Possible futures in the data's units. For a DataFrame, on the timestamps that follow it."""
+
+    mean: Any
+    """Horizon by features."""
+    samples: Array = field(repr=False)
+    """Paths by horizon by features."""
+
+    def quantile(self, q: ArrayLike) -> Any:
+        """Each cell's quantile, in the form of `mean`. Several `q` add a leading axis or a list."""
+        levels = np.asarray(q, float)
+        if not ((levels >= 0) & (levels <= 1)).all():
+            raise ValueError(f"q must lie between 0 and 1, not {q!r}")
+        values = np.quantile(self.samples, levels, axis=0)
+        if not is_pandas(self.mean):
+            return values
+        if levels.ndim:
+            return [self.quantile(level) for level in levels]
+        return type(self.mean)(values, self.mean.index, self.mean.columns)

@@ -1,0 +1,60 @@
+"""Filtering frame by frame."""
+
+from typing import Any
+
+import numpy as np
+
+from trbm import _core
+from trbm._arrays import Array, as_numbers, is_sparse
+from trbm._data import Columns
+from trbm._frames import Names, find_columns, is_pandas
+
+_NO_INPUTS = np.empty(0)
+
+
+def _as_row(value: Any, names: Names, what: str) -> Array:
+    if is_pandas(value) and len(value) == 1:
+        value = value.iloc[0]
+    if is_pandas(value, "Series"):
+        named = value.iloc[find_columns(value.index, names, what)]
+        value = named.astype(object).to_numpy(np.float64, na_value=np.nan)
+    row = as_numbers(value.toarray() if is_sparse(value) else value, what)
+    if row.ndim != 1 and row.shape[:-1] != (1,):
+        raise ValueError(f"{what} must be one row of values, but has shape {row.shape}")
+    return row
+
+
+class Stream:
+    """The state of one live sequence. Any number of streams may share a model, on any threads.
+
+    A frame is a 1-D array, or a Series that is matched by name; NaN means missing. `inputs` are
+    the known inputs of the frame in question.
+    """
+
+    def __init__(self, model: _core.Model, columns: Columns) -> None:
+        self._stream = _core.Stream(model)
+        self._columns = columns
+
+    def step(self, frame: Any, inputs: Any = None) -> Array:
+        """Advance by one frame and return its row of `filter`. A refused frame changes nothing."""
+        return self._stream.step(self._frame(frame), self._inputs(inputs))
+
+    def score(self, frame: Any, inputs: Any = None) -> float:
+        """The log-probability of `frame` as the next one, without advancing."""
+        return self._stream.score(self._frame(frame), self._inputs(inputs))
+
+    def predict(self, inputs: Any = None) -> Array:
+        """The expected next frame in the model's column order, without advancing."""
+        return self._stream.predict(self._inputs(inputs))
+
+    def reset(self) -> None:
+        """Start a new sequence."""
+        self._stream.reset()
+
+    def _frame(self, frame: Any) -> Array:
+        return _as_row(frame, self._columns.names, "the frame")
+
+    def _inputs(self, inputs: Any) -> Array:
+        if inputs is None:
+            return _NO_INPUTS
+        return _as_row(inputs, self._columns.input_names, "inputs")

@@ -1,0 +1,219 @@
+"""The single-layer estimators."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from trbm import _core
+from trbm._arguments import Auto, RandomState, core_options
+from trbm._arrays import Array, as_numbers
+from trbm._data import Columns
+from trbm._estimator import Estimator, Fitted, Record
+from trbm._lags import LagList, Lags, as_lags
+from trbm._learner import Learner, Lesson
+
+_SCALINGS = ("center", "scale", "input_center", "input_scale")
+
+
+def _progress_note(record: Record) -> str:
+    score = record["validation_score"]
+    note = f"epoch {record['epoch']}  error {record['reconstruction_error']:.4g}"
+    return note if score is None else f"{note}  held out {score:.4g}"
+
+
+@dataclass(eq=False, repr=False)
+class TRBM(Learner):
+    """A Temporal Restricted Boltzmann Machine, learned by contrastive divergence.
+
+    Whatever is "auto" is chosen from the data, and `settings_` tells how.
+
+    Args:
+        n_hidden: Hidden units.
+        lags: A `Lags`, or n for `Lags(vv=n, vh=n, hh=n)`.
+        visible: "binary" (values in [0, 1]), "gaussian", or one of them per column.
+        gibbs_steps: The k of CD-k.
+        reconstruction: "sampled" or "mean" visibles in the chain.
+        batch_size: Sequences per update.
+        window: Frames of each sequence per update.
+        epochs: Passes over all the data. With "auto", held-out frames decide.
+        optimizer: "adam", or the paper's "momentum".
+        momentum: For Adam, the decay of the first moment.
+        learning_rate: Step size of the weights, biases and variances.
+        link_learning_rate: Step size of the links.
+        weight_decay: L2 penalty on the weights.
+        link_weight_decay: L2 penalty on the links.
+        l1: L1 penalty on the weights, for sparse assemblies.
+        n_threads: By default, the cores that this process may use. Results do not depend on it.
+        random_state: With a seed, the same call gives the same bits on the same kernel set.
+        verbose: Show progress; by default only on a terminal or in a notebook.
+    """
+
+    n_hidden: int | Auto = "auto"
+    _: KW_ONLY
+    lags: Lags | LagList | Auto = "auto"
+    visible: str | Sequence[str] = "auto"
+    gibbs_steps: int | Auto = "auto"
+    reconstruction: Literal["sampled", "mean"] | Auto = "auto"
+    batch_size: int | Auto = "auto"
+    window: int | Auto = "auto"
+    epochs: int | Auto = "auto"
+    optimizer: Literal["adam", "momentum"] = "adam"
+    momentum: float = 0.9
+    learning_rate: float | Auto = "auto"
+    link_learning_rate: float | Auto = "auto"
+    weight_decay: float | Auto = "auto"
+    link_weight_decay: float | Auto = "auto"
+    l1: float = 0.0
+    n_threads: int | None = None
+    random_state: RandomState = None
+    verbose: bool | Auto = "auto"
+
+    _kind: ClassVar[str] = "trbm"
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any], **arguments: Any) -> Self:
+        """A fitted model whose sizes and links follow from the keys; binary unless `visible`."""
+        estimator = cls(**arguments)
+        arrays = {key: as_numbers(value, key) for key, value in parameters.items()}
+        scalings = {key: arrays.pop(key).ravel().tolist() for key in _SCALINGS if key in arrays}
+        description = core_options(kind=cls._kind, visible=estimator.visible, **scalings)
+        with np.errstate(over="ignore"):  # the core names the tensor that is not finite
+            model = _core.Model(arrays, description)
+        own = cls._from_model(model, {})
+        for name, given in core_options(n_hidden=estimator.n_hidden, lags=estimator.lags).items():
+            if given != own._settings()[name]:
+                raise ValueError(f"the parameters have {name}={getattr(own, name)}")
+        estimator._state = own._state
+        return estimator.set_params(n_hidden=own.n_hidden, lags=own.lags)
+
+    @classmethod
+    def _from_model(cls, model: _core.Model, description: Record) -> Self:
+        arguments = description.get("arguments")
+        if arguments is None:
+            arguments = {"n_hidden": model.n_hidden(), "lags": model.lags()}
+        estimator = cls(**with_lags(arguments))
+        estimator._state = Fitted(
+            model.with_attachment(b""),
+            Columns(description.get("columns"), description.get("input_columns")),
+            dict(description.get("settings", {})),
+            list(description.get("history", [])),
+            dict(description.get("metadata", {})),
+        )
+        return estimator
+
+    def _describe(self) -> Record:
+        fitted = self._fitted
+        return {
+            "arguments": {name: getattr(self, name) for name in TRBM._defaults()},
+            "columns": fitted.columns.names,
+            "input_columns": fitted.columns.input_names,
+            "settings": fitted.settings,
+            "history": fitted.history,
+            "metadata": fitted.metadata,
+        }
+
+    def __getstate__(self) -> Record:
+        return {name: value for name, value in vars(self).items() if name != "_ongoing"}
+
+    @property
+    def parameters_(self) -> dict[str, Array]:
+        """A copy of the weights, biases and links; `from_parameters` makes a model of it."""
+        return self._fitted.model.parameters()[0]
+
+    def gradient(
+        self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
+    ) -> dict[str, Array]:
+        """The learning rule's raw ascent direction, mean per frame, keyed like `parameters_`."""
+        data = self._read(X, lengths, inputs)
+        with self._running(self._draws(random_state)) as run:
+            return _core.gradient(self._fitted.model, data.view(), self._continued_settings(), run)
+
+    def _settings(self) -> Record:
+        names = TRBM._defaults().keys() - {"n_threads", "random_state", "verbose"}
+        return core_options(**{name: getattr(self, name) for name in names}, kind=self._kind)
+
+    def _continued_settings(self) -> Record:
+        """What was chosen for "auto" stands."""
+        return {**(self._state.settings if self._state else {}), **self._settings()}
+
+    def _fit(self, lesson: Lesson, whole: Callable[[], Estimator] | None = None) -> None:
+        """`whole` gives the model that a checkpoint holds, if this layer is only its top."""
+        start = lesson.init._fitted.model if lesson.init else None
+        trainer = _core.Trainer(self._settings(), start, 0)
+        before, cluster, files = self._state, lesson.cluster, lesson.checkpoints
+
+        def adopt() -> None:
+            model, columns = trainer.model(), lesson.data.columns
+            self._state = Fitted(model, columns, trainer.settings(), trainer.history())
+
+        def on_epoch(record: Record) -> bool:
+            if bar:
+                bar.note = _progress_note(record)
+            if files and files.is_due():
+                adopt()
+                files.write(whole() if whole else self, trainer.checkpoint())
+            answer = None
+            if lesson.callback:
+                adopt()
+                answer = lesson.callback(record)
+            return all(cluster.gather(answer is None or bool(answer)))
+
+        with self._progress(cluster.rank == 0) as bar:
+            run = self._run(self.random_state, bar)
+            state = lesson.resume_from.trainer_state if lesson.resume_from else None
+            try:
+                trainer.fit(*lesson.views(), on_epoch, cluster.hook(), run, state)
+            except _core.Diverged:
+                self._state = before
+                raise
+            except KeyboardInterrupt:
+                if trainer.has_model():
+                    adopt()
+                raise
+        adopt()
+
+    def _partial_fit(self, lesson: Lesson) -> None:
+        before, settings = self._state, self._settings()
+        history = before.history if before else []
+        last = history[-1] if history else {"epoch": 0, "updates": 0}
+        # The optimiser's moments carry over, unless the arguments or the model have changed.
+        trainer, its_settings, its_model = vars(self).pop("_ongoing", (None, None, None))
+        if before is None or its_settings != settings or its_model is not before.model:
+            start = before.model if before else None
+            trainer = _core.Trainer(self._continued_settings(), start, last["updates"])
+
+        def adopt(records: list[Record]) -> None:
+            fitted = Fitted(trainer.model(), lesson.data.columns, trainer.settings(), records)
+            self._state = replace(fitted, metadata=before.metadata) if before else fitted
+
+        with self._progress(lesson.cluster.rank == 0) as bar:
+            run = self._run(self.random_state, bar)
+            try:
+                trainer.partial_fit(*lesson.views(), lambda _: True, lesson.cluster.hook(), run)
+            except KeyboardInterrupt:
+                if trainer.has_model():
+                    adopt(history)
+                raise
+        adopt([*history, {**trainer.history()[-1], "epoch": last["epoch"] + 1}])
+        vars(self)["_ongoing"] = trainer, settings, self._fitted.model
+
+
+class RTRBM(TRBM):
+    """A Recurrent TRBM: the filter is the model, and learning back-propagates through it.
+
+    It takes the arguments of `TRBM`; back-propagation is cut at `window` frames.
+    """
+
+    _kind = "rtrbm"
+
+
+KINDS: dict[str, type[TRBM]] = {"trbm": TRBM, "rtrbm": RTRBM}
+
+
+def with_lags(arguments: Record) -> Record:
+    """JSON and TOML spell `Lags` as a table."""
+    if isinstance(arguments.get("lags"), dict):
+        return {**arguments, "lags": as_lags(arguments["lags"])}
+    return arguments
