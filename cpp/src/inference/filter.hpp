@@ -70,13 +70,23 @@ class Filter {
     std::vector<int> frames, lane_rows;
   };
 
-  Rows lanes_of(Layer layer, int lag);
+  /// A layer's lanes, shifted so that a frame's lane row gives the frame `lag` before it.
+  template <class Self>
+  static auto lanes_of(Self& self, Layer layer, int lag) -> decltype(self.visible_.all()) {
+    auto& inputs_or_hidden = layer == Layer::inputs ? self.inputs_ : self.hidden_;
+    auto& buffer = layer == Layer::visible ? self.visible_ : inputs_or_hidden;
+    const int shift = self.network_->layout().max_lag - lag;
+    return buffer.all().slice(shift, buffer.rows() - shift);
+  }
+  int first_row(int lane) const { return lane * (network_->layout().max_lag + window_); }
   void arrange(std::span<const Span> spans);
   void carry_history(const Span& span);
   void load(const Data& data, int first, int count);
   void add_link(const Link& link, const Selection& selection);
   void read_visibles(const Selection& selection);
-  void recur(std::span<const Span> spans, const int* starts, FillMissing fill, int worker);
+  void activate(const Selection& selection);
+  void recur(std::span<const Span> spans, const int* starts, FillMissing fill, int worker,
+             Job& job);
 
   const Network* network_;
   int lanes_, window_;

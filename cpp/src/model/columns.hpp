@@ -19,7 +19,7 @@ struct Origin {
     return {"inputs of sequence", static_cast<std::ptrdiff_t>(sequence)};
   }
 
-  std::string name() const;                  ///< Such as "sequence 3" or "prefix".
+  std::string name() const;                 ///< Such as "sequence 3" or "prefix".
   std::string column(std::size_t i) const;  ///< Such as "column 2" or "column 'NO2'".
 
   const char* what;
@@ -34,6 +34,9 @@ void check_data(const Data& data, std::size_t n_visible, std::size_t n_inputs);
 
 /// Frame t as it stands, for frames that passed check_frames.
 void read_raw(const Frames& frames, std::size_t t, double* out);
+
+/// One kind per column, from one per column, one for all, or none for binary.
+std::vector<Unit> unit_per_column(const std::vector<Unit>& given, int n);
 
 class Columns {
  public:

@@ -23,6 +23,10 @@ struct Slot {
   ConstRows in(const Eigen::VectorXf& flat) const {
     return {flat.data() + offset, stride_for(cols), rows, cols};
   }
+  std::vector<std::size_t> tensor_shape() const {
+    if (is_vector) return {static_cast<std::size_t>(cols)};
+    return {static_cast<std::size_t>(rows), static_cast<std::size_t>(cols)};
+  }
 
   std::string name;
   Eigen::Index offset = 0;

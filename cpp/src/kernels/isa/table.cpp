@@ -1,0 +1,31 @@
+#include "kernels/isa/arithmetic.hpp"
+#include "kernels/isa/ascend.hpp"
+#include "kernels/isa/bit_product.hpp"
+#include "kernels/isa/product.hpp"
+#include "kernels/isa/units.hpp"
+#include "kernels/kernels.hpp"
+
+#define TRBM_QUOTE(name) #name
+#define TRBM_NAME_OF(isa) TRBM_QUOTE(isa)
+
+namespace trbm::kernels::TRBM_ISA {
+
+extern const Kernels kTable;
+constinit const Kernels kTable = {
+    .name = TRBM_NAME_OF(TRBM_ISA),
+    .product = product,
+    .bit_product = bit_product,
+    .transpose = transpose,
+    .sigmoid = sigmoid,
+    .means = means,
+    .sample = sample,
+    .sample_bits = sample_bits,
+    .clamp = clamp,
+    .mix = mix,
+    .multiply = multiply,
+    .add_rows = add_rows,
+    .squared_norms = squared_norms,
+    .ascend = ascend,
+};
+
+}  // namespace trbm::kernels::TRBM_ISA
