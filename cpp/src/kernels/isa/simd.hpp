@@ -10,6 +10,7 @@
 #include "kernels/kernels.hpp"
 
 #if defined(__GNUC__)
+#pragma GCC diagnostic ignored "-Wignored-attributes"  // Vectors as template arguments.
 #define TRBM_UNROLL _Pragma("GCC unroll 16")
 #define TRBM_FLATTEN __attribute__((flatten))
 #else
