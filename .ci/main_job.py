@@ -1,0 +1,40 @@
+"""Fits, filters, predicts, samples, scores and saves with an installed trbm and NumPy alone.
+
+An argument names the kernel set that the processor should be given.
+"""
+
+import sys
+import tempfile
+from importlib import resources
+from pathlib import Path
+
+import numpy as np
+
+import trbm
+
+
+def main() -> None:
+    assert sys.argv[1:] in ([], [trbm.kernels()]), trbm.kernels()
+    for name in ("py.typed", "_core.pyi"):
+        assert resources.files("trbm").joinpath(name).is_file(), name
+    assert Path(trbm.cmake_dir(), "trbmConfig.cmake").is_file()
+
+    time = np.arange(300)[:, None]
+    cycle = (time + 2 * np.arange(18)) % 7 < 2
+    frames = np.hstack([cycle, np.sin(0.5 * time)])
+    model = trbm.TRBM(35, lags=2, epochs=40, learning_rate=0.02, n_threads=2, random_state=0)
+    model.fit(frames)
+
+    error = np.mean((model.predict(frames) - frames) ** 2)
+    assert error < 0.25 * frames.var(axis=0).mean(), error
+    assert np.isin(model.sample(5, random_state=0)[:, :18], (0, 1)).all()
+    assert np.isfinite(model.score(frames[:3]))
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, "model.safetensors"))
+        loaded = trbm.load(Path(folder, "model.safetensors"))
+    np.testing.assert_array_equal(loaded.filter(frames), model.filter(frames))
+    print(f"{trbm.kernels()} kernels: squared prediction error {error:.4f}")
+
+
+if __name__ == "__main__":
+    main()

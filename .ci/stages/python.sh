@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# The README's test command in a fresh venv, then types, then the tests that need PyTorch or MPI.
+# shellcheck source=.ci/common.sh
+source "$(dirname "$0")/../common.sh"
+
+rm -rf build/ci-python
+python -m venv "$scratch/venv"
+export PATH=$scratch/venv/bin:$PATH SKBUILD_BUILD_DIR=build/ci-python
+bash -c 'python -m pip install ".[test]" && pytest'
+
+python -m pip install -q mypy==2.5.0 pandas-stubs==3.1.2.261202 mpich mpi4py
+mypy
+
+python -m pip install -q torch==2.13.0
+pytest tests/test_neighbours.py tests/test_mpi*.py --junitxml "$scratch/report.xml"
+if grep '<skipped' "$scratch/report.xml"; then
+  echo "Everything that these tests need is installed, so none may be skipped." >&2
+  exit 1
+fi

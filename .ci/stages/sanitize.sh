@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# The native tests with Clang and the thread pool under ASan and UBSan, then a seeded fuzz run.
+# shellcheck source=.ci/common.sh
+source "$(dirname "$0")/../common.sh"
+
+need_packages clang-19 libclang-rt-19-dev llvm-19
+CXX=clang++-19 build sanitize . -DTRBM_BUILD_TESTS=ON -DTRBM_BUILD_FUZZER=ON -DTRBM_OPENMP=OFF \
+  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-O1 -g1 -D_GLIBCXX_ASSERTIONS" \
+  -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
+export UBSAN_OPTIONS=print_stacktrace=1
+run_tests sanitize
+
+cp tests/golden/*/*.safetensors "$scratch"
+build/ci-sanitize/tests/native/trbm_fuzz "$scratch" -seed=1 -runs="${FUZZ_RUNS:-50000}" \
+  -malloc_limit_mb=256 -artifact_prefix=build/ -verbosity=0 -print_final_stats=1

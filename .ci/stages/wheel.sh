@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The portable wheel: with no compiler in reach, on older processors, and as a C++ package.
+# shellcheck source=.ci/common.sh
+source "$(dirname "$0")/../common.sh"
+
+need_packages qemu-user
+TMPDIR=$scratch CCACHE_BASEDIR=$scratch SKBUILD_BUILD_DIR=build/ci-wheel \
+  scripts/build_wheel.sh "$scratch/dist"
+
+python -m venv "$scratch/venv"
+bin=$scratch/venv/bin
+qemu=$(command -v qemu-x86_64)
+cp .ci/main_job.py "$scratch"
+(
+  cd "$scratch"
+  PATH=$bin pip install -q --only-binary :all: dist/*-manylinux_2_28_x86_64.whl
+  PATH=$bin python main_job.py
+  PATH=$bin "$qemu" -cpu Haswell-noTSX "$bin/python" main_job.py avx2
+  PATH=$bin "$qemu" -cpu Westmere "$bin/python" main_job.py baseline
+)
+
+check_outside_project -Dtrbm_DIR="$("$bin/trbm" --cmake-dir)"
+"$bin/python" .ci/both_languages.py build/ci-outside

@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.22)
+project(trbm_examples LANGUAGES CXX)
+
+if(NOT TARGET trbm::trbm)
+  find_package(trbm REQUIRED)
+endif()
+
+add_executable(monitor monitor.cpp)
+target_link_libraries(monitor PRIVATE trbm::trbm)
