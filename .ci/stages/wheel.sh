@@ -16,7 +16,12 @@ cp .ci/main_job.py "$scratch"
   PATH=$bin pip install -q --only-binary :all: dist/*-manylinux_2_28_x86_64.whl
   PATH=$bin python main_job.py
   PATH=$bin "$qemu" -cpu Haswell-noTSX "$bin/python" main_job.py avx2
-  PATH=$bin "$qemu" -cpu Westmere "$bin/python" main_job.py baseline
+
+  # This NumPy has the reference BLAS: OpenBLAS may be pinned to the host's processor.
+  micromamba create -qy -p "$scratch/plain" -c conda-forge numpy pip 'libblas=*=*netlib' \
+    "python=$(python -c 'import sysconfig; print(sysconfig.get_python_version())')"
+  plain/bin/python -m pip install -q --no-deps dist/*.whl
+  PATH=$scratch/plain/bin "$qemu" -cpu Westmere plain/bin/python main_job.py baseline
 )
 
 check_outside_project -Dtrbm_DIR="$("$bin/trbm" --cmake-dir)"

@@ -182,7 +182,7 @@ TEST(bad_parameters_are_refused_by_name) {
   CHECK_REFUSED("weights", with("weights", {{2, 1}, {0}}));
   CHECK_REFUSED("hidden_bias", with("hidden_bias", {{1}, {NAN}}));
   CHECK_REFUSED("vh.1", with("vh.1", {{1, 2}, {0, 0}}));
-  CHECK_REFUSED("vh.5.initial", with("vh.5", {{2, 1}, {0, 0}}));
+  CHECK_REFUSED("vh.5.initial", with("vh.5.initial", {{1}, {0}}));
   CHECK_REFUSED("wieghts", with("wieghts", {{1}, {0}}));
 
   trbm::Parameters layer = mixed_layer(2);

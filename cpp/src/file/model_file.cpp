@@ -197,7 +197,7 @@ void Model::save(const std::filesystem::path& path) const { core::replace_file(p
 
 Model Model::load(const std::filesystem::path& path) {
   const std::u8string name = path.u8string();
-  return reading("'" + std::string(name.begin(), name.end()) + "'", [&] {
+  return reading(message('\'', std::string(name.begin(), name.end()), '\''), [&] {
     // A large file of another kind is refused before it is read.
     const std::uintmax_t size = std::filesystem::file_size(path);
     core::safetensors::header_length(core::read_file(path, core::safetensors::kPreamble), size);

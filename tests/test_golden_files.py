@@ -1,0 +1,63 @@
+"""Files of format 1 open for good. Never regenerate them: a new format gets a new folder.
+
+The expected outputs come from the NumPy reference, on the data of tests/native/fixtures.cpp.
+"""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+import trbm
+
+GOLDEN = Path(__file__).parent / "golden" / "format1"
+KINDS = {"trbm": trbm.TRBM, "rtrbm": trbm.RTRBM, "stack": trbm.Stack}
+TIME = np.arange(8)
+
+
+def wave(period):
+    return TIME * 3 % period / 4 - 1
+
+
+def data_for(kind):
+    frames = ((TIME[:, None] + 2 * np.arange(5)) % 7 < 2).astype(float)
+    if kind != "rtrbm":
+        frames[:, 1], frames[:, 3] = 1e9 + wave(11), 20 * wave(7)
+    return frames, np.column_stack([10 + wave(13), wave(5)]) if kind == "trbm" else None
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_golden_file_gives_its_expected_output(kind):
+    model = trbm.load(GOLDEN / f"{kind}.safetensors")
+    frames, inputs = data_for(kind)
+    assert type(model) is KINDS[kind]
+    expected = np.loadtxt(GOLDEN / f"{kind}.filter.txt")
+    np.testing.assert_allclose(model.filter(frames, inputs=inputs), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_other_programs_read_a_saved_file_as_documented(kind, tmp_path):
+    model, path = trbm.load(GOLDEN / f"{kind}.safetensors"), tmp_path / "model.safetensors"
+    model.save(path)
+
+    tensors = load_file(path)
+    assert tensors.pop("attachment").dtype == np.uint8
+    assert tensors.keys() == model.parameters_.keys()
+    for key, value in model.parameters_.items():
+        np.testing.assert_array_equal(tensors[key], value, strict=True)
+
+    with safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    assert (metadata["format_version"], metadata["kind"]) == ("1", kind)
+    others = path.read_bytes().replace(metadata["crc32"].encode(), b"", 1)
+    assert zlib.crc32(others) == int(metadata["crc32"], 16)
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    old = (GOLDEN / "trbm.safetensors").read_bytes()
+    (tmp_path / "new").write_bytes(old.replace(b'"format_version":"1"', b'"format_version":"9"'))
+    with pytest.raises(ValueError, match=r"format version 9.*upgrade trbm"):
+        trbm.load(tmp_path / "new")
