@@ -78,6 +78,8 @@ class ConditionalRbm:
 
 
 class Reference:
+    rbm_type = ConditionalRbm
+
     def __init__(self, parameters, visible="binary"):
         self.parameters = p = {key: np.array(value, float) for key, value in parameters.items()}
         self.n_visible, self.n_hidden = p["weights"].shape
@@ -101,7 +103,7 @@ class Reference:
         for key, source, target, lag in self.links:
             bias[target] += past[source][t - lag] @ p[key] if t >= lag else p[f"{key}.initial"]
         variance = np.where(self.gaussian, np.exp(p.get("log_variance", 0)), 1)
-        return ConditionalRbm(p["weights"], bias["v"], bias["h"], variance, self.gaussian)
+        return self.rbm_type(p["weights"], bias["v"], bias["h"], variance, self.gaussian)
 
     def history(self, x, inputs=None):
         """Run the filter. The means of missing entries stand in for them."""
