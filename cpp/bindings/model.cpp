@@ -89,7 +89,7 @@ py::tuple log_likelihood(const Model& model, const DataView& x, const Run& run,
   const Reader field{given};
   field("history", options.history)("max_frames", options.max_frames);
   field("tolerance", options.tolerance)("max_steps", options.max_steps);
-  field("particles", options.particles);
+  field("particles", options.particles)("budget", options.budget);
   auto found = without_gil([&] { return model.log_likelihood(x.data, options, run.options); });
   return py::make_tuple(found.value, found.standard_error, found.lower, found.exact,
                         to_numpy(std::move(found.per_frame)), found.warnings);
@@ -101,7 +101,7 @@ double pseudo_log_likelihood(const Model& model, const DataView& x, const Run& r
 
 py::tuple smooth(const Model& model, const DataView& x, const Run& run, const py::kwargs& given) {
   SmoothOptions options;
-  Reader{given}("particles", options.particles);
+  Reader{given}("particles", options.particles)("budget", options.budget);
   auto smoothed = without_gil([&] { return model.smooth(x.data, options, run.options); });
   return py::make_tuple(to_numpy(std::move(smoothed.hidden)), smoothed.warnings);
 }

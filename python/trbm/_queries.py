@@ -72,16 +72,20 @@ class Queries(Estimator):
         tolerance: float | Auto = "auto",
         max_steps: int | Auto = "auto",
         particles: int | Auto = "auto",
+        budget: float | Auto = "auto",
         random_state: RandomState = None,
     ) -> Estimate:
         """The normalised log-likelihood of the observed entries, in nats per frame.
 
         It is exact where a layer can be enumerated. Otherwise annealing grows longer, up to
         `max_steps`, until both directions agree within `tolerance`. `max_frames` scores a random
-        subset. `history="sampled"` gives the TRBM's marginal likelihood, by `particles`.
+        subset. `history="sampled"` gives the TRBM's marginal likelihood, by `particles`; if they
+        need annealing, work past `budget` core-seconds (60) is refused.
         """
         data = self._read(X, lengths, inputs)
-        options = core_options(tolerance=tolerance, max_steps=max_steps, particles=particles)
+        options = core_options(
+            tolerance=tolerance, max_steps=max_steps, particles=particles, budget=budget
+        )
         with self._running(random_state) as run:
             value, stderr, lower, exact, per_frame, messages = self._fitted.model.log_likelihood(
                 data.view(), run, history=history, max_frames=max_frames, **options
@@ -111,10 +115,12 @@ class Queries(Estimator):
         lengths: Any = None,
         inputs: Any = None,
         particles: int | Auto = "auto",
+        budget: float | Auto = "auto",
         random_state: RandomState = None,
     ) -> Any:
-        """P(h_t = 1 | the whole sequence) under the TRBM as defined."""
-        data, options = self._read(X, lengths, inputs), core_options(particles=particles)
+        """P(h_t = 1 | the whole sequence) under the TRBM as defined; see `log_likelihood`."""
+        data = self._read(X, lengths, inputs)
+        options = core_options(particles=particles, budget=budget)
         with self._running(random_state) as run:
             hidden, messages = self._fitted.model.smooth(data.view(), run, **options)
         _warn(messages)

@@ -52,8 +52,10 @@ struct LikelihoodOptions {
   History history = History::filtered;
   std::optional<std::size_t> max_frames;  ///< Score a random subset of this size.
   double tolerance = 0.05;       ///< Anneal until both directions agree, in nats per frame.
-  std::optional<int> max_steps;  ///< The annealing budget, in sweeps per chain.
-  std::optional<int> particles;  ///< For sampled history.
+  std::optional<int> max_steps;  ///< The annealing budget, in sweeps per chain; 50,000 by default.
+  std::optional<int> particles;  ///< For sampled history. The error falls as 1 / sqrt(particles).
+  /// Core-seconds of annealing for the particles of a model too large to enumerate; 60 by default.
+  std::optional<double> budget;
 };
 
 /// A log-likelihood in nats per frame.
@@ -66,8 +68,10 @@ struct Estimate {
   std::vector<std::string> warnings;  ///< A budget that ran out, or particles that collapsed.
 };
 
+/// As in LikelihoodOptions.
 struct SmoothOptions {
   std::optional<int> particles;
+  std::optional<double> budget;
 };
 
 struct Smoothed {

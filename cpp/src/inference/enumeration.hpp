@@ -15,7 +15,9 @@ namespace trbm::core {
 /// `observed` is a frame with NaN where an entry is free, or null if all are.
 class Enumeration {
  public:
-  /// The work of one solve(), roughly in nanoseconds; infinite beyond 2^22 states. It is highest
+  static constexpr int kMaxBits = 20;
+
+  /// The work of one solve(), roughly in nanoseconds; infinite beyond kMaxBits. It is highest
   /// with nothing observed. moments() costs as much again.
   static double cost(const Network& network, const float* observed = nullptr);
 
@@ -38,8 +40,43 @@ class Enumeration {
   void draw(Key key, float* visible, float* hidden);
 
  private:
+  /// Which layer is listed. The other one's free binary units are summed out one by one.
+  struct Plan {
+    bool lists_hiddens;
+    int bits, summed;
+    double cost;
+  };
+  static Plan plan_for(const Network& network, const float* observed);
+
+  void list_hiddens();
+  void list_visibles();
+  template <class Visit>
+  void for_each_block(const Visit& visit);
+  /// The weights of the states of the first `bits` listed units.
+  auto level(int bits) { return tree_.segment(Eigen::Index{1} << bits, Eigen::Index{1} << bits); }
+  void sum_levels();
+  void listed_covariance();
+  void gaussian_moments(float* mean, float* variance);
+
   const Network* network_;
   double max_cost_;
+
+  Plan plan_{};
+  double temperature_ = 1;
+  bool has_levels_ = false;
+  std::vector<int> free_binary_, free_gaussian_;
+  Eigen::ArrayXf anchor_;
+  Eigen::ArrayXd visible_bias_, hidden_bias_;  ///< Of the folded RBM.
+
+  /// Lower triangle: the listed units' couplings, and their biases on the diagonal.
+  Eigen::Matrix<double, kMaxBits, kMaxBits, Eigen::RowMajor | Eigen::DontAlign> form_;
+  Eigen::Matrix<double, kMaxBits, 1, Eigen::DontAlign> listed_mean_;
+  Eigen::ArrayXd tree_, spare_;
+
+  // Per summed unit: its bias, its weight to each listed unit, and its input from the first few.
+  Eigen::ArrayXd summed_bias_, summed_input_, summed_mean_;
+  Eigen::ArrayXf offsets_;
+  Buffer couplings_, table_, patterns_;
 };
 
 }  // namespace trbm::core

@@ -63,11 +63,27 @@ struct Step {
   float limit;                            ///< A parameter never passes it.
 };
 
+/// A layer whose inputs are base + beta · change. Sampling adds gain · (states · weights) to
+/// `sums`.
+struct Tempering {
+  ConstRows base, change, weights;
+  float beta;
+  double gain;
+  double* sums;  ///< One per row.
+  Draw draw;
+};
+
+/// Numbers exp(x - peak), where the peak is the greatest x.
+struct Exponentials {
+  double peak, sum;
+};
+
 struct Kernels {
   const char* name;
 
-  /// out = base + x · matrix, at the cost of x's non-zero entries. `base` may be `out`, or empty for
-  /// zero. `matrix` has no row list. Each sum runs in order, so sparsity never changes its bits.
+  /// out = base + x · matrix, at the cost of x's non-zero entries. `base` may be `out`, or empty
+  /// for zero. `matrix` has no row list. Each sum runs in order, so sparsity never changes its
+  /// bits.
   void (*product)(Rows out, ConstRows base, ConstRows x, ConstRows matrix);
   /// The same for binary x. `tabulate` pays from about kRowsToTabulate rows on, but rounds
   /// differently, so it must not follow from the number of threads.
@@ -97,6 +113,23 @@ struct Kernels {
 
   /// Adam, or momentum if `second` is empty. False if a parameter would have passed the limit.
   bool (*ascend)(Rows parameters, ConstRows gradient, Rows first, Rows second, const Step& step);
+
+  /// Samples as `sample` does, then multiplies by `mask` unless that is empty.
+  void (*sample_tempered)(Rows out, const Tempering& path, Units units, ConstRows mask);
+  void (*sample_tempered_bits)(Bits out, const Tempering& path);
+
+  // A `table` has no row list, and arrays with an entry per column of it are padded.
+
+  /// out[c] += sum over u of softplus(offsets[u] + scales[c] · table[u][c]) - max(offsets[u], 0).
+  /// Null scales are 1.
+  void (*softplus_sums)(double* out, const float* offsets, ConstRows table, const float* scales);
+  /// out[u] += sum over c of weights[c] · sigmoid(offsets[u] + table[u][c]).
+  void (*weighted_sigmoids)(double* out, const float* offsets, ConstRows table,
+                            const float* weights);
+  /// out[s] = sum of form[j · stride + k] over the set bits k <= j of s, for every s < 2^bits.
+  void (*quadratic_table)(double* out, const double* form, int stride, int bits);
+  /// In place, to single precision. `count` is a multiple of kPad.
+  Exponentials (*exponentiate)(double* values, int count);
 };
 
 constexpr int kRowsToTabulate = 24;

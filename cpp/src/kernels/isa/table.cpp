@@ -1,7 +1,9 @@
 #include "kernels/isa/arithmetic.hpp"
 #include "kernels/isa/ascend.hpp"
 #include "kernels/isa/bit_product.hpp"
+#include "kernels/isa/log_sums.hpp"
 #include "kernels/isa/product.hpp"
+#include "kernels/isa/tempering.hpp"
 #include "kernels/isa/units.hpp"
 #include "kernels/kernels.hpp"
 
@@ -26,6 +28,12 @@ constinit const Kernels kTable = {
     .add_rows = add_rows,
     .squared_norms = squared_norms,
     .ascend = ascend,
+    .sample_tempered = sample_tempered,
+    .sample_tempered_bits = sample_tempered_bits,
+    .softplus_sums = softplus_sums,
+    .weighted_sigmoids = weighted_sigmoids,
+    .quadratic_table = quadratic_table,
+    .exponentiate = exponentiate,
 };
 
 }  // namespace trbm::kernels::TRBM_ISA

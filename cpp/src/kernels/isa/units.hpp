@@ -58,23 +58,25 @@ TRBM_FLATTEN inline void sample(Rows out, ConstRows x, Units units, float temper
   }
 }
 
+/// Fills a row of bits from `states(j)`, the mask of the vector at column j.
+template <class F>
+TRBM_INLINE void fill_bits(std::uint32_t* words, int cols, const F& states) {
+  int j = 0;
+  for (; j + 16 < cols; j += 32) {
+    words[j / 32] = mask_of_16(j, states) | mask_of_16(j + 16, states) << 16U;
+  }
+  if (j < cols) words[j / 32] = mask_of_16(j, states);
+  words[(cols - 1) / 32] &= ~0U >> ((32 - cols % 32) % 32);
+}
+
 TRBM_FLATTEN inline void sample_bits(Bits out, ConstRows x, float temperature, Draw draw) {
   const Vec gain = splat(-kLog2E / temperature);
-  const int cols = out.cols;
-  const std::uint32_t last_word = ~0U >> ((32 - cols % 32) % 32);
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
     const RowRandom random(draw, i);
-    const auto states = [&](int j) {
+    fill_bits(row(out, i), out.cols, [&](int j) {
       return less_bits(random.bernoulli_trial(j, mul(gain, load(input + j))), splat(kUniformRange));
-    };
-    std::uint32_t* words = row(out, i);
-    int j = 0;
-    for (; j + 16 < cols; j += 32) {
-      words[j / 32] = mask_of_16(j, states) | mask_of_16(j + 16, states) << 16U;
-    }
-    if (j < cols) words[j / 32] = mask_of_16(j, states);
-    words[(cols - 1) / 32] &= last_word;
+    });
   }
 }
 
