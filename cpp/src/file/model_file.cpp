@@ -72,14 +72,14 @@ Values take_vector(Archive& archive, const std::string& name) {
   return values_of<Values>(name, node.mapped());
 }
 
-const std::string& field(const Archive& archive, const std::string& key) {
+std::string field(const Archive& archive, const std::string& key) {
   const auto found = archive.metadata.find(key);
   require(found != archive.metadata.end(), "its metadata has no '", key, "'");
   return found->second;
 }
 
 std::size_t count_field(const Archive& archive, const std::string& key) {
-  const std::string& text = field(archive, key);
+  const std::string text = field(archive, key);
   const char* const end = text.data() + text.size();
   std::size_t count = 0;
   const bool whole = std::from_chars(text.data(), end, count).ptr == end;
@@ -108,7 +108,7 @@ void add_layer(Archive& archive, const std::string& prefix, const Parameters& la
 /// Removes every tensor with this prefix from the archive.
 Model take_layer(Archive& archive, const std::string& prefix) {
   Parameters layer;
-  const std::string& kind = field(archive, prefix + "kind");
+  const std::string kind = field(archive, prefix + "kind");
   require(kind == "trbm" || kind == "rtrbm", "'", kind, "' is not a kind of layer");
   layer.kind = kind == "rtrbm" ? Kind::rtrbm : Kind::trbm;
   for (const char unit : field(archive, prefix + "visible")) {

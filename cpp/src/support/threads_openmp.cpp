@@ -15,8 +15,9 @@ namespace {
 #ifndef _WIN32
 // A forked child would wait for ever on OpenMP threads that only its parent has, so they are ended
 // first. This is registered at load time because another library may be the one that starts them.
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+[[gnu::constructor]] void end_threads_before_forks() {
+  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+}
 #endif
 
 }  // namespace
