@@ -9,8 +9,6 @@ namespace trbm::core {
 namespace {
 
 constexpr int kBlockRows = 128;
-/// Lanes that share one pass over the recurrent links.
-constexpr int kLanesPerTask = 16;
 
 int lane_rows(const Network& network, int lanes, int window) {
   const std::int64_t rows = std::int64_t{lanes} * (std::int64_t{window} + network.layout().max_lag);
@@ -70,13 +68,20 @@ void Filter::advance(const Data& data, std::span<const Span> spans, FillMissing 
     if (!network_->layout().has_link_from(Layer::hidden)) return;
   }
 
-  const auto tasks =
-      std::clamp<std::size_t>((spans.size() + kLanesPerTask - 1) / kLanesPerTask,
-                              std::min<std::size_t>(job.threads(), spans.size()), spans.size());
-  job.parallel_for(tasks, [&](std::size_t task, int worker) {
-    const std::size_t first = task * spans.size() / tasks;
-    recur(spans.subspan(first, (task + 1) * spans.size() / tasks - first), &span_starts_[first],
-          fill, worker, job);
+  for_span_groups(spans, job,
+                  [&](const SpanGroup& group, int worker) { recur(group, fill, worker, job); });
+}
+
+void Filter::for_span_groups(std::span<const Span> spans, Job& job,
+                             FunctionRef<void(const SpanGroup&, int worker)> work) const {
+  const std::size_t threads = job.threads();
+  const std::size_t rounds =
+      (spans.size() + kLanesPerGroup * threads - 1) / (kLanesPerGroup * threads);
+  const std::size_t groups = std::min(rounds * threads, spans.size());
+  job.parallel_for(groups, [&](std::size_t i, int worker) {
+    const std::size_t first = i * spans.size() / groups;
+    work({spans.subspan(first, (i + 1) * spans.size() / groups - first), &span_starts_[first]},
+         worker);
   });
 }
 
@@ -145,8 +150,9 @@ void Filter::activate(const Selection& selection) {
   ops().sigmoid(hidden, hidden, selection.in_results(hidden_bias_));
 }
 
-void Filter::recur(std::span<const Span> spans, const int* starts, FillMissing fill, int worker,
-                   Job& job) {
+void Filter::recur(const SpanGroup& group, FillMissing fill, int worker, Job& job) {
+  const std::span<const Span> spans = group.spans;
+  const int* starts = group.starts;
   Selection& selection = selections_[worker];
   const auto select = [&](int time, int steps, bool gaps_only) {
     selection.clear();

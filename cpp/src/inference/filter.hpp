@@ -28,14 +28,27 @@ struct Gaps {
 /// Which rows come together depends on the number of threads; a row's result must not.
 using FillMissing = FunctionRef<void(const Gaps& gaps, int worker)>;
 
+/// Spans that one worker takes through time together.
+struct SpanGroup {
+  std::span<const Span> spans;
+  const int* starts;  ///< Each span's first place in the window.
+};
+
 /// The paper's online filter, over a batch of sequences and a window of frames at a time. Each lane
 /// keeps the end of its last window as history. Results have one row per frame, span after span.
 class Filter {
  public:
+  /// At most this many lanes share one pass over the recurrent links.
+  static constexpr int kLanesPerGroup = 16;
+
   Filter(const Network& network, int lanes, int window);
 
   /// The data must have passed check_data.
   void advance(const Data& data, std::span<const Span> spans, FillMissing fill, Job& job);
+
+  /// Shares out the spans of the last `advance`.
+  void for_span_groups(std::span<const Span> spans, Job& job,
+                       FunctionRef<void(const SpanGroup&, int worker)> work) const;
 
   int lanes() const { return lanes_; }
   int capacity() const { return lanes_ * window_; }
@@ -85,8 +98,7 @@ class Filter {
   void add_link(const Link& link, const Selection& selection);
   void read_visibles(const Selection& selection);
   void activate(const Selection& selection);
-  void recur(std::span<const Span> spans, const int* starts, FillMissing fill, int worker,
-             Job& job);
+  void recur(const SpanGroup& group, FillMissing fill, int worker, Job& job);
 
   const Network* network_;
   int lanes_, window_;

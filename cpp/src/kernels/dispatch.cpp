@@ -1,3 +1,4 @@
+#include <array>
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
@@ -7,8 +8,8 @@
 #include "support/require.hpp"
 #include "trbm/run.hpp"
 
-#if defined(_MSC_VER) && defined(TRBM_HAS_AVX2)
-#include <intrin.h>
+#ifdef TRBM_HAS_AVX2
+#include <cpuid.h>
 #endif
 
 namespace trbm::kernels {
@@ -28,29 +29,22 @@ extern const Kernels kTable;
 
 namespace {
 
-#if defined(_MSC_VER) && defined(TRBM_HAS_AVX2)
-bool cpuid_has(int leaf, int output, unsigned bits) {
-  int registers[4];
-  __cpuid(registers, 0);
-  if (registers[0] < leaf) return false;
-  __cpuidex(registers, leaf, 0);
-  return (static_cast<unsigned>(registers[output]) & bits) == bits;
+#ifdef TRBM_HAS_AVX2
+bool cpuid_has(unsigned leaf, int output, unsigned bits) {
+  std::array<unsigned, 4> out{};
+  return __get_cpuid_count(leaf, 0, out.data(), &out[1], &out[2], &out[3]) != 0 &&
+         (out[output] & bits) == bits;
+}
+bool system_saves(unsigned registers) {
+  unsigned low = 0, high = 0;
+  asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+  return (low & registers) == registers;
 }
 bool runs_avx2() {  // FMA, POPCNT, OSXSAVE, AVX; BMI1, AVX2, BMI2; the system saves YMM.
-  return cpuid_has(1, 2, 0x18801000) && cpuid_has(7, 1, 0x128) && (_xgetbv(0) & 0x6) == 0x6;
+  return cpuid_has(1, 2, 0x18801000) && cpuid_has(7, 1, 0x128) && system_saves(0x6);
 }
 bool runs_avx512() {  // F, DQ, BW, VL; the system saves ZMM.
-  return runs_avx2() && cpuid_has(7, 1, 0xc0030000) && (_xgetbv(0) & 0xe0) == 0xe0;
-}
-#elif defined(TRBM_HAS_AVX2)
-bool runs_avx2() {
-  __builtin_cpu_init();
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-}
-bool runs_avx512() {
-  return runs_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  return runs_avx2() && cpuid_has(7, 1, 0xc0030000) && system_saves(0xe0);
 }
 #endif
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "inference/filter.hpp"
+#include "model/conditional_rbm.hpp"
+
+namespace trbm::core {
+
+/// Fills missing entries during learning, by Gibbs sampling with the observed ones clamped.
+class ClampedChains {
+ public:
+  ClampedChains(const Network& network, const Filter& filter, int sweeps, int threads);
+
+  /// Gives the filter its means. Unless `samples` is empty, each frame's row of it gets a draw.
+  void fill(const Gaps& gaps, Key key, Rows samples, int worker);
+
+ private:
+  struct Scratch {
+    Buffer visible, means, hidden_input, probabilities;
+    BitBuffer hidden;
+    std::vector<Key> keys;
+  };
+
+  const Network* network_;
+  const Filter* filter_;
+  int sweeps_;
+  std::vector<Scratch> scratch_;  ///< Per worker, from its first gap on.
+};
+
+}  // namespace trbm::core

@@ -1,0 +1,24 @@
+/// Every setting that the user leaves open, chosen from the data. docs/settings.md gives the
+/// reasons.
+#pragma once
+
+#include "learning/survey.hpp"
+#include "trbm/training.hpp"
+
+namespace trbm::core {
+
+constexpr int kDefaultGibbsSteps = 10;
+
+/// Fills in `n_hidden` and `lags`. `settings.visible` has one kind per column.
+void choose_structure(Settings& settings, const Survey& survey);
+/// Gives known inputs their links, unless they have some.
+Lags with_input_links(Lags lags, int n_inputs);
+/// Fills in the rest but `epochs`.
+void choose_learning(Settings& settings, const Network& network, const Survey& survey);
+
+/// The most epochs of a run that stops by itself. It counts arithmetic, not time, so that a seed
+/// gives the same model on a slower machine.
+int epoch_budget(const Settings& settings, const Layout& layout, const Survey& survey,
+                 double updates_per_epoch);
+
+}  // namespace trbm::core

@@ -1,0 +1,88 @@
+#include "learning/limits.hpp"
+
+#include <cmath>
+#include <string>
+
+#include "support/memory.hpp"
+#include "support/require.hpp"
+
+namespace trbm::core {
+namespace {
+
+/// The parameters, two moments, the best so far, and the model that is handed out.
+constexpr double kCopiesOfParameters = 5;
+constexpr double kBuffersPerFrame = 7;
+
+double bytes_to_train(const Shape& shape) {
+  return kCopiesOfParameters * sizeof(float) * static_cast<double>(Layout(shape).size);
+}
+
+std::string gigabytes(double bytes) { return message(std::round(bytes / 1e8) / 10, " GB"); }
+
+/// The requested links, less the largest kinds that must go.
+std::string links_that_fit(Shape shape, double memory) {
+  const bool wide = shape.n_visible >= shape.n_hidden;
+  for (auto lags :
+       {wide ? &Lags::vv : &Lags::hh, &Lags::hv, &Lags::vh, wide ? &Lags::hh : &Lags::vv}) {
+    (shape.lags.*lags).clear();
+    if (bytes_to_train(shape) > memory) continue;
+    std::string text;
+    for (const auto& [name, kept] : {std::pair{"vv", shape.lags.vv},
+                                     {"vh", shape.lags.vh},
+                                     {"hh", shape.lags.hh},
+                                     {"hv", shape.lags.hv}}) {
+      for (std::size_t i = 0; i < kept.size(); ++i) {
+        if (i == 0) text += message(text.empty() ? "" : ", ", name, "=[");
+        text += message(kept[i], i + 1 < kept.size() ? ", " : "]");
+      }
+    }
+    return "Lags(" + text + ") would fit";
+  }
+  return "use fewer hidden units";
+}
+
+}  // namespace
+
+void check_settings(const Settings& settings) {
+  require(settings.kind != Kind::stack, "a stack is trained one layer at a time");
+  for (const auto& [name, value] : {std::pair{"n_hidden", settings.n_hidden},
+                                    {"gibbs_steps", settings.gibbs_steps},
+                                    {"batch_size", settings.batch_size},
+                                    {"window", settings.window}}) {
+    require(value.value_or(1) >= 1, name, " must be at least 1, not ", value.value_or(1));
+  }
+  require(settings.epochs.value_or(0) >= 0, "epochs cannot be negative");
+  for (const auto& [name, value] : {std::pair{"learning_rate", settings.learning_rate},
+                                    {"link_learning_rate", settings.link_learning_rate},
+                                    {"weight_decay", settings.weight_decay},
+                                    {"link_weight_decay", settings.link_weight_decay},
+                                    {"l1", settings.l1}}) {
+    const double given = value.value_or(0);
+    require(std::isfinite(given) && given >= 0, name, " must be finite and not negative, not ",
+            given);
+  }
+  require(settings.momentum >= 0 && settings.momentum < 1,
+          "momentum must be at least 0 and below 1, not ", settings.momentum);
+}
+
+void check_model_fits(const Shape& shape) {
+  const double memory = usable_memory(), needed = bytes_to_train(shape);
+  if (needed <= memory) return;
+  throw std::invalid_argument(
+      message("a model of ", shape.n_visible, " columns and ", shape.n_hidden,
+              " hidden units with these links has ", gigabytes(needed / kCopiesOfParameters),
+              " of parameters and needs ", gigabytes(needed), " of memory to train, but there are ",
+              gigabytes(memory), "; ", links_that_fit(shape, memory)));
+}
+
+void check_batch_fits(const Layout& layout, BatchShape batch) {
+  const double width = stride_for(layout.shape.n_visible) + stride_for(layout.shape.n_hidden) +
+                       stride_for(layout.shape.n_inputs);
+  const double needed =
+      sizeof(float) * width * batch.lanes * (kBuffersPerFrame * batch.window + layout.max_lag);
+  require(needed <= usable_memory(), "a batch_size of ", batch.lanes, " with a window of ",
+          batch.window, " needs ", gigabytes(needed), " of memory, but there are ",
+          gigabytes(usable_memory()));
+}
+
+}  // namespace trbm::core

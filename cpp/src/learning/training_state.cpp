@@ -1,0 +1,142 @@
+#include "learning/training_state.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <type_traits>
+
+#include "support/require.hpp"
+
+namespace trbm::core {
+namespace {
+
+/// Changes whenever a run would go on differently; a checkpoint is not a lasting format.
+constexpr std::uint64_t kVersion = 1;
+constexpr const char* kDamaged = "the checkpoint is damaged";
+
+std::size_t checksum_of(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
+
+struct Writer {
+  template <class T>
+  void value(const T& item) {
+    items(&item, 1);
+  }
+  template <class T>
+  void items(const T* first, std::size_t count) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    if (count > 0) bytes.append(reinterpret_cast<const char*>(first), count * sizeof(T));
+  }
+  template <class Array>
+  void size_of(const Array& array) {
+    value(static_cast<std::uint64_t>(array.size()));
+  }
+  void score(const std::optional<double>& item) { value(item.value_or(std::nan(""))); }
+
+  std::string bytes;
+};
+
+struct Reader {
+  template <class T>
+  void value(T& item) {
+    items(&item, 1);
+  }
+  template <class T>
+  void items(T* first, std::size_t count) {
+    require(count <= bytes.size() / sizeof(T), kDamaged);
+    if (count > 0) std::memcpy(first, bytes.data(), count * sizeof(T));
+    bytes.remove_prefix(count * sizeof(T));
+  }
+  template <class Array>
+  void size_of(Array& array) {
+    std::uint64_t size = 0;
+    value(size);
+    require(size <= bytes.size() / sizeof(float), kDamaged);
+    array.resize(static_cast<decltype(array.size())>(size));
+  }
+  void score(std::optional<double>& item) {
+    double number = 0;
+    value(number);
+    if (!std::isnan(number)) item = number;
+  }
+
+  std::string_view bytes;
+};
+
+/// The one list of fields, for writing and for reading.
+template <class Archive, class State, class Vector>
+void transfer(Archive& archive, State& state, Vector& parameters) {
+  archive.value(state.seed);
+  archive.value(state.fingerprint);
+  archive.value(state.updates);
+  archive.value(state.course);
+  archive.value(state.moments.steps);
+  archive.size_of(state.history);
+  for (auto& epoch : state.history) {
+    archive.value(epoch.epoch);
+    archive.value(epoch.updates);
+    archive.value(epoch.reconstruction_error);
+    archive.score(epoch.validation_score);
+  }
+  const auto floats = [&](auto& array) {
+    archive.size_of(array);
+    archive.items(array.data(), array.size());
+  };
+  floats(parameters);
+  floats(state.moments.first);
+  floats(state.moments.second);
+  floats(state.variance_floors);
+  floats(state.best);
+}
+
+}  // namespace
+
+bool TrainingState::fits(const Network& network) const {
+  const auto absent_or_whole = [&](const Eigen::VectorXf& values) {
+    return values.size() == 0 || values.size() == network.layout().size;
+  };
+  return absent_or_whole(moments.first) && absent_or_whole(moments.second) &&
+         absent_or_whole(best) && variance_floors.size() == network.n_visible() &&
+         course.stride > 0;
+}
+
+Key fingerprint_of(const Settings& settings) {
+  const Lags& lags = *settings.lags;
+  Key key =
+      derive(kVersion, static_cast<Key>(settings.kind), static_cast<Key>(settings.optimizer),
+             static_cast<Key>(*settings.reconstruction), *settings.n_hidden, *settings.gibbs_steps,
+             *settings.batch_size, *settings.window, settings.epochs.value_or(-1));
+  for (const double number :
+       {settings.momentum, *settings.learning_rate, *settings.link_learning_rate,
+        *settings.weight_decay, *settings.link_weight_decay, settings.l1}) {
+    key = derive(key, std::bit_cast<Key>(number));
+  }
+  for (const auto& kind : {lags.vv, lags.vh, lags.hh, lags.hv, lags.xv, lags.xh}) {
+    key = derive(key, kind.size());
+    for (const int lag : kind) key = derive(key, lag);
+  }
+  for (const Unit unit : settings.visible) key = derive(key, static_cast<Key>(unit));
+  return key;
+}
+
+std::string write_checkpoint(const TrainingState& state, const Eigen::VectorXf& parameters) {
+  Writer writer;
+  writer.value(kVersion);
+  transfer(writer, state, parameters);
+  writer.value(checksum_of(writer.bytes));
+  return std::move(writer.bytes);
+}
+
+void read_checkpoint(std::string_view bytes, TrainingState& state, Eigen::VectorXf& parameters) {
+  std::size_t checksum = 0;
+  require(bytes.size() > sizeof checksum, kDamaged);
+  Reader reader{bytes.substr(0, bytes.size() - sizeof checksum)};
+  Reader{bytes.substr(reader.bytes.size())}.value(checksum);
+  require(checksum == checksum_of(reader.bytes), kDamaged);
+  std::uint64_t version = 0;
+  reader.value(version);
+  require(version == kVersion, "the checkpoint is from another version of trbm");
+  transfer(reader, state, parameters);
+}
+
+}  // namespace trbm::core
