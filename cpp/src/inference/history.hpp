@@ -25,6 +25,8 @@ class LaneHistory {
   Rows next(Layer layer) { return ring(layer).next(time_); }
   /// A frame that some link can still reach: 1 <= lag <= min(time(), longest_lag(layer)).
   ConstRows lagged(Layer layer, int lag) const { return ring(layer).at(time_ - lag, lag > 0); }
+  /// The same frame of a history with one lane, to be revised.
+  float* revise(Layer layer, int lag) { return ring(layer).next(time_ - lag).data; }
   int longest_lag(Layer source) const { return ring(source).depth - 1; }
   /// The next frame's a_t and b_t, a row per lane, with the same bits as the Filter's.
   void biases(Rows visible_bias, Rows hidden_bias) const;

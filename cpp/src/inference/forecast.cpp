@@ -1,0 +1,52 @@
+#include <algorithm>
+
+#include "model/access.hpp"
+
+namespace trbm {
+
+using namespace core;
+
+Forecast Model::forecast(const Frames& past, std::size_t horizon, const ForecastOptions& options,
+                         const RunOptions& run) const {
+  Access::only_layer(*this, "forecast");
+  require(horizon > 0, "horizon must be at least 1");
+  const SampleOptions paths{.n_samples = options.n_samples,
+                            .prefix = past,
+                            .inputs = options.inputs,
+                            .history = History::filtered,
+                            .gibbs_steps = options.gibbs_steps};
+  RunOptions seeded = run;
+  seeded.seed = run.seed.value_or(0);
+
+  Forecast result;
+  result.samples = sample(horizon, paths, seeded);
+  result.mean = Matrix<double>(horizon, n_visible());
+  const auto size = static_cast<Eigen::Index>(result.mean.values.size());
+  const Eigen::Map<const Eigen::MatrixXd> path_per_column(
+      result.samples.values.data(), size, static_cast<Eigen::Index>(options.n_samples));
+  Eigen::VectorXd::Map(result.mean.values.data(), size) = path_per_column.rowwise().mean();
+  return result;
+}
+
+Matrix<double> Forecast::quantile(double q) const {
+  require(q >= 0 && q <= 1, "q must be between 0 and 1, not ", q);
+  const std::size_t size = mean.values.size();
+  require(size > 0 && samples.values.size() >= size, "the forecast has no samples");
+  std::vector<double> cell(samples.values.size() / size);
+  const double rank = q * static_cast<double>(cell.size() - 1);
+  const auto below = cell.begin() + static_cast<std::ptrdiff_t>(rank);
+  const double share = rank - static_cast<double>(below - cell.begin());
+
+  Matrix<double> result(mean.rows, mean.cols);
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t path = 0; path < cell.size(); ++path) {
+      cell[path] = samples.values[path * size + i];
+    }
+    std::ranges::nth_element(cell, below);
+    const double above = share > 0 ? *std::min_element(below + 1, cell.end()) : *below;
+    result.values[i] = *below + share * (above - *below);
+  }
+  return result;
+}
+
+}  // namespace trbm

@@ -1,0 +1,43 @@
+#include "inference/frame_sampler.hpp"
+
+#include "inference/expectation.hpp"
+
+namespace trbm::core {
+namespace {
+
+constexpr double kEnumerationBudget = 20'000;  // Per frame; see Enumeration::cost.
+constexpr int kDefaultSweeps = 100;
+
+}  // namespace
+
+FrameSampler::FrameSampler(const Network& network, int capacity, bool tabulate,
+                           std::optional<int> sweeps)
+    : sweeps_(sweeps),
+      enumeration_(network, kEnumerationBudget),
+      gibbs_(network, capacity, tabulate) {}
+
+void FrameSampler::draw(const ConditionalRbm& rbm, ConstRows observed, float temperature,
+                        const Key* keys, Rows visible, Rows hidden) {
+  const int rows = rbm.rows();
+  const float* entries = observed.rows > 0 ? observed.row(0) : nullptr;
+  const ConstRows clamped = observed.rows > 0 ? observed.repeat(0, rows) : observed;
+  if (entries != nullptr && !row_of(observed, 0).isNaN().any()) {
+    rbm.hidden_input(clamped, hidden);
+    ops().sample(hidden, hidden, {}, temperature, {keys, 0});
+  } else if (!sweeps_ && enumeration_.affords(entries)) {
+    for (int i = 0; i < rows; ++i) {
+      enumeration_.solve(rbm, i, entries, temperature);
+      enumeration_.draw(keys[i], visible.row(i), hidden.row(i));
+    }
+  } else {
+    for (int i = 0; i < rows; ++i) gibbs_.set_key(i, keys[i]);
+    gibbs_.settle(rbm, sweeps_.value_or(kDefaultSweeps),
+                  {.observed = clamped, .temperature = temperature});
+    copy(visible, gibbs_.visible());
+    gibbs_.hidden(hidden);
+  }
+  limit_guesses(visible);
+  if (entries != nullptr) ops().clamp(visible, clamped);
+}
+
+}  // namespace trbm::core

@@ -1,0 +1,43 @@
+#include "inference/gibbs.hpp"
+
+#include <algorithm>
+
+namespace trbm::core {
+namespace {
+
+constexpr float kFirstCoolness = 0.4F;  // The inverse temperature of the first sweep.
+constexpr float kCoolingShare = 0.75F;
+
+}  // namespace
+
+Gibbs::Gibbs(const Network& network, int capacity, bool tabulate)
+    : visible_(capacity, network.n_visible()),
+      hidden_input_(capacity, network.n_hidden()),
+      hidden_(capacity, network.n_hidden()),
+      keys_(capacity) {
+  chains_.tabulate = tabulate;
+}
+
+void Gibbs::settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& options) {
+  const int rows = rbm.rows();
+  chains_ = {visible_.top(rows), hidden_input_.top(rows), hidden_.top(rows), keys_.data(),
+             chains_.tabulate};
+  set_zero(chains_.hidden_input);
+  SweepOptions cooling = options;
+  for (int done = 1; done <= sweeps; ++done) {
+    const float progress = static_cast<float>(done) / (kCoolingShare * static_cast<float>(sweeps));
+    const float coolness = std::min(1.0F, kFirstCoolness + (1 - kFirstCoolness) * progress);
+    cooling.temperature = options.temperature / coolness;
+    rbm.sweep(chains_, cooling);
+  }
+}
+
+void Gibbs::hidden(Rows out) const {
+  for (int i = 0; i < out.rows; ++i) {
+    const std::uint32_t* words = chains_.hidden.row(i);
+    float* states = out.row(i);
+    for (int j = 0; j < out.cols; ++j) states[j] = static_cast<float>(words[j / 32] >> j % 32 & 1U);
+  }
+}
+
+}  // namespace trbm::core
