@@ -1,0 +1,79 @@
+#include <optional>
+
+#include "inference/enumeration.hpp"
+#include "inference/filter.hpp"
+#include "inference/impute/kalman.hpp"
+#include "inference/impute/particles.hpp"
+#include "model/access.hpp"
+
+namespace trbm {
+namespace {
+
+using namespace core;
+
+constexpr int kLinearisedLookahead = 48, kParticleLookahead = 8;
+constexpr int kMostParticles = 1 << 20;
+constexpr double kMostParticleValues = 0x1p28;
+
+// The default number of particles follows from a budget, in the units of Enumeration::cost.
+constexpr double kBudgetPerCall = 2e9, kBudgetPerFrame = 4e5;
+constexpr double kLeastParticleCost = 300;
+constexpr int kUsualParticles = 128, kFewestToRefine = 1024, kEnoughParticles = 16'384;
+
+/// The particles to run, if any. They only refine a linearised result where they come cheaply.
+std::optional<ParticlePlan> plan_particles(const Network& network, std::size_t n_frames,
+                                           std::optional<int> requested, bool linearised) {
+  const double budget =
+      kBudgetPerCall / static_cast<double>(n_frames) + (linearised ? 0 : kBudgetPerFrame);
+  const double link_cost = static_cast<double>(network.layout().size) / 50;
+  const double affordable =
+      budget / (3 * Enumeration::cost(network) + link_cost + kLeastParticleCost);
+  const bool exact = affordable >= (linearised ? kFewestToRefine : kUsualParticles);
+  if (linearised && !exact && !requested) return {};
+  const int chosen =
+      exact ? static_cast<int>(std::min<double>(affordable, kEnoughParticles)) : kUsualParticles;
+  return ParticlePlan{requested.value_or(chosen), exact, linearised};
+}
+
+void check(const Network& network, const ImputeOptions& options) {
+  const int lookahead = options.lookahead.value_or(0), particles = options.particles.value_or(1);
+  require(lookahead >= 0, "lookahead must not be negative, but is ", lookahead);
+  require(particles > 0 && particles <= kMostParticles, "particles must be between 1 and ",
+          kMostParticles, ", not ", particles);
+  const double values =
+      (network.layout().max_lag + 4.0) * (network.n_visible() + network.n_hidden());
+  require(!options.particles || particles * values <= kMostParticleValues, particles,
+          " particles of this model would take more than 1 GiB each thread");
+}
+
+}  // namespace
+
+Imputation Model::impute(const Data& data, const ImputeOptions& options,
+                         const RunOptions& run) const {
+  const Network& network = Access::only_layer(*this, "impute");
+  check_data(data, n_visible(), n_inputs());
+  check(network, options);
+  const bool linearised =
+      getenv("ENGINE") ? getenv("ENGINE")[0] == 'k' : suits_linearising(network);
+  const int lookahead =
+      options.lookahead.value_or(linearised ? kLinearisedLookahead : kParticleLookahead);
+  const std::size_t n_frames = data.n_frames();
+  const auto plan = plan_particles(network, n_frames, options.particles, linearised);
+
+  Imputation result{{n_frames, n_visible()}, {n_frames, n_visible()}};
+  const std::vector<std::size_t> starts = first_rows(data);
+  Job job(run);
+  job.begin("imputing", static_cast<double>(n_frames));
+  job.parallel_for(data.sequences.size(), [&](std::size_t sequence, int) {
+    const ImputeTask task{
+        network, data, sequence, starts[sequence], lookahead, run.seed.value_or(0), result, job};
+    for (std::size_t t = 0; t < task.length(); ++t) {
+      read_raw(data.sequences[sequence], t, result.mean.row(task.first_row + t));
+    }
+    if (linearised) smooth_linearised(task);
+    if (plan) smooth_with_particles(task, *plan);
+  });
+  return result;
+}
+
+}  // namespace trbm

@@ -1,0 +1,259 @@
+#include "inference/impute/kalman.hpp"
+
+#include <Eigen/Cholesky>
+#include <numbers>
+#include <numeric>
+
+#include "inference/expectation.hpp"
+#include "inference/impute/moments.hpp"
+
+namespace trbm::core {
+namespace {
+
+using Eigen::ArrayXd;
+using Eigen::Index;
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+using Eigen::placeholders::all;
+
+constexpr int kMostColumns = 256;
+constexpr int kMostCarried = 2048;        // Visible values that links can reach.
+constexpr int kMostHiddensCarried = 128;  // With more, their uncertainty is not passed on.
+constexpr double kLargestVariance = 1e4;
+constexpr double kJitter = 1e-9;
+
+int longest(const std::vector<int>& lags, const std::vector<int>& others) {
+  return std::max(lags.empty() ? 0 : lags.back(), others.empty() ? 0 : others.back());
+}
+
+bool carries_hiddens(const Network& network) {
+  const Lags& lags = network.layout().shape.lags;
+  return longest(lags.hh, lags.hv) <= kMostHiddensCarried / network.n_hidden();
+}
+
+/// E[sigmoid(x)] is close to sigmoid(E[x] · damping(Var[x])).
+ArrayXd damping(const ArrayXd& variance) {
+  return (1 + std::numbers::pi / 8 * variance.max(0)).rsqrt();
+}
+
+/// A missing entry, or a hidden probability that depends on one.
+struct Unknown {
+  std::int64_t time;
+  Layer layer;
+  int unit;
+  double mean, variance;
+};
+
+class Smoother {
+ public:
+  explicit Smoother(const ImputeTask& task)
+      : task_(task),
+        network_(task.network),
+        n_visible_(network_.n_visible()),
+        n_hidden_(network_.n_hidden()),
+        history_(network_, 1),
+        solver_(network_),
+        up_(matrix_of(network_.up()).cast<double>()),
+        frame_(1, n_visible_),
+        visible_bias_(1, n_visible_),
+        hidden_bias_(1, n_hidden_) {}
+
+  void run() {
+    while (static_cast<std::size_t>(history_.time()) < task_.length()) {
+      task_.read(history_, frame_.all(), missing_);
+      if (unknowns_.empty() && missing_.empty()) {
+        pass_complete_frame(next_rbm(), frame_.all(), history_);
+      } else {
+        const MatrixXd slopes = link_slopes();
+        observe(slopes);
+        record();
+        add_hiddens(slopes.rightCols(n_hidden_));
+        history_.advance();
+        forget();
+      }
+      task_.job.advance(1);
+      task_.job.poll();
+    }
+  }
+
+ private:
+  ConditionalRbm next_rbm() {
+    history_.biases(visible_bias_.all(), hidden_bias_.all());
+    return {network_, visible_bias_.all(), hidden_bias_.all()};
+  }
+
+  int age(const Unknown& unknown) const { return static_cast<int>(history_.time() - unknown.time); }
+  Index n_unknowns() const { return static_cast<Index>(unknowns_.size()); }
+
+  /// The derivatives of a_t and b_t, side by side, by each carried unknown.
+  MatrixXd link_slopes() const {
+    MatrixXd slopes = MatrixXd::Zero(covariance_.cols(), n_visible_ + n_hidden_);
+    for (Index k = 0; k < slopes.rows(); ++k) {
+      const Unknown& unknown = unknowns_[carried_[k]];
+      for (const Link& link : network_.layout().links) {
+        if (link.source != unknown.layer || link.lag != age(unknown)) continue;
+        slopes.row(k).segment(link.target == Layer::visible ? 0 : n_visible_, link.matrix.cols) =
+            row_of(network_[link.matrix], unknown.unit).cast<double>().transpose();
+      }
+    }
+    return slopes;
+  }
+
+  /// The derivatives of E[v_t]. Sigmoids are flattened by the spread of their inputs.
+  MatrixXd mean_slopes(const MatrixXd& slopes, const Moments& moments) const {
+    const MatrixXd carried = covariance_(carried_, all);
+    MatrixXd direct = slopes.leftCols(n_visible_);
+    for (int i = 0; i < n_visible_; ++i) {
+      if (network_.visible_columns().is_gaussian(i)) continue;
+      const ArrayXd variance = direct.col(i).transpose() * carried * direct.col(i);
+      direct.col(i) *= moments.noise[i] * damping(variance)[0];
+    }
+    const MatrixXd field = slopes.rightCols(n_hidden_) + direct * up_;
+    const VectorXd flatten = damping((carried * field).cwiseProduct(field).colwise().sum());
+    return direct + field * (flatten.asDiagonal() * moments.cross);
+  }
+
+  /// Adds the frame's missing entries to the unknowns, and conditions them all on the rest of it.
+  void observe(const MatrixXd& slopes) {
+    const Moments& moments = solver_(next_rbm(), derive(task_.seed, history_.time()));
+    const MatrixXd gains = mean_slopes(slopes, moments);
+    MatrixXd with_frame(n_unknowns() + missing_.size(), n_visible_);
+    with_frame.topRows(n_unknowns()).noalias() = covariance_ * gains;
+    MatrixXd frame_covariance = moments.covariance + gains.transpose() * with_frame(carried_, all);
+    frame_covariance.diagonal() *= 1 + kJitter;
+    with_frame.bottomRows(missing_.size()) = frame_covariance(missing_, all);
+    append(Layer::visible, missing_, moments.mean(missing_), with_frame(all, missing_));
+
+    std::vector<int> seen;
+    for (int i = 0; i < n_visible_; ++i) {
+      if (!std::isnan(frame_.all().data[i])) seen.push_back(i);
+    }
+    const Eigen::LLT<MatrixXd> factor(frame_covariance(seen, seen));
+    if (seen.empty() || factor.info() != Eigen::Success) return;
+    const VectorXd surprise = row_of(frame_.all(), 0).cast<double>().matrix() - moments.mean;
+    const MatrixXd whitened = factor.matrixL().solve(MatrixXd(with_frame(all, seen).transpose()));
+    const VectorXd shift = whitened.transpose() * factor.matrixL().solve(VectorXd(surprise(seen)));
+    covariance_.noalias() -= whitened.transpose() * whitened(all, carried_);
+    for (Index i = 0; i < n_unknowns(); ++i) {
+      unknowns_[i].mean += shift[i];
+      unknowns_[i].variance -= whitened.col(i).squaredNorm();
+    }
+  }
+
+  /// Adds unknowns of this frame, given every unknown's covariance with them, theirs last.
+  void append(Layer layer, const std::vector<int>& units, const VectorXd& means,
+              const MatrixXd& with_new) {
+    const Index n_old = n_unknowns(), n_new = with_new.cols(), n_carried = covariance_.cols();
+    covariance_.conservativeResize(n_old + n_new, n_carried + n_new);
+    covariance_.bottomLeftCorner(n_new, n_carried) = with_new(carried_, all).transpose();
+    covariance_.rightCols(n_new) = with_new;
+    for (Index k = 0; k < n_new; ++k) {
+      unknowns_.push_back({history_.time(), layer, units[k], means[k], with_new(n_old + k, k)});
+      carried_.push_back(n_old + k);
+    }
+  }
+
+  /// Writes the unknowns' means into the history, and the results that are due.
+  void record() {
+    copy(history_.next(Layer::visible), frame_.all());
+    const bool is_last = static_cast<std::size_t>(history_.time()) + 1 == task_.length();
+    for (Unknown& unknown : unknowns_) {
+      const bool is_entry = unknown.layer == Layer::visible;
+      unknown.mean = is_entry && network_.visible_columns().is_gaussian(unknown.unit)
+                         ? std::clamp<double>(unknown.mean, -kLargestGuess, kLargestGuess)
+                         : std::clamp(unknown.mean, 0.0, 1.0);
+      if (age(unknown) <= history_.longest_lag(unknown.layer)) {
+        history_.revise(unknown.layer, age(unknown))[unknown.unit] =
+            static_cast<float>(unknown.mean);
+      }
+      if (is_entry &&
+          (is_last ? age(unknown) <= task_.lookahead : age(unknown) == task_.lookahead)) {
+        task_.write(unknown.time, unknown.unit, unknown.mean, unknown.variance);
+      }
+    }
+  }
+
+  void add_hiddens(const MatrixXd& bias_slopes) {
+    if (history_.longest_lag(Layer::hidden) == 0) return;
+    MatrixXd slopes(covariance_.cols(), n_hidden_);
+    slopes.topRows(bias_slopes.rows()) = bias_slopes;
+    slopes.bottomRows(missing_.size()) = up_(missing_, all);
+    const Rows hidden = history_.next(Layer::hidden);
+    next_rbm().hidden_input(history_.next(Layer::visible), hidden);
+
+    const MatrixXd with_input = covariance_ * slopes;
+    const MatrixXd carried_with_input = with_input(carried_, all);
+    const ArrayXd variance = carried_with_input.cwiseProduct(slopes).colwise().sum();
+    const ArrayXd flatten = damping(variance);
+    const ArrayXd means = (row_of(hidden, 0).cast<double>() * flatten).logistic();
+    const VectorXd rates = means * (1 - means) * flatten;
+    row_of(hidden, 0) = means.cast<float>();
+    if (!carries_hiddens(network_)) return;
+
+    MatrixXd with_hidden(n_unknowns() + n_hidden_, n_hidden_);
+    with_hidden << with_input, rates.asDiagonal() * slopes.transpose() * carried_with_input;
+    std::vector<int> units(n_hidden_);
+    std::iota(units.begin(), units.end(), 0);
+    append(Layer::hidden, units, means, with_hidden * rates.asDiagonal());
+  }
+
+  /// Drops what no link reaches and no result awaits. Unstable links would let variances overflow
+  /// in a long gap, so they are also scaled back here.
+  void forget() {
+    const auto in_reach = [&](const Unknown& u) { return age(u) <= history_.longest_lag(u.layer); };
+    const auto matters = [&](const Unknown& u) {
+      return u.layer == Layer::visible && (in_reach(u) || age(u) <= task_.lookahead);
+    };
+    const bool any_matters = std::ranges::any_of(unknowns_, matters);
+    std::vector<Index> rows, columns, carried;
+    std::vector<Unknown> kept;
+    auto column = carried_.begin();
+    for (Index i = 0; i < n_unknowns() && any_matters; ++i) {
+      const Unknown& unknown = unknowns_[i];
+      if (in_reach(unknown)) {
+        column = std::find(column, carried_.end(), i);
+        columns.push_back(column - carried_.begin());
+        carried.push_back(static_cast<Index>(rows.size()));
+      } else if (!matters(unknown)) {
+        continue;
+      }
+      rows.push_back(i);
+      kept.push_back(unknown);
+    }
+    covariance_ = covariance_(rows, columns).eval();
+    unknowns_ = std::move(kept);
+    carried_ = std::move(carried);
+
+    double largest = 0;
+    for (const Index i : carried_) largest = std::max(largest, unknowns_[i].variance);
+    if (largest <= kLargestVariance) return;
+    covariance_ *= kLargestVariance / largest;
+    for (Unknown& unknown : unknowns_) unknown.variance *= kLargestVariance / largest;
+  }
+
+  const ImputeTask& task_;
+  const Network& network_;
+  int n_visible_, n_hidden_;
+  LaneHistory history_;
+  MomentSolver solver_;
+  MatrixXd up_;
+  Buffer frame_, visible_bias_, hidden_bias_;
+  std::vector<int> missing_;
+
+  std::vector<Unknown> unknowns_;
+  std::vector<Index> carried_;  ///< The unknowns that links still reach.
+  MatrixXd covariance_;         ///< All unknowns × the carried ones.
+};
+
+}  // namespace
+
+bool suits_linearising(const Network& network) {
+  const Lags& lags = network.layout().shape.lags;
+  const int reach = longest(lags.vv, lags.vh);
+  return network.visible_columns().any_gaussian() && network.n_visible() <= kMostColumns &&
+         reach * network.n_visible() <= kMostCarried && (reach > 0 || carries_hiddens(network));
+}
+
+void smooth_linearised(const ImputeTask& task) { Smoother(task).run(); }
+
+}  // namespace trbm::core

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "inference/impute/task.hpp"
+
+namespace trbm::core {
+
+/// Whether smooth_linearised() suits a model: it has Gaussian columns, and is not so wide that
+/// covariances cost too much.
+bool suits_linearising(const Network& network);
+
+/// Imputes with a fixed-lag extended Kalman smoother. Each frame's distribution is replaced by the
+/// Gaussian with its mean and covariance, and the mean is made linear in what is unknown about the
+/// past. That is exact for a linear autoregression, and no ratio of partition functions is needed.
+void smooth_linearised(const ImputeTask& task);
+
+}  // namespace trbm::core

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <Eigen/Core>
+
+#include "inference/gibbs.hpp"
+
+namespace trbm::core {
+
+/// A view that has no row list, as an Eigen matrix.
+inline auto matrix_of(ConstRows rows) {
+  using RowMajor = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  return Eigen::Map<const RowMajor, 0, Eigen::OuterStride<>>(rows.data, rows.rows, rows.cols,
+                                                             Eigen::OuterStride<>(rows.stride));
+}
+
+/// The first two moments of a frame's RBM, in the model's units.
+struct Moments {
+  Eigen::VectorXd mean;
+  Eigen::VectorXd noise;       ///< E[Var(v | h)].
+  Eigen::MatrixXd covariance;  ///< Of the visibles.
+  Eigen::MatrixXd cross;       ///< Cov(h, v).
+};
+
+/// Exact where all columns are Gaussian and the hiddens are few; otherwise from Gibbs chains.
+class MomentSolver {
+ public:
+  explicit MomentSolver(const Network& network);
+
+  /// `rbm` has one row.
+  const Moments& operator()(const ConditionalRbm& rbm, Key key);
+
+ private:
+  void enumerate(const ConditionalRbm& rbm);
+  void sample(const ConditionalRbm& rbm, Key key);
+
+  const Network* network_;
+  Eigen::MatrixXd weights_;
+  Eigen::VectorXd precision_;
+  Moments moments_;
+
+  // A hidden state is a row of `low_` followed by a row of `high_`.
+  Eigen::MatrixXd low_, high_;
+  Eigen::MatrixXd coupling_;  ///< For each state, the part of its log-weight that never changes.
+  Eigen::MatrixXd log_weights_;
+  Eigen::MatrixXf state_weights_;
+
+  Gibbs gibbs_;
+  Buffer means_, scratch_, transposed_, states_, visible_products_, hidden_products_;
+};
+
+}  // namespace trbm::core
