@@ -20,7 +20,7 @@ class Cluster:
 
     def __init__(self, comm: Any) -> None:
         self._comm = comm
-        self._failed = False
+        self._failure: Exception | None = None
         self.rank, self.ranks = 0, 1
         if comm is not None:
             if not hasattr(comm, "Allreduce"):
@@ -37,7 +37,7 @@ class Cluster:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if self.ranks > 1 and not self._failed:
+        if self.ranks > 1 and not self._failure:
             self._roll_call(error)
 
     def hook(self) -> Self | None:
@@ -57,12 +57,18 @@ class Cluster:
         return list(self._comm.allgather(value))
 
     def _roll_call(self, error: BaseException | None = None) -> None:
+        if self._failure:
+            raise self._failure  # The rank that failed has left.
         failures = np.array([error is not None], np.int32)
         self._comm.Allreduce(self._in_place, failures)
         if not failures[0]:
             return
-        self._failed = True
         reports = self._comm.allgather(error and (isinstance(error, ValueError), repr(error)))
-        if error is None:
-            rank, (bad_data, message) = next(pair for pair in enumerate(reports) if pair[1])
-            raise (ValueError if bad_data else RuntimeError)(f"rank {rank} failed: {message}")
+        others = [(r, *report) for r, report in enumerate(reports) if report and r != self.rank]
+        for rank, bad_data, message in others:
+            if error is None:
+                kind = ValueError if bad_data else RuntimeError
+                self._failure = kind(f"rank {rank} failed: {message}")
+                raise self._failure
+            if message != repr(error):
+                error.add_note(f"rank {rank} failed: {message}")

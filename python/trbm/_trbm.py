@@ -154,11 +154,11 @@ class TRBM(Learner):
             if files and files.is_due():
                 adopt()
                 files.write(whole() if whole else self, trainer.checkpoint())
-            answer = None
-            if lesson.callback:
-                adopt()
-                answer = lesson.callback(record)
-            return all(cluster.gather(answer is None or bool(answer)))
+            if lesson.callback is None:
+                return True
+            adopt()
+            answer = lesson.callback(record)
+            return answer is None or bool(answer)
 
         with self._progress(cluster.rank == 0) as bar:
             run = self._run(self.random_state, bar)
