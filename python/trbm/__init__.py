@@ -3,7 +3,7 @@
 from trbm import _pending  # noqa: F401
 
 # isort: split
-from trbm import _core, datasets
+from trbm import _core, analysis, datasets, io, plot
 from trbm._cmake import cmake_dir
 from trbm._core import Diverged
 from trbm._estimator import NotFittedError
@@ -24,11 +24,14 @@ __all__ = [
     "NotFittedError",
     "Stack",
     "Stream",
+    "analysis",
     "cmake_dir",
     "datasets",
     "from_config",
+    "io",
     "kernels",
     "load",
+    "plot",
 ]
 
 

@@ -5,7 +5,7 @@ pandas and mido are imported by the functions that need them.
 
 from trbm.io._arrays import read_npz, write_npz
 from trbm.io._midi import read_midi, write_midi
-from trbm.io._spikes import bin_spikes, read_spikes
+from trbm.io._spikes import bin_spikes, read_spikes, read_trials
 from trbm.io._tables import read_table, write_table
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "read_npz",
     "read_spikes",
     "read_table",
+    "read_trials",
     "write_midi",
     "write_npz",
     "write_table",

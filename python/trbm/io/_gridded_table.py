@@ -53,7 +53,7 @@ class Table:
                 raise ValueError("the table has no columns of numbers")
             self.frame = self._on_grid()
         self._point_out_markers()
-        self.options = {
+        self.options: dict[str, Any] = {
             "missing": markers,
             "time": self._time,
             "columns": list(self._sources),

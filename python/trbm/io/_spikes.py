@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trbm.io._files import PathLike, naming
-from trbm.io._tables import require_pandas
+from trbm.io._tables import read_table, require_pandas
 
 Raster = NDArray[np.uint8]
 Span = tuple[Any, float]  # a start, in the caller's precision, and a length in bins
@@ -48,6 +48,17 @@ def read_spikes(
             return cells[unit[0]].to_numpy(str), times
         units = numbers.complete(unit[0])
         return units.astype(np.int64) if (units % 1 == 0).all() else units, times
+
+
+def read_trials(path: PathLike) -> NDArray[np.float64]:
+    """(start, stop) pairs from a table with one trial per row, by name or from two columns."""
+    table = read_table(path, time=[])
+    named = [table.filter(regex=f"(?i){name}") for name in ("start|onset|begin", "stop|end|offset")]
+    if all(part.shape[1] == 1 for part in named):
+        return np.column_stack(named)
+    if table.shape[1] != 2:
+        raise ValueError(f"{path}: expected the columns start and stop, not {list(table.columns)}")
+    return table.to_numpy()
 
 
 @overload

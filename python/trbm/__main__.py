@@ -1,0 +1,5 @@
+import sys
+
+from trbm.cli import main
+
+sys.exit(main())

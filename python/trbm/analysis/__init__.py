@@ -1,0 +1,18 @@
+"""Answers that take a fitted model several steps: anomalies, spike statistics and harmonising."""
+
+from trbm.analysis._anomalies import Anomalies, find_anomalies
+from trbm.analysis._assemblies import Assemblies, assemblies
+from trbm.analysis._music import melody_clamp
+from trbm.analysis._statistics import Moments, bits_per_spike, compare_moments, moments
+
+__all__ = [
+    "Anomalies",
+    "Assemblies",
+    "Moments",
+    "assemblies",
+    "bits_per_spike",
+    "compare_moments",
+    "find_anomalies",
+    "melody_clamp",
+    "moments",
+]

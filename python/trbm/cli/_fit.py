@@ -1,0 +1,121 @@
+"""`trbm fit`."""
+
+import os
+import time
+import warnings
+from argparse import Namespace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import trbm
+from trbm import plot
+from trbm._optional import require
+from trbm.cli._console import Result, complain, note
+from trbm.cli._inputs import Reader, frames_of
+from trbm.cli._models import Model, apply_run_options
+from trbm.cli._outputs import check_destination, check_picture, save_picture
+
+_SETTINGS = ("n_hidden", "lags", "visible", "epochs")
+
+
+def fit(args: Namespace) -> Result:
+    if not args.mpi:
+        return _fit(args, None)
+    comm = require("mpi4py.MPI", "mpi").COMM_WORLD
+    try:
+        return _fit(args, comm)
+    except Exception as error:
+        if comm.size > 1:  # the other ranks would wait for this one for ever
+            complain(error)
+            comm.Abort(1)
+        raise
+
+
+def share(sequences: list[Any], rank: int, ranks: int) -> list[Any]:
+    """One rank's stretch of all the frames, cut between sequences if there are enough of them."""
+    if len(sequences) >= ranks:
+        longest_first = sorted(range(len(sequences)), key=lambda i: -len(sequences[i]))
+        return [sequences[i] for i in sorted(longest_first[rank::ranks])]
+    cuts = (np.linspace(0, len(frames), ranks + 1, dtype=int) for frames in sequences)
+    return [
+        getattr(frames, "iloc", frames)[slice(*list(pairwise(cut))[rank])]
+        for frames, cut in zip(sequences, cuts, strict=True)
+    ]
+
+
+def _fit(args: Namespace, comm: Any) -> Result:
+    rank, ranks = (comm.rank, comm.size) if comm else (0, 1)
+    checkpoint = args.checkpoint or Path(f"{args.output}.checkpoint")
+    if rank == 0:
+        _check_files(args, checkpoint)
+    else:
+        warnings.simplefilter("ignore")  # rank 0 says the same
+    model, reader = _estimator(args), Reader(args)
+    reader.quiet = rank > 0
+    train = frames_of(reader.read(args.files, "train"))
+    held_out = frames_of(
+        reader.read(args.validation, "valid")
+        if args.validation
+        else reader.validation_splits(args.files)
+    )
+    start = time.perf_counter()
+    try:
+        model.fit(
+            share(train, rank, ranks),
+            validation=share(held_out, rank, ranks) if held_out else None,
+            comm=comm,
+            checkpoint=checkpoint,
+            checkpoint_interval=args.checkpoint_interval,
+            resume=args.resume,
+        )
+    except KeyboardInterrupt:
+        unfinished = args.output.with_stem(f"{args.output.stem}-interrupted")
+        if rank == 0 and model.__sklearn_is_fitted__():
+            _save(model, reader, unfinished)
+            note(f"saved the model so far as {unfinished}")
+        raise
+    seconds = time.perf_counter() - start
+    if rank > 0:
+        return {}
+    _save(model, reader, args.output)
+    if args.checkpoint is None:
+        checkpoint.unlink(missing_ok=True)
+    save_picture(args, partial(plot.learning_curve, model))
+    return {
+        "frames": sum(map(len, train)),
+        "visible_units": model.n_features_in_,
+        "hidden_units": model.n_hidden_,
+        "epochs": len(model.history_),
+        "seconds": round(seconds, 2),
+        "written": [os.fspath(args.output)],
+    }
+
+
+def _check_files(args: Namespace, checkpoint: Path) -> None:
+    check_destination(args, args.output)
+    check_destination(args, checkpoint)
+    check_picture(args)
+    if args.resume and not checkpoint.exists():
+        note(f"note: {checkpoint} does not exist, so training starts afresh")
+
+
+def _estimator(args: Namespace) -> Model:
+    model = trbm.from_config(args.config) if args.config else trbm.TRBM()
+    settings = {name: vars(args)[name] for name in _SETTINGS if vars(args)[name] is not None}
+    if isinstance(model, trbm.Stack):
+        if settings or args.recurrent:
+            raise ValueError("a stack takes its layers' settings from --config alone")
+    elif args.recurrent:
+        model = trbm.RTRBM(**model.get_params())
+    if args.seed is not None:
+        settings["random_state"] = args.seed
+    return apply_run_options(model.set_params(**settings), args)
+
+
+def _save(model: Model, reader: Reader, path: Path) -> None:
+    model.metadata_["reading"] = {k: v for k, v in reader.options.items() if k != "columns"}
+    model.set_params(verbose="auto", n_threads=None).save(path)

@@ -1,0 +1,48 @@
+"""Load a model for a command, and `trbm info`."""
+
+from argparse import Namespace
+from collections import Counter
+from functools import partial
+
+import trbm
+from trbm import plot
+from trbm.cli._console import Result
+from trbm.cli._outputs import check_picture, save_picture
+
+Model = trbm.TRBM | trbm.Stack
+
+
+def apply_run_options(model: Model, args: Namespace) -> Model:
+    """These belong to this run, whatever the model was trained with."""
+    if args.threads is not None:
+        model.set_params(n_threads=args.threads)
+    return model.set_params(verbose="auto" if args.progress is None else args.progress)
+
+
+def load(args: Namespace) -> Model:
+    if "plot" in args:
+        check_picture(args)
+    return apply_run_options(trbm.load(args.model).set_params(n_threads=None), args)
+
+
+def column_names(model: Model) -> list[str] | None:
+    return model.feature_names_in_.tolist() if hasattr(model, "feature_names_in_") else None
+
+
+def info(args: Namespace) -> Result:
+    model = load(args)
+    layers = model.layers_ if isinstance(model, trbm.Stack) else [model]
+    spikes = "bin_width" in model.metadata_.get("reading", {})
+    save_picture(args, partial(plot.assemblies if spikes else plot.weights, model))
+    result = {
+        "kind": type(model).__name__,
+        "visible_units": dict(Counter(model.visible_)),
+        "hidden_units": [layer.n_hidden_ for layer in layers],
+        "lags": model.lags_.to_dict(),
+        "parameters": sum(array.size for one in layers for array in one.parameters_.values()),
+        "columns": column_names(model),
+        "epochs": len(model.history_),
+        "settings": model.settings_,
+        "reading": model.metadata_.get("reading"),
+    }
+    return {name: value for name, value in result.items() if value or args.json}

@@ -1,0 +1,179 @@
+"""The commands and their arguments."""
+
+import argparse
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+from typing import Any, NoReturn
+
+import trbm
+from trbm.cli import _commands, _demo, _fit, _models
+from trbm.cli import _options as options
+from trbm.cli._console import Result
+
+_EXAMPLES = """\
+trbm demo
+trbm fit sensors.csv --missing -200 -o air.safetensors
+trbm impute air.safetensors sensors.csv -o filled.csv
+trbm fit songs/ -o songs.safetensors
+trbm sample songs.safetensors --frames 256 -o new.mid"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, *, examples: str, **settings: Any) -> None:
+        epilog = "examples:" + "".join(f"\n  {line}" for line in examples.splitlines())
+        layout = argparse.RawDescriptionHelpFormatter
+        super().__init__(epilog=epilog, formatter_class=layout, allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"trbm: error: {message} (see {self.prog} --help)\n")
+
+
+class _Print(argparse.Action):
+    """Print what `const` returns, which is worked out only if it is asked for."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(self.const())
+        parser.exit()
+
+
+def make_parser() -> argparse.ArgumentParser:
+    about = "Temporal Restricted Boltzmann Machines for tables, arrays, MIDI and spike times."
+    parser = _Parser(prog="trbm", description=about, examples=_EXAMPLES)
+    for name, answer, text in (
+        ("--version", lambda: f"trbm {metadata.version('trbm')}", "print the version"),
+        ("--cmake-dir", trbm.cmake_dir, "print the folder that find_package(trbm) needs"),
+    ):
+        parser.add_argument(name, action=_Print, nargs=0, const=answer, help=text)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(
+        name: str, run: Callable[[argparse.Namespace], Result], usage: str, about: str, *shown: str
+    ) -> argparse.ArgumentParser:
+        sub: argparse.ArgumentParser = commands.add_parser(
+            name,
+            help=about,
+            description=about,
+            usage=f"trbm {name} {usage} [options]",
+            prog=f"trbm {name}",
+            examples="\n".join(f"trbm {name} {example}" for example in shown),
+        )
+        sub.set_defaults(run=run)
+        if usage.startswith("MODEL"):
+            sub.add_argument("model", type=Path, metavar="MODEL", help="a file from trbm fit")
+        if "FILE..." in usage:
+            text = "tables, arrays, MIDI files, spike times, or folders; each is a sequence"
+            sub.add_argument("files", type=Path, nargs="+", metavar="FILE", help=text)
+        if name not in ("demo", "info"):
+            options.add_reading(sub)
+        options.add_running(sub)
+        return sub
+
+    for add_command in (_add_demo, _add_fit, _add_info, _add_score, _add_sample, _add_edits):
+        add_command(command)
+    return parser
+
+
+Command = Callable[..., argparse.ArgumentParser]
+
+
+def _add_demo(command: Command) -> None:
+    about = "learn videos of bouncing balls, and animate the result"
+    add = command("demo", _demo.demo, "[-o GIF]", about, "-o balls.gif").add_argument
+    add("-o", "--output", type=Path, default="trbm-demo.gif", help="default: %(default)s")
+    add("--videos", type=options.count, default=1000, help="to train on (default: %(default)s)")
+
+
+def _add_fit(command: Command) -> None:
+    parser = command(
+        "fit",
+        _fit.fit,
+        "FILE... -o MODEL",
+        "train a model",
+        "sensors.csv --missing -200 -o air.safetensors",
+        "spikes.txt --bin-width 0.02 --hidden 16 -o cells.safetensors",
+        "songs/ --config recipe.toml --seed 0 --resume -o songs.safetensors",
+    )
+    add = parser.add_argument
+    add("-o", "--output", type=Path, required=True, metavar="MODEL", help="the file to write")
+    add(
+        "--config", type=Path, metavar="TOML", help="the estimator's arguments; options overrule it"
+    )
+    add("--hidden", dest="n_hidden", type=options.count, metavar="N", help="hidden units")
+    add("--lags", type=options.lags, help="a count, or a list such as 1,2,24")
+    add("--visible", choices=["auto", "binary", "gaussian"], help="the kind of the columns")
+    add("--epochs", type=options.count, metavar="N", help="default: stop on held-out frames")
+    add("--recurrent", action="store_true", help="train an RTRBM")
+    add("--validation", type=Path, action="append", metavar="FILE", help="held out; repeatable")
+    add("--checkpoint", type=Path, metavar="PATH", help="default: MODEL.checkpoint, while training")
+    add("--checkpoint-interval", type=float, default=60.0, metavar="SECONDS", help="default: 60")
+    add("--resume", action="store_true", help="go on from the checkpoint of the same command")
+    add("--mpi", action="store_true", help="under mpiexec, share the data among the ranks")
+    options.add_plot(parser, "the learning curve")
+
+
+def _add_info(command: Command) -> None:
+    example = "cells.safetensors --plot assemblies.png"
+    parser = command("info", _models.info, "MODEL", "describe a model", example)
+    options.add_plot(parser, "the weights; for spikes, the assemblies and their interactions")
+
+
+def _add_score(command: Command) -> None:
+    parser = command(
+        "score",
+        _commands.score,
+        "MODEL FILE...",
+        "log-likelihood in nats per frame, and anomalies",
+        "songs.safetensors held-out/ --json",
+        "air.safetensors may.csv --normal april.csv -o scores.csv",
+    )
+    options.add_output(parser, "no scores per frame")
+    add = parser.add_argument
+    add("--normal", type=Path, action="append", metavar="FILE", help="held out, to set a threshold")
+    add("--false-alarm-rate", type=float, default=0.01, metavar="P", help="default: %(default)s")
+    add("--max-frames", type=options.count, metavar="N", help="score a random subset")
+    options.add_history(parser, "filtered")
+    options.add_plot(parser, "the first sequence's scores")
+
+
+def _add_sample(command: Command) -> None:
+    parser = command(
+        "sample",
+        _commands.sample,
+        "MODEL",
+        "draw new frames",
+        "songs.safetensors --prefix primer.mid --frames 256 -o continued.mid",
+        "songs.safetensors --clamp melody.mid -o harmonised.mid",
+    )
+    options.add_output(parser)
+    add = parser.add_argument
+    add("-n", "--frames", type=options.count, metavar="N", help="default: 100, or the clamp's")
+    add("--samples", type=options.count, default=1, metavar="N", help="sequences to draw")
+    add("--prefix", type=Path, metavar="FILE", help="frames to go on from")
+    add("--prefix-frames", type=options.count, metavar="N", help="use only the prefix's first N")
+    add("--clamp", type=Path, metavar="FILE", help="values to keep, or a MIDI melody to harmonise")
+    add("--temperature", type=float, default=1.0, help="below 1 is more cautious")
+    options.add_history(parser, "sampled")
+
+
+def _add_edits(command: Command) -> None:
+    def add(name: str, run: Any, about: str, example: str) -> argparse.ArgumentParser:
+        parser = command(name, run, "MODEL FILE...", about, f"air.safetensors may.csv {example}")
+        options.add_output(parser)
+        return parser
+
+    parser = add(
+        "forecast", _commands.forecast, "means and bands of the next frames", "--horizon 48"
+    )
+    parser.add_argument("--horizon", type=options.count, default=24, help="frames (default: 24)")
+    parser.add_argument("--band", type=float, default=90, help="per cent covered (default: 90)")
+    options.add_plot(parser, "fans for the first columns")
+
+    parser = add("impute", _commands.impute, "fill in missing values", "-o filled.csv")
+    parser.add_argument("--lookahead", type=int, metavar="N", help="later frames to use")
+    options.add_plot(parser, "the columns with the most gaps")
+
+    parser = add("filter", _commands.filter_, "hidden probabilities by frame", "-o hidden.npy")
+    options.add_plot(parser, "the first sequence's hidden activity")
+
+    add("denoise", _commands.denoise, "reconstruct each frame", "-o smooth.csv")

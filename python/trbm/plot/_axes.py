@@ -1,0 +1,80 @@
+"""Axes to draw on, and the labels of data."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trbm._arrays import Array, is_sparse
+from trbm._frames import is_pandas
+from trbm._optional import require
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+DATA, MODEL, ALARM = "0.15", "tab:blue", "tab:red"
+
+
+def panels(
+    ax: Axes | None, rows: int = 1, columns: int = 1, size: tuple[float, float] = (9, 3.4)
+) -> list[Axes]:
+    """Equal panels in the place of `ax`, which becomes the first."""
+    if ax is None:
+        ax = require("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
+    if rows * columns == 1:
+        return [ax]
+    if (place := ax.get_subplotspec()) is None:
+        raise ValueError("this plot has several panels, so ax must be a subplot")
+    grid = place.subgridspec(rows, columns)
+    ax.set_subplotspec(grid[0])
+    return [ax, *(ax.figure.add_subplot(grid[i]) for i in range(1, rows * columns))]
+
+
+def literal(text: Any) -> str:
+    """A user's name for something, which matplotlib must not read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def matrix(X: Any, what: str) -> Array:
+    values = np.asarray(X.toarray() if is_sparse(X) else X, dtype=np.float64)
+    if values.ndim != 2 or not values.size:
+        raise ValueError(f"{what} must be one sequence, frames x features, not {values.shape}")
+    return values
+
+
+def column_of(X: Any, column: int | str, what: str) -> Array:
+    """By name in a DataFrame that has one; else by position."""
+    if is_pandas(X) and column in X.columns:
+        return np.asarray(X[column], dtype=np.float64)
+    if isinstance(column, str):
+        raise ValueError(f"{what} has no column {column!r}")
+    return matrix(X, what)[:, column]
+
+
+def column_name(X: Any, column: int | str) -> int | str:
+    """The same column, in a form that other tables with the same names understand."""
+    return X.columns[column] if is_pandas(X) and isinstance(column, int) else column
+
+
+def times_of(X: Any, start: int = 0) -> Any:
+    if not (is_pandas(X) or is_pandas(X, "Series")):
+        return start + np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
+    if X.index.dtype.kind == "m":
+        return X.index.total_seconds()
+    return X.index.to_timestamp() if hasattr(X.index, "to_timestamp") else X.index
+
+
+def label_time(ax: Axes, times: Any) -> None:
+    if times.dtype.kind == "M":
+        dates = require("matplotlib.dates", "plot")
+        locator = dates.AutoDateLocator(tz=times.tz)
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, tz=times.tz))
+    else:
+        ax.set_xlabel(literal(getattr(times, "name", None) or "frame"))
+
+
+def legend(ax: Axes) -> None:
+    """Above the axes, where it hides nothing."""
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, borderaxespad=0)

@@ -1,0 +1,122 @@
+"""Frames and parameters as images."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trbm import analysis
+from trbm._arrays import Array
+from trbm._stack import Stack
+from trbm._trbm import TRBM
+from trbm.plot._axes import literal, matrix, panels
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LAYERS = {"v": "visible unit", "h": "hidden unit", "x": "input"}
+_MOST_NAMES = 30  # more would overlap
+
+
+def raster(X: Any, predicted: Any = None, *, ax: Axes | None = None) -> list[Axes]:
+    """Spikes or a piano roll, above the result of `predict` if it is given."""
+    shown = {"data": matrix(X, "X")}
+    if predicted is not None:
+        shown["predicted"] = matrix(predicted, "predicted")
+    axes = panels(ax, rows=len(shown), size=(9, 2.6 * len(shown) + 0.5))
+    used = np.flatnonzero((shown["data"] > 0).any(axis=0))
+    for panel, (title, values) in zip(axes, shown.items(), strict=True):
+        _activity(panel, values, "Greys" if title == "data" else "Blues")
+        panel.set(title=title, ylabel="unit")
+        if used.size:  # most keys of a piano are silent
+            panel.set_ylim(max(used[0] - 2, 0) - 0.5, min(used[-1] + 3, values.shape[1]) - 0.5)
+    axes[-1].set_xlabel("frame")
+    return axes
+
+
+def hidden_activity(hidden: Any, sort: bool = True, *, ax: Axes | None = None) -> Axes:
+    """The result of `filter` or `smooth`. Sorting units by their peak's time shows sequences."""
+    values = matrix(hidden, "hidden")
+    [ax] = panels(ax)
+    if sort:
+        values = values[:, np.argsort(values.argmax(axis=0), kind="stable")]
+    ax.figure.colorbar(_activity(ax, values, "Blues"), ax=ax, label="probability", pad=0.01)
+    ax.set(xlabel="frame", ylabel="hidden unit, by time of peak" if sort else "hidden unit")
+    return ax
+
+
+def weights(
+    model: TRBM | Stack, frame_shape: tuple[int, int] | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """The weight matrix; with `frame_shape`, one small image for each hidden unit."""
+    values = _parameters(model)["weights"]
+    [ax] = panels(ax, size=(7, 5))
+    if frame_shape is None:
+        _signed(ax, values, "visible unit", "hidden unit")
+        _name_rows(ax, model, np.arange(len(values)))
+    else:
+        _signed(ax, _mosaic(values.T.reshape(-1, *frame_shape)), "", "")
+        ax.set(aspect=1, xticks=[], yticks=[])
+    return ax
+
+
+def links(model: TRBM | Stack, link: str = "vv.1", *, ax: Axes | None = None) -> Axes:
+    """One link's matrix, named as in `parameters_`: source down, target across."""
+    matrices = {key: value for key, value in _parameters(model).items() if value.ndim == 2}
+    del matrices["weights"]
+    if link not in matrices:
+        raise ValueError(f"the model has no link {link!r}; it has {', '.join(matrices) or 'none'}")
+    [ax] = panels(ax, size=(6, 5))
+    _signed(ax, matrices[link], f"from {_LAYERS[link[0]]}", f"to {_LAYERS[link[1]]}")
+    if link[0] == "v":
+        _name_rows(ax, model, np.arange(len(matrices[link])))
+    ax.set_title(link)
+    return ax
+
+
+def assemblies(
+    model: TRBM | Stack, n_assemblies: int | None = 12, *, ax: Axes | None = None
+) -> list[Axes]:
+    """The strongest hidden units' weights, with units grouped by assembly, and their `hh` links."""
+    found = analysis.assemblies(model, n_assemblies)
+    order = np.lexsort((-found.weights.max(axis=1), found.membership))
+    left, right = axes = panels(ax, columns=2, size=(10, 4.6))
+    _signed(left, found.weights[order], "unit, grouped by assembly", "assembly")
+    _name_rows(left, model, order)
+    _signed(right, found.interactions, "earlier assembly", "later assembly")
+    left.set_title("weights")
+    right.set_title("interactions (hh)")
+    return axes
+
+
+def _parameters(model: TRBM | Stack) -> dict[str, Array]:
+    return (model.layers_[0] if isinstance(model, Stack) else model).parameters_
+
+
+def _activity(ax: Axes, values: Array, colours: str) -> Any:
+    ax.locator_params(integer=True)
+    return ax.imshow(values.T, colours, aspect="auto", origin="lower", vmin=0, vmax=1)
+
+
+def _signed(ax: Axes, values: Array, rows: str, columns: str) -> None:
+    reach = float(np.nanquantile(np.abs(values), 0.999)) or 1.0
+    image = ax.imshow(values, "RdBu_r", aspect="auto", vmin=-reach, vmax=reach)
+    ax.figure.colorbar(image, ax=ax, pad=0.02)
+    ax.locator_params(integer=True)
+    ax.set(ylabel=rows, xlabel=columns)
+
+
+def _name_rows(ax: Axes, model: TRBM | Stack, order: Array) -> None:
+    names = getattr(model, "feature_names_in_", np.arange(len(order)))
+    if len(order) <= _MOST_NAMES:
+        ax.set_yticks(range(len(order)), [literal(name) for name in names[order]])
+
+
+def _mosaic(tiles: Array) -> Array:
+    """Tiles in a near-square grid, with a blank line between them."""
+    across = math.ceil(math.sqrt(len(tiles)))
+    padded = np.pad(tiles, ((0, -len(tiles) % across), (0, 1), (0, 1)), constant_values=np.nan)
+    rows = padded.reshape(-1, across, *padded.shape[1:]).transpose(0, 2, 1, 3)
+    return rows.reshape(-1, across * padded.shape[2])[:-1, :-1]

@@ -1,0 +1,119 @@
+"""Curves over time, and scatter plots."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trbm._results import Forecast
+from trbm.analysis import Anomalies, Moments
+from trbm.plot import _axes
+from trbm.plot._axes import ALARM, DATA, MODEL, column_of, panels, times_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Reconstruction error by epoch and, on a second scale, the held-out score."""
+    if not (history := model.history_):
+        raise ValueError("the model has no history_; it was not trained by fit")
+    [ax] = panels(ax, size=(7, 3.6))
+    errors = [record["reconstruction_error"] for record in history]
+    ax.plot(np.arange(1, len(errors) + 1), errors, color=DATA, marker=".")
+    ax.set(xlabel="epoch", ylabel="reconstruction error")
+    ax.locator_params(axis="x", integer=True)
+    scores = np.array([record["validation_score"] for record in history], dtype=np.float64)
+    if (scored := np.flatnonzero(~np.isnan(scores))).size:
+        right = ax.twinx()
+        right.plot(scored + 1, scores[scored], color=MODEL, marker=".")
+        right.set_ylabel("held-out score", color=MODEL)
+    return ax
+
+
+def forecast(
+    result: Forecast,
+    past: Any = None,
+    column: int | str = 0,
+    *,
+    truth: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """A fan of the 50% and 90% bands, after three horizons of `past` and over any `truth`."""
+    [ax] = panels(ax)
+    column = _axes.column_name(result.mean, column)
+    future = times_of(result.mean, 0 if past is None else len(times_of(past)))
+    if past is not None:
+        shown = slice(-3 * len(future), None)
+        values = column_of(past, column, "past")
+        ax.plot(times_of(past)[shown], values[shown], color=DATA, label="past")
+    for share, alpha in ((0.9, 0.18), (0.5, 0.3)):
+        low, high = (column_of(q, column, "result") for q in result.quantile(_central(share)))
+        ax.fill_between(future, low, high, color=MODEL, alpha=alpha, lw=0, label=f"{share:.0%}")
+    ax.plot(future, column_of(result.mean, column, "result"), color=MODEL, label="mean")
+    if truth is not None:
+        values = column_of(truth, column, "truth")[: len(future)]
+        ax.plot(future[: len(values)], values, ".", color=DATA, label="truth")
+    return _finish(ax, future, column)
+
+
+def gaps(
+    X: Any, filled: Any, column: int | str = 0, *, std: Any = None, ax: Axes | None = None
+) -> Axes:
+    """One column of `X` with what `impute` put in its gaps, and two `std` either side."""
+    [ax] = panels(ax)
+    column, times = _axes.column_name(X, column), times_of(X)
+    observed, values = column_of(X, column, "X"), column_of(filled, column, "filled")
+    missing = np.isnan(observed)
+    bridged = np.convolve(missing, [1, 1, 1])[1:-1] > 0
+    ax.plot(times, observed, color=DATA, lw=1, label="observed")
+    style: dict[str, Any] = {"marker": ".", "markersize": 3, "markevery": missing.tolist(), "lw": 1}
+    ax.plot(times, np.where(bridged, values, np.nan), color=MODEL, label="filled", **style)
+    if std is not None:
+        reach = np.where(bridged, 2 * column_of(std, column, "std"), np.nan)
+        low, high = values - reach, values + reach
+        ax.fill_between(times, low, high, color=MODEL, alpha=0.25, lw=0, label="±2 std")
+    return _finish(ax, times, column)
+
+
+def anomalies(result: Anomalies | Any, *, ax: Axes | None = None) -> Axes:
+    """One sequence's result of `find_anomalies` or of `score_samples`, over time."""
+    [ax] = panels(ax)
+    scores = result.score if isinstance(result, Anomalies) else result
+    times, values = times_of(scores), np.asarray(scores, dtype=np.float64)
+    ax.plot(times, values, color=DATA, lw=0.7, label="score")
+    if isinstance(result, Anomalies):
+        flagged = np.asarray(result.anomalous)
+        ax.step(times, result.threshold, where="mid", color=MODEL, lw=0.9, label="threshold")
+        ax.plot(times[flagged], values[flagged], "o", color=ALARM, ms=4, label="anomalous")
+    return _finish(ax, times, "log-likelihood (nats)")
+
+
+def moments(data: Moments, model: Moments, *, ax: Axes | None = None) -> list[Axes]:
+    """Data against model for rates, pairwise and lagged correlations, as from `compare_moments`."""
+    pairs = np.triu_indices(len(data.rates), 1)
+    shown = {
+        "rates": (data.rates, model.rates),
+        "pairwise correlations": (data.pairwise[pairs], model.pairwise[pairs]),
+        f"correlations at lag {data.lag}": (data.lagged.ravel(), model.lagged.ravel()),
+    }
+    axes = panels(ax, columns=3, size=(10, 3.5))
+    for panel, (title, (x, y)) in zip(axes, shown.items(), strict=True):
+        panel.plot(x, y, ".", color=MODEL, ms=4, alpha=0.8 if len(x) < 300 else 0.3, mew=0)
+        ends = (*panel.get_xlim(), *panel.get_ylim())
+        limits = (min(ends), max(ends))
+        panel.plot(limits, limits, color=DATA, lw=0.7)
+        panel.set(title=title, xlabel="data", ylabel="model", xlim=limits, ylim=limits, aspect=1)
+    return axes
+
+
+def _central(share: float) -> list[float]:
+    return [(1 - share) / 2, (1 + share) / 2]
+
+
+def _finish(ax: Axes, times: Any, quantity: int | str) -> Axes:
+    _axes.label_time(ax, times)
+    ax.set_ylabel(_axes.literal(quantity) if isinstance(quantity, str) else f"column {quantity}")
+    _axes.legend(ax)
+    return ax

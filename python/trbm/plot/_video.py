@@ -1,0 +1,61 @@
+"""Videos side by side."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from trbm._arrays import Array
+from trbm._optional import require
+from trbm.io._files import PathLike, replacing
+from trbm.plot._axes import literal, matrix, panels
+
+if TYPE_CHECKING:
+    from matplotlib.animation import FuncAnimation
+    from matplotlib.axes import Axes
+
+
+def animate(
+    videos: Mapping[str, Any] | Any,
+    path: PathLike | None = None,
+    *,
+    frame_shape: tuple[int, int] | None = None,
+    fps: float = 15,
+    ax: Axes | None = None,
+) -> FuncAnimation:
+    """Play a video of frames x pixels in [0, 1], or several side by side from a dict by title.
+
+    Frames are square unless `frame_shape` says otherwise. With `path`, also write a GIF.
+    """
+    titled = videos if isinstance(videos, Mapping) else {"": videos}
+    clips = [_as_images(matrix(video, "a video"), frame_shape) for video in titled.values()]
+    axes = panels(ax, columns=len(clips), size=(1.8 * len(clips), 2.05))
+    images = []
+    for panel, title, clip in zip(axes, titled, clips, strict=True):
+        images.append(panel.imshow(clip[0], "gray", vmin=0, vmax=1))
+        panel.set_title(literal(title), fontsize=10)
+        panel.set_axis_off()
+
+    def show(frame: int) -> list[Any]:
+        for image, clip in zip(images, clips, strict=True):
+            image.set_data(clip[frame])
+        return images
+
+    animation: FuncAnimation = require("matplotlib.animation", "plot").FuncAnimation(
+        axes[0].figure, show, frames=min(map(len, clips)), interval=1000 / fps
+    )
+    if path is not None:
+        with replacing(path) as scratch:
+            animation.save(scratch, writer="pillow")
+    return animation
+
+
+def _as_images(frames: Array, shape: tuple[int, int] | None) -> Array:
+    pixels = frames.shape[1]
+    shape = shape or (math.isqrt(pixels), math.isqrt(pixels))
+    if np.prod(shape) != pixels:
+        raise ValueError(f"frames of {pixels} pixels do not have the frame_shape {shape}")
+    return frames.reshape(-1, *shape)
