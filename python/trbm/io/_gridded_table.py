@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from trbm._timeline import TimeError, frame_positions, grid_index
 from trbm.io._dates import DateReader
 from trbm.io._files import PathLike, naming
 from trbm.io._numbers import NumberReader, likely_marker
-from trbm.io._sheet import TEXT, UNNAMED, read_sheet
+from trbm.io._sheet import PARQUET, TEXT, UNNAMED, read_sheet
 from trbm.io._table_writer import write_cells
 from trbm.io._time_columns import TimeColumns
 
@@ -68,10 +69,17 @@ class Table:
         cells = cells.set_axis(self._positions).reindex(range(len(self.frame)))
         if self._time and len(cells) > len(self._positions):
             cells = cells.assign(**self._times.respell(self._time, self.frame.index))
-        for column, name in zip(np.asarray(values).T, self._sources.values(), strict=True):
-            cells[name] = column
+        decimal = self._numbers.decimal or "."
+        pairs = zip(np.asarray(values, np.float64).T, self.frame.to_numpy().T, strict=True)
+        for name, (new, old) in zip(self._sources.values(), pairs, strict=True):
+            if cells[name].dtype != TEXT or Path(path).suffix.lower() in PARQUET:
+                cells[name] = new
+                continue
+            plain = cells[name].str.fullmatch(rf"-?\d+([{decimal}]\d+)?").fillna(False)
+            spelled = pd.Series(new).map(str).str.replace(".", decimal)
+            cells[name] = cells[name].where(plain & (new == old), spelled)
         cells.columns = pd.Index(["" if UNNAMED in name else name for name in cells.columns])
-        write_cells(path, cells, self._sheet.separator, self._numbers.decimal or ".")
+        write_cells(path, cells, self._sheet.separator, decimal, self._sheet.has_header)
 
     def _keep_empty_rows(self) -> None:
         cells = self._sheet.cells

@@ -29,6 +29,7 @@ _SUMMARY = r"(?i)(?:grand )?(?:totals?|sum|mean|average):?"
 class Sheet:
     cells: pd.DataFrame  # indexed by row number in the file; text, unless the format has types
     separator: str = ","
+    has_header: bool = True
     empty_rows: list[int] = field(default_factory=list)  # between rows of data
     notes: list[str] = field(default_factory=list)
     typed: pd.DataFrame | None = None  # a Parquet file's columns, to write back as they were
@@ -67,9 +68,10 @@ def _read_text(path: PathLike, encoding: str) -> Sheet:
         separator = _find_separator(head)
         rows = _rows(chain(head, file), separator)
         top = list(islice(rows, _HEAD_LINES))
-        names, first = _find_header(top)
+        header, width, first = _find_header(top)
+        names = _names(header or map(str, range(width)))
         sheet = _collect(chain(top[first:], rows), names)
-    sheet.separator = separator
+    sheet.separator, sheet.has_header = separator, bool(header)
     if len(sheet.cells) > 2:
         labels = [sheet.cells[name].str.fullmatch(_SUMMARY) for name in names]
         if any(label.iloc[-1] and label.sum() == 1 for label in labels):
@@ -115,8 +117,8 @@ def _find_separator(head: list[str]) -> str:
     return " " if not merit(best) and merit(" ") > 1.5 else best
 
 
-def _find_header(top: list[Row]) -> tuple[list[str], int]:
-    """The columns' names, and where in `top` the data start."""
+def _find_header(top: list[Row]) -> tuple[list[str], int, int]:
+    """The header's cells if there is one, the usual row's width, and where the data start."""
     rows = [[cell.strip() for cell in cells] for _, cells in top]
     filled = [row for row in rows if any(row)]
     sample = filled[len(filled) // 2 :][-30:]
@@ -135,9 +137,8 @@ def _find_header(top: list[Row]) -> tuple[list[str], int]:
         first = next((i for i, row in enumerate(rows) if i and count(row, True)), None)
     if first is None:
         raise ValueError("the table has no rows of numbers")
-    numbered = [name for name in rows[first] if name]
-    if len(rows[first]) > 2 and numbered == [str(i) for i in range(len(numbered))] != ["0"]:
-        return _names(rows[first]), first + 1  # as pandas names columns
+    if _numbers_the_columns(rows[first], sample[-1]):
+        return rows[first], width, first + 1
 
     def merit(i: int) -> tuple[bool, int, int]:
         names = [name for name in rows[i] if name]
@@ -152,7 +153,14 @@ def _find_header(top: list[Row]) -> tuple[list[str], int]:
     ]
     header = max(candidates, key=merit, default=-1)
     first = next(i for i in range(header + 1, first + 1) if _is_data(rows[i], count(rows[i], True)))
-    return _names(rows[header] if header >= 0 else map(str, range(width))), first
+    return rows[header] if header >= 0 else [], width, first
+
+
+def _numbers_the_columns(row: list[str], later: list[str]) -> bool:
+    """Whether a row is 0, 1, 2, ... as pandas names columns, and unlikely to be data."""
+    names = row if row[0] else row[1:]
+    fractions = all(re.search(r"\d[.,]\d", cell) for cell in later[-len(names) :])
+    return names == [str(i) for i in range(len(names))] and (len(row) > 2 or fractions)
 
 
 def _is_data(row: list[str], n_values: int) -> bool:

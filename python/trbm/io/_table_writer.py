@@ -11,7 +11,11 @@ from trbm.io._spellings import NUMBER
 
 
 def write_cells(
-    path: PathLike, cells: pd.DataFrame, separator: str = ",", decimal: str = "."
+    path: PathLike,
+    cells: pd.DataFrame,
+    separator: str = ",",
+    decimal: str = ".",
+    header: bool = True,
 ) -> None:
     """Write the columns, without the index. The suffix overrules a separator that it rules out."""
     suffix = Path(path).suffix.lower()
@@ -28,6 +32,7 @@ def write_cells(
             scratch,
             sep=separator,
             decimal=decimal,
+            header=header,
             index=False,
             na_rep="NaN" if separator == " " or cells.isna().all(axis="columns").any() else "",
         )

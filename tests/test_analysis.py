@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+
+import trbm
+from tiny import model_of, random_frames, random_reference
+from trbm import analysis
+
+
+def test_bits_per_spike_of_a_known_gain():
+    """The model knows that a unit fires half of the time; the baseline expects a quarter."""
+    parameters = {"weights": np.zeros((1, 1)), "visible_bias": [0.0], "hidden_bias": [0.0]}
+    model = trbm.TRBM.from_parameters(parameters)
+    held_out = [np.array([[1.0], [0], [np.nan]]), np.array([[0.0], [1]])]
+    bits = analysis.bits_per_spike(model, held_out, train=np.array([[1], [0], [0], [0], [0]]))
+    assert bits == pytest.approx(np.log2(0.5**4 / (0.25 * 0.75) ** 2) / 2, rel=1e-5)
+
+
+def test_moments_never_pair_frames_of_different_sequences():
+    rng = np.random.default_rng(0)
+    first = rng.random((300, 2, 1)) < 0.3
+    pairs = np.concatenate([first, first[:, ::-1]], axis=2)  # unit 1 swaps unit 0's two frames
+    frames = pairs.reshape(-1, 2)
+    for X in (pairs, [scipy.sparse.csr_array(pair) for pair in pairs]):
+        found = analysis.moments(X)
+        assert_allclose(found.rates, frames.mean(axis=0))
+        assert_allclose(found.pairwise, np.corrcoef(frames.T))
+        assert found.lagged[0, 1] == pytest.approx(pairs[:, 0, 0].var() / frames.var(), abs=0.01)
+
+
+def test_a_model_reproduces_the_moments_of_its_own_samples():
+    model = model_of(random_reference(links=["vv.1", "hh.1"], spread=1))
+    data, drawn = analysis.compare_moments(
+        model, model.sample(500, 20, random_state=0), random_state=1
+    )
+    assert np.nanmax(np.abs(data.lagged)) > 0.2
+    assert_allclose(drawn.lagged, data.lagged, atol=0.07)
+
+
+def test_assemblies_do_not_depend_on_which_state_is_called_on():
+    parameters = random_reference(links=["hh.1", "hh.2"]).parameters
+    flip = np.array([1, -1, 1])
+    flipped = parameters | {"weights": parameters["weights"] * flip}
+    flipped |= {key: parameters[key] * np.outer(flip, flip) for key in ("hh.1", "hh.2")}
+    one, other = (analysis.assemblies(trbm.TRBM.from_parameters(p)) for p in (parameters, flipped))
+    assert_array_equal(one.weights, other.weights)
+    assert_array_equal(one.interactions, other.interactions)
+    strongest = np.linalg.norm(parameters["weights"], axis=0).argmax()
+    own = (parameters["hh.1"] + parameters["hh.2"])[strongest, strongest]
+    assert one.interactions[0, 0] == pytest.approx(own)
+
+
+def test_melody_clamp():
+    clamp = analysis.melody_clamp([[0, 0, 1, 0], [0, 0, 0, 0], [1, 0, 0, 1]])
+    free = np.nan
+    assert_array_equal(clamp, [[free, free, 1, 0], [free, free, 0, 0], [1, free, free, 1]])
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+def test_gaps_neither_trip_nor_hide_from_the_threshold(scale):
+    """In small units a missing entry lowers a row's score by far; in large ones it raises it."""
+    parameters = {
+        "weights": np.zeros((3, 1)),
+        "visible_bias": np.zeros(3),
+        "hidden_bias": np.zeros(1),
+        "vv.1": 0.95 * np.eye(3),
+        "vv.1.initial": np.zeros(3),
+        "log_variance": np.full(3, np.log(0.1)),
+        "center": np.zeros(3),
+        "scale": np.full(3, scale),
+    }
+    model = trbm.TRBM.from_parameters(parameters, visible="gaussian")
+    normal, frames = model.sample(1500, 2, random_state=0)
+    frames[np.random.default_rng(0).random(frames.shape) < 0.1] = np.nan
+    frames[np.arange(1500) % 50 < 20, 0] = np.nan
+    frames[[1009, 1010], 1] = [0, 4 * scale]
+    table = pd.DataFrame(frames, pd.date_range("2024-01-01", periods=1500, freq="h"))
+
+    found = analysis.find_anomalies(model, table, normal, false_alarm_rate=0.01)
+    assert found.anomalous.index.equals(table.index)
+    assert found.anomalous.iloc[1010]
+    assert found.anomalous[table.isna().any(axis="columns")].mean() < 0.02
+    assert found.anomalous.iloc[20::50].sum() <= 2  # the rows after long gaps
+
+
+def test_a_threshold_needs_enough_held_out_rows():
+    reference = random_reference(links=["vv.1"])
+    frames = random_frames(reference, 50)
+    with pytest.raises(ValueError, match="49 rows with a score, too few"):
+        analysis.find_anomalies(model_of(reference), frames, frames)

@@ -1,0 +1,98 @@
+"""Each plot draws the numbers that it was given, on the axes that it was given."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from numpy.testing import assert_array_equal
+from PIL import Image
+
+from quick import quick
+from trbm import analysis, plot
+
+
+@pytest.fixture
+def ax():
+    figure = Figure((4, 3), dpi=40)
+    yield figure.subplots()
+    figure.draw_without_rendering()
+
+
+def line(ax, label):
+    [found] = [line for line in ax.lines if line.get_label() == label]
+    return found.get_xdata(), found.get_ydata()
+
+
+def test_learning_curve(ax, rolls):
+    model = quick().fit(rolls[2:], validation=rolls[:2])
+    assert plot.learning_curve(model, ax=ax) is ax
+    scored = [r["validation_score"] for r in model.history_ if r["validation_score"] is not None]
+    assert ax.lines[0].get_ydata().tolist() == [r["reconstruction_error"] for r in model.history_]
+    assert ax.figure.axes[1].lines[0].get_ydata().tolist() == scored
+
+
+def test_raster(ax, rolls):
+    top, bottom = plot.raster(rolls[0], rolls[0] / 2, ax=ax)
+    assert top is ax
+    assert_array_equal(top.images[0].get_array(), rolls[0].T)
+    assert_array_equal(bottom.images[0].get_array(), rolls[0].T / 2)
+
+
+def test_hidden_units_are_sorted_by_their_peaks(ax):
+    plot.hidden_activity(np.eye(3)[:, [2, 0, 1]], ax=ax)
+    assert_array_equal(ax.images[0].get_array(), np.eye(3))
+
+
+def test_weights_as_images(ax, rolls):
+    model = quick().fit([roll[:, :6] for roll in rolls])
+    mosaic = plot.weights(model, (2, 3), ax=ax).images[0].get_array()
+    assert_array_equal(mosaic[3:5, 4:7].ravel(), model.parameters_["weights"][:, 4])
+
+
+def test_links_keep_names_as_text(ax, sensors):
+    model = quick().fit(sensors.rename(columns={"heat": "$\\cost$"}))
+    plot.links(model, "vh.2", ax=ax)
+    assert_array_equal(ax.images[0].get_array(), model.parameters_["vh.2"])
+    with pytest.raises(ValueError, match=r"no link 'hv\.1'; it has .*vv\.1"):
+        plot.links(model, "hv.1", ax=ax)
+
+
+def test_assemblies(ax, rolls):
+    model = quick().fit(rolls)
+    _, right = plot.assemblies(model, 4, ax=ax)
+    assert_array_equal(right.images[0].get_array(), analysis.assemblies(model, 4).interactions)
+
+
+@pytest.mark.parametrize("as_given", [lambda table: table, np.asarray])
+def test_forecast_starts_where_the_past_ends(ax, sensors, as_given):
+    past = as_given(sensors[:200])
+    result = quick().fit(past).forecast(past, 10)
+    plot.forecast(result, past, 1, truth=as_given(sensors[200:]), ax=ax)
+    (before, _), (after, mean) = line(ax, "past"), line(ax, "mean")
+    assert after[0] - before[-1] == after[1] - after[0]
+    assert_array_equal(mean, np.asarray(result.mean)[:, 1])
+    assert_array_equal(line(ax, "truth")[1], sensors["pressure"][200:210])
+
+
+def test_gaps(ax, sensors):
+    holed = sensors.copy()
+    holed.iloc[10:12, 1] = np.nan
+    plot.gaps(holed, sensors, "pressure", std=sensors * 0, ax=ax)
+    assert np.flatnonzero(~np.isnan(line(ax, "filled")[1])).tolist() == [9, 10, 11, 12]
+
+
+def test_anomalies(ax, sensors):
+    scores = sensors["heat"]
+    plot.anomalies(analysis.Anomalies(scores, scores * 0 + 7, scores < 7), ax=ax)
+    assert_array_equal(line(ax, "anomalous")[1], scores[scores < 7])
+
+
+def test_moments(ax, rolls):
+    data, model = analysis.moments(rolls[:5]), analysis.moments(rolls[5:])
+    lagged = plot.moments(data, model, ax=ax)[2].lines[0]
+    assert_array_equal(lagged.get_xydata().T, [data.lagged.ravel(), model.lagged.ravel()])
+
+
+def test_animation(ax, tmp_path):
+    plot.animate({"a": np.eye(4), "b": 1 - np.eye(4)}, tmp_path / "a.gif", ax=ax)
+    with Image.open(tmp_path / "a.gif") as animation:
+        assert animation.n_frames == 4
