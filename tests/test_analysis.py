@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
+from tiny import model_of, random_frames, random_reference
 
 import trbm
-from tiny import model_of, random_frames, random_reference
 from trbm import analysis
 
 

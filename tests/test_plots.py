@@ -5,8 +5,8 @@ import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_array_equal
 from PIL import Image
-
 from quick import quick
+
 from trbm import analysis, plot
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from quick import assert_same_bits
 
 import trbm
-from quick import assert_same_bits
 
 QUICK = "--hidden 4 --lags 2 --epochs 3 --seed 0"
 CONTINENTAL = {"sep": ";", "decimal": ","}

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
+from quick import assert_same_bits
 
 import trbm
-from quick import assert_same_bits
 from trbm.cli._fit import share
 
 QUICK = "--hidden 4 --lags 2 --epochs 3 --seed 0"
@@ -108,8 +108,8 @@ def test_mpi(cli, sensors, start_python):
 
 def test_demo(cli):
     result = cli.json("demo --videos 8")
-    assert result["prediction_error"] > 0
-    assert 5 > result["copying_the_last_frame"] > 2
+    assert 0 < result["prediction_error"] < 30  # a black frame scores 30
+    assert result["copying_the_last_frame"] == pytest.approx(5.07, abs=0.01)
     with Image.open("trbm-demo.gif") as animation:
         assert animation.n_frames > 50
 

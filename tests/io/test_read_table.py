@@ -70,6 +70,7 @@ SAVED = {
     "shuffled": CLEAN.sample(frac=1, random_state=0).to_csv(),
     "date and time": timed(Date=TIMES.strftime("%d/%m/%Y"), Time=TIMES.strftime("%H.%M.%S")),
     "time and date": timed(Time=TIMES.strftime("%I:%M %p"), Date=TIMES.strftime("%b %d, %Y")),
+    "dots in both": timed(Zeit=TIMES.strftime("%H.%M.%S"), Datum=TIMES.strftime("%d.%m.%y")),
     "date and hour": timed(day=TIMES.strftime("%F"), hour=TIMES.hour),
     "compact date and time": timed(date=TIMES.strftime("%Y%m%d"), time=TIMES.strftime("%H%M")),
     "four columns": timed(Year=TIMES.year, Month=TIMES.month, Day=TIMES.day, Hour=TIMES.hour),

@@ -26,6 +26,7 @@ _MAYBE_TIME_NAME = re.compile(
     r"|(time)?step|tick|sample|frame .*|minute|hour|day|week|month|year|zeit"
 )
 _COUNTER_NAME = re.compile(r"|no|nr|n|id|idx|index|(row|record|line|obs|seq)( ?(id|no|number))?")
+_DOTTED_DATE = r"(0?[1-9]|[12]\d|3[01])\.(0[1-9]|1[0-2])\."
 _FEWEST_COUNTED_ROWS = 10  # a shorter run of 1, 2, 3 may well be data
 
 
@@ -150,6 +151,8 @@ class TimeColumns:
         if self._numbers.is_numeric(name):
             named = _named_time(name) or _plain(name) in ("day", "month")
             return named and bool(self._numeric_dates(name).notna().mean() > 0.9)
+        if self._mostly(name, r"\d\d?\.\d\d\.\d\d$"):  # 10.03.04 is a date or a time of day
+            return _plain(name) != "time" and self._mostly(name, _DOTTED_DATE)
         return self._cells[name].dtype.kind == "M" or self._mostly(name, DATE)
 
     def _holds_clocks(self, name: str) -> bool:
