@@ -1,8 +1,5 @@
 """Temporal Restricted Boltzmann Machines."""
 
-from trbm import _pending  # noqa: F401
-
-# isort: split
 from trbm import _core, analysis, datasets, io, plot
 from trbm._cmake import cmake_dir
 from trbm._core import Diverged
