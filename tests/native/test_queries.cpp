@@ -117,7 +117,7 @@ TEST(forecasts_and_imputations_are_in_the_users_units) {
     const trbm::Forecast forecast = model.forecast(frames, 2, {.n_samples = 20});
     CHECK(forecast.quantile(0.1)(1, 1) < forecast.quantile(0.9)(1, 1));
     CHECK(std::abs(forecast.mean(1, 1) - 1e9) < 100);
-    CHECK_REFUSED("quantile", forecast.quantile(1.5));
+    CHECK_REFUSED("between 0 and 1", forecast.quantile(1.5));
 
     const trbm::Imputation filled = model.impute(frames, {.lookahead = 2, .particles = 8});
     CHECK(std::abs(filled.mean(4, 1) - 1e9) < 100 && filled.stddev(4, 1) > 0);

@@ -81,8 +81,8 @@ TEST(defaults_hold_frames_out_and_find_the_kinds_of_column) {
   trbm::Data data(frames);
   data.inputs = {inputs};
   trbm::Trainer trainer({.n_hidden = 3});
-  const auto at_most_five = [](const trbm::Epoch& epoch) { return epoch.epoch < 5; };
-  trainer.fit(data, {.on_epoch = at_most_five}, {.seed = 0});
+  const auto until_scored = [](const trbm::Epoch& epoch) { return !epoch.validation_score; };
+  trainer.fit(data, {.on_epoch = until_scored}, {.seed = 0});
   CHECK(trainer.history().back().validation_score.has_value());
   CHECK(trainer.model().n_inputs() == 2);
   CHECK(trainer.model().parameters().visible == mixed_layer(3).visible);
