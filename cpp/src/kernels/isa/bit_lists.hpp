@@ -1,4 +1,4 @@
-/// From bit masks to lists of the set bits, without a branch per bit.
+/// From rows to bit masks to lists of the set bits, without a branch per bit.
 #pragma once
 
 #include <cstring>
@@ -9,6 +9,42 @@ namespace trbm::kernels::TRBM_ISA {
 
 /// The most bits in a list, so that a position fits a byte.
 constexpr int kChunk = 256;
+
+/// The mask of 16 columns, from `bits_at(j)` for each vector among them.
+template <class F>
+TRBM_INLINE std::uint32_t mask_of_16(int first, const F& bits_at) {
+  std::uint32_t mask = 0;
+  TRBM_UNROLL
+  for (int j = 0; j < 16; j += kWidth) mask |= bits_at(first + j) << j;
+  return mask;
+}
+
+struct Mask {
+  static constexpr int kWords = kChunk / 64;
+
+  /// Marks the non-zero entries of a padded row, and counts them.
+  TRBM_INLINE int assign_nonzeros(const float* x, int cols) {
+    const auto nonzeros = [x](int j) { return nonzero_bits(load(x + j)); };
+    TRBM_UNROLL
+    for (int w = 0; w < kWords; ++w) {
+      std::uint64_t word = 0;
+      TRBM_UNROLL
+      for (int j = 0; j < 64; j += 16) {
+        if (w * 64 + j < cols) word |= std::uint64_t{mask_of_16(w * 64 + j, nonzeros)} << j;
+      }
+      words[w] = word;
+    }
+    return count();
+  }
+
+  TRBM_INLINE int count() const {
+    int total = 0;
+    for (const std::uint64_t word : words) total += __builtin_popcountll(word);
+    return total;
+  }
+
+  std::uint64_t words[kWords];
+};
 
 struct ByteLists {
   constexpr ByteLists() {
@@ -25,46 +61,42 @@ struct ByteLists {
 inline constexpr ByteLists kByteLists;
 
 struct BitList {
-  /// Appends the set bits of a 16-bit mask whose bit 0 has position `first`.
-  TRBM_INLINE static int append(std::uint8_t* list, int count, std::uint32_t mask, int first) {
+  /// Lists the set bits among the first `size`, a byte of the mask at a time.
+  TRBM_INLINE void assign(const Mask& mask, int size) {
     constexpr std::uint64_t kEachByte = 0x0101010101010101;
-    TRBM_UNROLL
-    for (int shift = 0; shift < 16; shift += 8) {
-      const std::uint32_t byte = (mask >> shift) & 0xffU;
-      const std::uint64_t found = kByteLists.positions[byte] + (first + shift) * kEachByte;
-      std::memcpy(list + count, &found, sizeof found);
-      count += kByteLists.counts[byte];
+    int found = 0;
+    for (int first = 0; first < size; first += 8) {
+      const auto byte = static_cast<std::uint8_t>(mask.words[first / 64] >> (first % 64));
+      const std::uint64_t eight = kByteLists.positions[byte] + first * kEachByte;
+      std::memcpy(positions + found, &eight, sizeof eight);
+      found += kByteLists.counts[byte];
     }
-    return count;
+    count = found;
   }
 
-  /// Lists the set bits of `n_masks` 16-bit masks, which `mask_at(i)` gives.
-  template <class F>
-  TRBM_INLINE void assign(int n_masks, const F& mask_at) {
+  /// The same, faster where few bits are set. It takes several at a time, whether or not they are
+  /// there, so that the branch is predictable.
+  TRBM_INLINE void assign_few(const Mask& mask, int size) {
+    constexpr int kAtOnce = 6;
+    constexpr std::uint64_t kLastBit = std::uint64_t{1} << 63U;
     int found = 0;
-    for (int i = 0; i < n_masks; ++i) found = append(positions, found, mask_at(i), i * 16);
+    for (int first = 0; first < size; first += 64) {
+      std::uint64_t word = mask.words[first / 64];
+      std::uint8_t* next = positions + found;
+      found += __builtin_popcountll(word);
+      do {
+        TRBM_UNROLL
+        for (int i = 0; i < kAtOnce; ++i) {
+          *next++ = static_cast<std::uint8_t>(first + __builtin_ctzll(word | kLastBit));
+          word &= word - 1;
+        }
+      } while (word != 0);
+    }
     count = found;
   }
 
   std::uint8_t positions[kChunk + 8];
   int count;
 };
-
-TRBM_INLINE int count_bits(std::uint32_t mask) {
-#if defined(EIGEN_VECTORIZE_AVX2)
-  return _mm_popcnt_u32(mask);
-#else
-  return kByteLists.counts[mask & 0xffU] + kByteLists.counts[mask >> 8];
-#endif
-}
-
-/// The mask of 16 columns, from `bits_at(j)` for each vector among them.
-template <class F>
-TRBM_INLINE std::uint32_t mask_of_16(int first, const F& bits_at) {
-  std::uint32_t mask = 0;
-  TRBM_UNROLL
-  for (int j = 0; j < 16; j += kWidth) mask |= bits_at(first + j) << j;
-  return mask;
-}
 
 }  // namespace trbm::kernels::TRBM_ISA

@@ -26,7 +26,7 @@ struct Group {
   const float* x[kGroupRows];
   const float* matrix;
   std::ptrdiff_t stride;
-  BitList list;
+  BitList lists[kGroupRows];  // Rows that go together share their first row's.
 };
 
 template <int kRows, int kVectors>
@@ -44,8 +44,9 @@ EIGEN_DONT_INLINE void multiply_tile(const Group& group, int first_row, int colu
   }
   const float* matrix = group.matrix + column;
   const std::ptrdiff_t stride = group.stride;
-  const std::uint8_t* const end = group.list.positions + group.list.count;
-  for (const std::uint8_t* position = group.list.positions; position != end; ++position) {
+  const std::uint8_t* const end = group.lists[first_row].positions + group.lists[first_row].count;
+  for (const std::uint8_t* position = group.lists[first_row].positions; position != end;
+       ++position) {
     const std::ptrdiff_t k = *position;
     Vec entries[kVectors];
     TRBM_UNROLL
@@ -93,7 +94,7 @@ void multiply_rows(int rows, const Group& group, int first_row, int vectors) {
   if constexpr (kRows > 1) {
     if (rows < kRows) return multiply_rows<kRows - 1>(rows, group, first_row, vectors);
   }
-  if (group.list.count == 0 && group.base[first_row] == group.out[first_row]) return;
+  if (group.lists[first_row].count == 0 && group.base[first_row] == group.out[first_row]) return;
   for_even_parts<tile_vectors(kRows)>(vectors, [&](int first, int count) {
     multiply_tile_of<kRows>(count, group, first_row, first * kWidth);
   });
@@ -101,24 +102,23 @@ void multiply_rows(int rows, const Group& group, int first_row, int vectors) {
 
 /// Multiplies `rows` rows of `depth` columns, together or one by one.
 inline void multiply_group(Group& group, int rows, int depth, int vectors) {
-  const int n_masks = ceil_div(depth, 16);
-  std::uint32_t masks[kGroupRows][kChunk / 16];
-  int nonzeros = 0;
-  group.list.assign(n_masks, [&](int i) {
-    std::uint32_t any = 0;
-    for (int r = 0; r < rows; ++r) {
-      masks[r][i] = mask_of_16(i * 16, [&](int j) { return nonzero_bits(load(group.x[r] + j)); });
-      nonzeros += count_bits(masks[r][i]);
-      any |= masks[r][i];
+  Mask masks[kGroupRows];
+  int nonzeros = masks[0].assign_nonzeros(group.x[0], depth);
+  Mask any = masks[0];
+  if (nonzeros < depth) {
+    for (int r = 1; r < rows; ++r) {
+      nonzeros += masks[r].assign_nonzeros(group.x[r], depth);
+      for (int w = 0; w < Mask::kWords; ++w) any.words[w] |= masks[r].words[w];
     }
-    return any;
-  });
-  // A row on its own loads a vector for each multiplication, which costs about three.
-  if (3 * nonzeros >= rows * group.list.count) return multiply_rows(rows, group, 0, vectors);
-  for (int r = 0; r < rows; ++r) {
-    group.list.assign(n_masks, [&](int i) { return masks[r][i]; });
-    multiply_rows<1>(1, group, r, vectors);
+    // A row on its own loads a vector for each multiplication, which costs about three.
+    if (3 * nonzeros < rows * any.count()) {
+      for (int r = 0; r < rows; ++r) group.lists[r].assign_few(masks[r], depth);
+      for (int r = 0; r < rows; ++r) multiply_rows<1>(1, group, r, vectors);
+      return;
+    }
   }
+  group.lists[0].assign(any, depth);
+  multiply_rows(rows, group, 0, vectors);
 }
 
 inline void product(Rows out, ConstRows base, ConstRows x, ConstRows matrix) {
