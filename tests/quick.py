@@ -11,6 +11,8 @@ SETTINGS = {
     "batch_size": 4,
     "window": 8,
     "epochs": 3,
+    "weight_decay": 1e-4,
+    "link_weight_decay": 1e-4,
     "random_state": 0,
     "verbose": False,
 }

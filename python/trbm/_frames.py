@@ -131,7 +131,7 @@ class Sequence:
             return inputs.frames
         index, n_rows = self.table.index, len(self.table)
         rows = None
-        if inputs.table is not None and not inputs.table.index[:n_rows].equals(index):
+        if inputs.table is not None and not inputs.table.index.equals(index):
             rows = self._rows_by_label(inputs.table.index, what, ahead)
         if rows is None and self.positions is not None and len(inputs.frames) == n_rows + ahead:
             if len(self.frames) > n_rows:
@@ -156,5 +156,7 @@ class Sequence:
             return rows
         if any(one.dtype.kind in "iu" and one.name is None for one in (labels, index)):
             return None  # mere row numbers
+        if ahead and len(labels) == len(index) + ahead and labels[:-ahead].equals(index):
+            return None  # the caller's own labels for the future
         cause = f"no row for {wanted[int(rows.argmin())]}" if labels.is_unique else "repeated times"
         raise ValueError(f"{what} have {cause}")

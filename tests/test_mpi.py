@@ -1,0 +1,35 @@
+"""Two real ranks. The cases are in mpi/ranks.py."""
+
+import os
+import shutil
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+MPIEXEC = shutil.which(
+    "mpiexec", path=sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+)
+LAUNCHER = MPIEXEC, "-n", "2"
+RANKS = Path(__file__).parent / "mpi" / "ranks.py"
+
+pytestmark = pytest.mark.skipif(
+    not (MPIEXEC and find_spec("mpi4py")), reason="needs MPI and mpi4py"
+)
+
+
+@pytest.mark.parametrize(
+    "case", ["shares", "both_shares_are_learned", "columns", "errors", "resume"]
+)
+def test_on_two_ranks(case, tmp_path, run_python):
+    # `-m mpi4py` aborts both ranks when an assertion fails on one.
+    assert run_python("-m", "mpi4py", RANKS, case, tmp_path, launcher=LAUNCHER).count("passed") == 2
+
+
+def test_an_error_on_one_rank_ends_the_job(tmp_path, start_python):
+    job = start_python(RANKS, "uncaught_error", tmp_path, launcher=LAUNCHER)
+    output = job.communicate(timeout=120)[0]
+    assert job.returncode != 0
+    assert "must be an array of real numbers" in output
+    assert "passed" not in output
