@@ -8,9 +8,10 @@ import numpy as np
 
 import trbm
 from trbm import plot
+from trbm._arrays import Array
 from trbm._optional import require
 from trbm.cli._console import Result, note
-from trbm.cli._models import apply_run_options
+from trbm.cli._models import Model, apply_run_options
 from trbm.io._files import check_writable
 
 _FRAMES, _HELD_OUT, _PREFIX = 100, 20, 4
@@ -31,10 +32,10 @@ def demo(args: Namespace) -> Result:
     model.fit(videos)
     seconds = time.perf_counter() - start
 
+    model.set_params(verbose=False)
     predicted = model.predict(held_out)
-    real = held_out[0]
-    dreamt = model.sample(_FRAMES - _PREFIX, prefix=real[:_PREFIX], history="filtered")
-    clips = {"real": real, "predicted": predicted[0], "generated": np.r_[real[:_PREFIX], dreamt]}
+    generated = _generate(model, held_out[0, :_PREFIX], rng)
+    clips = {"real": held_out[0], "predicted": predicted[0], "generated": generated}
     plot.animate(clips, args.output, ax=figure.subplots())
     return {
         "training_seconds": round(seconds, 1),
@@ -46,9 +47,33 @@ def demo(args: Namespace) -> Result:
 
 
 def _model(rng: np.random.Generator) -> trbm.TRBM:
-    return trbm.TRBM(200, visible="binary", random_state=rng, epochs=1)
+    # Without links from pixels to pixels, every frame has to pass through hidden units that know
+    # what two balls look like. With them, generated balls merge and stick.
+    return trbm.RTRBM(
+        400,
+        lags=trbm.Lags(vh=4, hh=2),
+        visible="binary",
+        gibbs_steps=5,
+        reconstruction="mean",
+        batch_size=4,
+        window=50,
+        epochs=3,
+        learning_rate=0.005,
+        link_learning_rate=0.005,
+        weight_decay=0,
+        link_weight_decay=0,
+        random_state=int(rng.integers(2**32)),
+    )
 
 
-def _squared_error(guess: np.ndarray, truth: np.ndarray) -> float:
+def _generate(model: Model, video: Array, rng: np.random.Generator) -> Array:
+    """Go on from `video`. Pixels are drawn black or white, so each frame is then made grey."""
+    while len(video) < _FRAMES:
+        drawn = model.sample(1, prefix=video, temperature=0.7, random_state=rng)
+        video = np.concatenate([video, model.denoise(np.concatenate([video, drawn]))[-1:]])
+    return video
+
+
+def _squared_error(guess: Array, truth: Array) -> float:
     """Summed over pixels, mean per frame."""
     return float(np.square(guess - truth).sum(axis=-1).mean())

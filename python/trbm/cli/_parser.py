@@ -81,7 +81,7 @@ def _add_demo(command: Command) -> None:
     about = "learn videos of bouncing balls, and animate the result"
     add = command("demo", _demo.demo, "[-o GIF]", about, "-o balls.gif").add_argument
     add("-o", "--output", type=Path, default="trbm-demo.gif", help="default: %(default)s")
-    add("--videos", type=options.count, default=1000, help="to train on (default: %(default)s)")
+    add("--videos", type=options.count, default=2500, help="to train on (default: %(default)s)")
 
 
 def _add_fit(command: Command) -> None:
