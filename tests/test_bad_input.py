@@ -97,6 +97,7 @@ def test_the_wrong_number_of_columns(method):
         ("n_threads", 0, ValueError),
         ("random_state", -1, ValueError),
         ("random_state", "seed", TypeError),
+        ("verbose", "no", TypeError),
     ],
 )
 def test_bad_arguments(name, value, kind):

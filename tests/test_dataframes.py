@@ -152,3 +152,9 @@ def test_skipped_steps_need_their_inputs(sensors, clock):
 def test_bad_columns_are_named(change, cause, sensors):
     with pytest.raises(ValueError, match=cause):
         quick().fit(change(sensors))
+
+
+def test_inputs_that_a_continued_fit_adds_are_matched_by_name(model, sensors, clock):
+    model = quick().fit(sensors, inputs=clock, init=model)
+    expected = model.filter(sensors, inputs=clock)
+    assert_frame_equal(model.filter(sensors, inputs=clock[["hour", "day"]]), expected)

@@ -103,6 +103,8 @@ def test_checkpoints_wait_for_their_interval_but_a_bad_folder_does_not(rolls, tm
     assert not list(tmp_path.iterdir())
     with pytest.raises(FileNotFoundError, match="absent"):
         quick().fit(rolls, checkpoint=tmp_path / "absent" / "run")
+    with pytest.raises(IsADirectoryError):
+        quick().fit(rolls, checkpoint=tmp_path)
 
 
 @posix

@@ -68,3 +68,35 @@ def test_what_a_stack_refuses(rolls):
         trbm.Stack.from_layers([quick().fit(rolls)] * 2)
     with pytest.raises(ValueError, match="stack"):
         two_layers().fit(rolls).score(rolls)
+
+
+def test_a_callback_sees_the_layers_so_far(rolls):
+    stack, seen = two_layers(), []
+    stack.fit(rolls, callback=lambda record: seen.append((record, stack.n_hidden_)))
+    assert seen == list(zip(stack.history_, [6, 6, 6, 4, 4, 4], strict=True))
+
+
+def test_an_interrupted_stack_keeps_the_layers_that_it_began(rolls):
+    def interrupt(record):
+        if record["layer"] == 1:
+            raise KeyboardInterrupt
+
+    stack = trbm.Stack([quick(), quick(), quick()])
+    with pytest.raises(KeyboardInterrupt):
+        stack.fit(rolls, callback=interrupt)
+    assert [len(layer.history_) for layer in stack.layers_] == [3, 1]
+    assert [len(layer.history_) for layer in stack.partial_fit(rolls).layers_] == [4, 2, 1]
+
+
+def test_divergence_in_an_upper_layer_changes_nothing(rolls):
+    wild = quick(optimizer="momentum", learning_rate=1e30, weight_decay=1)
+    stack = two_layers().fit(rolls).set_params(layers=[quick(random_state=1), wild])
+    with pytest.raises(trbm.Diverged):
+        stack.fit(rolls, callback=lambda _: None)
+    assert_same_bits(stack, two_layers().fit(rolls))
+
+
+def test_fitted_layers_are_not_changed_by_their_stack(rolls):
+    lower = quick().fit(rolls)
+    trbm.Stack.from_layers([lower]).partial_fit(rolls)
+    assert_same_bits(lower, quick().fit(rolls))

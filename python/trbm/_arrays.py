@@ -73,7 +73,9 @@ def as_frames(value: Any, what: str) -> Frames:
     if array.shape == (0,):
         return np.empty((0, 0), np.float32)
     if array.ndim != 2:
-        hint = "; reshape(-1, 1) makes one feature of a 1-D array" if array.ndim == 1 else ""
+        hint = (
+            "; reshape(-1, 1) makes one feature, and (1, -1) one frame" if array.ndim == 1 else ""
+        )
         raise ValueError(
             f"{what} must be 2-D, frames by features, but has shape {array.shape}{hint}"
         )

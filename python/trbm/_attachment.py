@@ -1,6 +1,7 @@
 """What only Python reads in a model file: a JSON description, then any training checkpoint."""
 
 import json
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ def _plain(value: Any) -> Any:
         return value.to_dict()
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    if isinstance(value, range):
+    if isinstance(value, Collection) and not isinstance(value, bytes | Mapping):
         return list(value)
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return None

@@ -28,6 +28,8 @@ class Checkpoints:
         self.path = Path(path)
         if cluster.rank == 0 and not self.path.parent.is_dir():
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self.path.parent))
+        if cluster.rank == 0 and self.path.is_dir():
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(self.path))
         self._interval = interval
         self._cluster = cluster
         self._written = time.monotonic()

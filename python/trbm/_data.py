@@ -87,9 +87,10 @@ class Dataset:
         what: str = "X",
         ahead: int = 0,
     ) -> "Dataset":
-        """Without `columns`, the data names its own. Inputs run `ahead` frames past the data."""
+        """The data gives the names that `columns` lacks. Inputs run `ahead` frames past it."""
+        columns = columns or Columns()
         form, items = _split(X, lengths, what)
-        names = columns.names if columns else _shared_names(items, what)
+        names = columns.names or _shared_names(items, what)
         sequences = _read_all(items, names, what)
         if inputs is None:
             return cls(form, sequences, [], Columns(names))
@@ -98,7 +99,7 @@ class Dataset:
         _, items = _split(inputs, None if lengths is None else np.add(lengths, ahead), what)
         if len(items) != len(sequences):
             raise ValueError(f"{what} hold {len(items)} sequences, and the data {len(sequences)}")
-        input_names = columns.input_names if columns else _shared_names(items, what)
+        input_names = columns.input_names or _shared_names(items, what)
         known = _read_all(items, input_names, what, timed=False)
         aligned = [s.align(x, what, ahead) for s, x in zip(sequences, known, strict=True)]
         return cls(form, sequences, aligned, Columns(names, input_names))

@@ -145,6 +145,8 @@ class Estimator:
 
     @contextmanager
     def _progress(self, wanted: bool = True) -> Iterator[ProgressBar | None]:
+        if not is_auto(self.verbose) and not isinstance(self.verbose, int | np.bool_):
+            raise TypeError(f"verbose must be True, False or 'auto', not {self.verbose!r}")
         if not wanted or not (someone_is_watching() if is_auto(self.verbose) else self.verbose):
             yield None
             return

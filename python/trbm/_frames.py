@@ -48,7 +48,7 @@ def table_values(table: Any, columns: Array, what: str) -> Frames:
         try:
             if column.dtype.kind in "mMc":
                 raise TypeError(f"it holds {column.dtype}")
-            values[:, place] = column.astype(object).to_numpy(np.float64, na_value=np.nan)
+            values[:, place] = column.to_numpy(np.float64, na_value=np.nan)
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"column {name!r} of {what} is not numeric ({error}); "

@@ -28,9 +28,7 @@ class Lesson:
         return self.data.view(), self.validation.view()
 
 
-def _read_share(
-    X: Any, lengths: Any, inputs: Any, columns: Columns | None, cluster: Cluster
-) -> Dataset:
+def _read_share(X: Any, lengths: Any, inputs: Any, columns: Columns, cluster: Cluster) -> Dataset:
     """All ranks match their tables to the columns of the first rank that has any."""
     data = Dataset.read(X, lengths, inputs, columns)
     named = [found for found in cluster.gather(data.columns) if found != Columns()]
@@ -84,7 +82,7 @@ class Learner(Queries):
             if init is not None and not isinstance(init, Estimator):
                 raise TypeError(f"init must be a fitted model, not {type(init).__name__}")
             columns = init._fitted.columns if init else Columns()
-            data = _read_share(X, lengths, inputs, columns if columns.names else None, cluster)
+            data = _read_share(X, lengths, inputs, columns, cluster)
             held_out = _read_validation(
                 validation, validation_lengths, validation_inputs, data, cluster
             )
@@ -110,7 +108,7 @@ class Learner(Queries):
         """Make one more pass over `X`, at constant step sizes. The first call fixes the columns."""
         with Cluster(comm) as cluster:
             check_unused_target(X, y)
-            columns = self._state.columns if self._state else None
+            columns = self._state.columns if self._state else Columns()
             data = _read_share(X, lengths, inputs, columns, cluster)
             held_out = _read_validation(
                 validation, validation_lengths, validation_inputs, data, cluster

@@ -1,8 +1,9 @@
 """Layers that are trained greedily, each on the filtered probabilities of the one below."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 from trbm import _core
@@ -23,8 +24,28 @@ def _layers_of(model: _core.Model, description: Record) -> list[TRBM]:
     return [KINDS[layer.kind()]._from_model(layer, described) for layer, described in pairs]
 
 
+def _check_layers(layers: object) -> None:
+    if not isinstance(layers, Sequence) or not all(isinstance(one, TRBM) for one in layers):
+        raise TypeError(f"layers must be a list of TRBMs or RTRBMs, not {layers!r}")
+    if not layers:
+        raise ValueError("layers is empty")
+
+
 def _unfitted(layer: TRBM) -> TRBM:
     return type(layer)(**layer.get_params())
+
+
+def _finished_layers(saved: Checkpoint, wanted: list[TRBM]) -> list[TRBM]:
+    """The core checks the checkpoint's top layer, and with its data those of the layers below."""
+
+    def recipe(layer: TRBM) -> tuple[Record, RandomState]:
+        seed = layer.random_state
+        return layer._settings(), seed if isinstance(seed, Integral) else None
+
+    finished = _layers_of(saved.model, saved.description)[:-1]
+    if list(map(recipe, finished)) != list(map(recipe, wanted[:-1][: len(finished)])):
+        raise ValueError("the checkpoint was written by a stack with other layers")
+    return finished
 
 
 def _lift(layer: TRBM, lesson: Lesson) -> Lesson:
@@ -56,8 +77,9 @@ class Stack(Learner):
     @classmethod
     def from_layers(cls, layers: Sequence[TRBM], **arguments: Any) -> Self:
         """A fitted stack of fitted layers."""
+        _check_layers(layers)
         stack = cls([_unfitted(layer) for layer in layers], **arguments)
-        stack._adopt(layers)
+        stack._adopt([copy.copy(layer) for layer in layers])
         return stack
 
     @classmethod
@@ -109,12 +131,7 @@ class Stack(Learner):
         self.layers_ = list(layers)
 
     def _new_layers(self) -> list[TRBM]:
-        if not isinstance(self.layers, Sequence) or not all(
-            isinstance(layer, TRBM) for layer in self.layers
-        ):
-            raise TypeError(f"layers must be a list of TRBMs or RTRBMs, not {self.layers!r}")
-        if not self.layers:
-            raise ValueError("layers is empty")
+        _check_layers(self.layers)
         layers, seed = [_unfitted(layer) for layer in self.layers], seed_from(self.random_state)
         for index, layer in enumerate(layers):
             if index > 0:
@@ -132,46 +149,49 @@ class Stack(Learner):
             layer.set_params(**{k: v for k, v in shared.items() if is_auto(getattr(layer, k))})
         return layers
 
-    def _finished_layers(self, layers: list[TRBM], saved: Checkpoint) -> list[TRBM]:
-        """The core checks the settings and data of the checkpoint's top layer; we, the rest."""
-        finished = _layers_of(saved.model, saved.description)[:-1]
-        if len(finished) >= len(layers) or any(
-            old._settings() != new._settings() for old, new in zip(finished, layers, strict=False)
-        ):
-            raise ValueError("the checkpoint was written by a stack with other layers")
-        return finished
-
     def _fit(self, lesson: Lesson) -> None:
-        layers, saved = self._new_layers(), lesson.resume_from
-        finished = self._finished_layers(layers, saved) if saved else []
+        layers, saved, callback = self._new_layers(), lesson.resume_from, lesson.callback
+        finished = _finished_layers(saved, layers) if saved else []
         layers[: len(finished)] = finished
         starts = getattr(lesson.init, "layers_", [lesson.init])
-        for index, layer in enumerate(layers):
-            if index > 0:
-                lesson = _lift(layers[index - 1], lesson)
-            if index < len(finished):
-                continue
-            own = replace(
-                lesson,
-                init=starts[index] if index < len(starts) else None,
-                resume_from=saved if index == len(finished) else None,
-            )
-            try:
-                layer._fit(own, partial(Stack.from_layers, layers[: index + 1]))
-            except KeyboardInterrupt:
-                if begun := [one for one in layers if one._state]:
-                    self._adopt(begun)
-                raise
+        before = dict(vars(self))
+
+        def begun() -> list[TRBM]:
+            return [layer for layer in layers if layer._state]
+
+        def report(record: Record) -> bool | None:
+            assert callback is not None
+            self._adopt(begun())
+            return callback({**record, "layer": len(self.layers_) - 1})
+
+        try:
+            for index, layer in enumerate(layers):
+                lesson = _lift(layers[index - 1], lesson) if index else lesson
+                if index >= len(finished):
+                    own = replace(
+                        lesson,
+                        callback=report if callback else None,
+                        init=starts[index] if index < len(starts) else None,
+                        resume_from=saved if index == len(finished) else None,
+                    )
+                    layer._fit(own, lambda: Stack.from_layers(begun()))
+        except _core.Diverged:
+            self.__dict__ = before
+            raise
+        except KeyboardInterrupt:
+            if begun():
+                self._adopt(begun())
+            raise
         self._adopt(layers)
 
     def _partial_fit(self, lesson: Lesson) -> None:
-        before = self._state
-        layers = self.layers_ if before else self._new_layers()
+        before, layers = self._state, self._new_layers()
+        for index, fitted in enumerate(self.layers_[: len(layers)] if before else []):
+            layers[index] = fitted.set_params(**layers[index].get_params())
         states = [layer._state for layer in layers]
         try:
             for index, layer in enumerate(layers):
-                if index > 0:
-                    lesson = _lift(layers[index - 1], lesson)
+                lesson = _lift(layers[index - 1], lesson) if index else lesson
                 layer._partial_fit(lesson)
         except BaseException:
             for layer, state in zip(layers, states, strict=True):

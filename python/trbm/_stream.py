@@ -17,7 +17,7 @@ def _as_row(value: Any, names: Names, what: str) -> Array:
         value = value.iloc[0]
     if is_pandas(value, "Series"):
         named = value.iloc[find_columns(value.index, names, what)]
-        value = named.astype(object).to_numpy(np.float64, na_value=np.nan)
+        value = named.to_numpy(np.float64, na_value=np.nan)
     row = as_numbers(value.toarray() if is_sparse(value) else value, what)
     if row.ndim != 1 and row.shape[:-1] != (1,):
         raise ValueError(f"{what} must be one row of values, but has shape {row.shape}")
