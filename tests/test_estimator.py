@@ -130,7 +130,7 @@ def test_a_pipeline(sensors):
     x = sensors.to_numpy()
     scaled = StandardScaler().fit_transform(x)
     pipeline = make_pipeline(StandardScaler(), quick()).fit(x)
-    assert_array_equal(pipeline.transform(x), quick().fit(scaled).filter(scaled))
+    assert_array_equal(pipeline.transform(x), quick().fit_transform(scaled))
 
 
 def test_lags():

@@ -167,6 +167,6 @@ def test_the_bar_tells_the_time_left(monkeypatch, capsys):
     bar("annealing", 0, 100)
     now = 30.0
     bar("annealing", 25, 100)
-    assert capsys.readouterr().err.rstrip() == "\rannealing  [#####...............]  25%  1:30 left"
+    assert capsys.readouterr().err.rstrip() == "\rannealing  [##........]  25%  1:30 left"
     bar.close()
     assert not capsys.readouterr().err.strip()

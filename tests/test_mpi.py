@@ -19,16 +19,15 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.mark.parametrize(
-    "case", ["shares", "both_shares_are_learned", "columns", "errors", "resume"]
-)
-def test_on_two_ranks(case, tmp_path, run_python):
+def test_two_ranks_train_one_model(tmp_path, run_python):
+    cases = "shares", "both_shares_are_learned", "columns", "errors", "resume", "cores"
     # `-m mpi4py` aborts both ranks when an assertion fails on one.
-    assert run_python("-m", "mpi4py", RANKS, case, tmp_path, launcher=LAUNCHER).count("passed") == 2
+    output = run_python("-m", "mpi4py", RANKS, tmp_path, *cases, launcher=LAUNCHER)
+    assert output.count("passed") == 2
 
 
 def test_an_error_on_one_rank_ends_the_job(tmp_path, start_python):
-    job = start_python(RANKS, "uncaught_error", tmp_path, launcher=LAUNCHER)
+    job = start_python(RANKS, tmp_path, "uncaught_error", launcher=LAUNCHER)
     output = job.communicate(timeout=120)[0]
     assert job.returncode != 0
     assert "must be an array of real numbers" in output

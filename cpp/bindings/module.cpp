@@ -94,7 +94,8 @@ void bind_views(py::module_& module) {
   py::class_<DataView>(module, "Data").def(py::init(&make_data));
   py::class_<Run>(module, "Run").def(py::init(&make_run));
   py::register_local_exception_translator(translate_file_errors);
-  module.def("kernel_set", [] { return kernel_set(); });
+  module.def("kernel_set", &kernel_set);
+  module.def("default_threads", &default_threads);
 }
 
 }  // namespace trbm::python

@@ -1,10 +1,13 @@
 """Training over an mpi4py communicator."""
 
+import os
+import platform
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from trbm import _core
 from trbm._arrays import Array
 from trbm._optional import require
 
@@ -27,6 +30,7 @@ class Cluster:
                 raise TypeError(f"comm must be an mpi4py communicator, not {type(comm).__name__}")
             self._in_place = require("mpi4py.MPI", "mpi").IN_PLACE
             self.rank, self.ranks = comm.Get_rank(), comm.Get_size()
+        self.threads = self._share_of_cores() if self.ranks > 1 else 0  # 0 leaves it to the core
 
     def __enter__(self) -> Self:
         return self
@@ -55,6 +59,13 @@ class Cluster:
             return [value]
         self._roll_call()
         return list(self._comm.allgather(value))
+
+    def _share_of_cores(self) -> int:
+        """Ranks on the same cores divide them, as waiting threads spin and starve the others."""
+        host = platform.node()
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
+        sharing = sum(h == host and bool(c & cores) for h, c in self.gather((host, cores)))
+        return 0 if "OMP_NUM_THREADS" in os.environ else max(1, _core.default_threads() // sharing)
 
     def _roll_call(self, error: BaseException | None = None) -> None:
         if self._failure:

@@ -146,6 +146,5 @@ def check_unused_target(X: Any, y: Any) -> None:
     """scikit-learn passes a `y` to be ignored, where hmmlearn's users would pass lengths."""
     if y is None or _is_list_of_sequences(X):
         return
-    rows = X.shape[0] if hasattr(X, "shape") else len(X)
-    if not hasattr(y, "__len__") or len(y) != rows:
+    if np.shape(y)[:1] != np.shape(X)[:1]:
         raise TypeError("the second argument, y, is ignored; pass lengths= and others by keyword")

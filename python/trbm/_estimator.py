@@ -156,8 +156,11 @@ class Estimator:
         finally:
             bar.close()
 
-    def _run(self, random_state: RandomState, bar: ProgressBar | None) -> _core.Run:
-        threads = 0 if self.n_threads is None else whole_number("n_threads", self.n_threads, 1)
+    def _run(
+        self, random_state: RandomState, bar: ProgressBar | None, threads: int = 0
+    ) -> _core.Run:
+        if self.n_threads is not None:
+            threads = whole_number("n_threads", self.n_threads, 1)
         return _core.Run(threads, seed_from(random_state), bar)
 
     @contextmanager

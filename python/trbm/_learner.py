@@ -116,6 +116,11 @@ class Learner(Queries):
             self._partial_fit(Lesson(data, held_out, cluster))
         return self
 
+    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
+        """`fit`, whose keywords it takes, and then `filter`."""
+        self.fit(X, y, **options)
+        return self.filter(X, lengths=options.get("lengths"), inputs=options.get("inputs"))
+
     def _fit(self, lesson: Lesson) -> None:
         raise NotImplementedError
 

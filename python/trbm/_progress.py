@@ -4,7 +4,7 @@ import shutil
 import sys
 import time
 
-_WIDTH = 20
+_WIDTH = 10  # with training's note, the line fits 80 columns
 _QUIET_START = 0.5  # seconds; quicker calls show nothing
 _REDRAW, _REDRAW_IN_A_LOG = 0.1, 10.0  # seconds
 

@@ -54,7 +54,8 @@ def _lift(layer: TRBM, lesson: Lesson) -> Lesson:
     def filtered(data: Dataset) -> Dataset:
         if not any(data.lengths):
             return Dataset()
-        with layer._running() as run:
+        with layer._progress(lesson.cluster.rank == 0) as bar:
+            run = layer._run(None, bar, lesson.cluster.threads)
             return data.with_frames(layer._fitted.model.filter(data.view(), run))
 
     return replace(lesson, data=filtered(lesson.data), validation=filtered(lesson.validation))

@@ -161,7 +161,7 @@ class TRBM(Learner):
             return answer is None or bool(answer)
 
         with self._progress(cluster.rank == 0) as bar:
-            run = self._run(self.random_state, bar)
+            run = self._run(self.random_state, bar, lesson.cluster.threads)
             state = lesson.resume_from.trainer_state if lesson.resume_from else None
             try:
                 trainer.fit(*lesson.views(), on_epoch, cluster.hook(), run, state)
@@ -189,7 +189,7 @@ class TRBM(Learner):
             self._state = replace(fitted, metadata=before.metadata) if before else fitted
 
         with self._progress(lesson.cluster.rank == 0) as bar:
-            run = self._run(self.random_state, bar)
+            run = self._run(self.random_state, bar, lesson.cluster.threads)
             try:
                 trainer.partial_fit(*lesson.views(), lambda _: True, lesson.cluster.hook(), run)
             except KeyboardInterrupt:

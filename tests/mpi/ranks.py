@@ -1,5 +1,6 @@
-"""Run by each of two MPI ranks: `mpiexec -n 2 python ranks.py CASE FOLDER`."""
+"""Run by each of two MPI ranks: `mpiexec -n 2 python ranks.py FOLDER CASE...`."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from numpy.testing import assert_allclose
 from quick import assert_same_bits, quick
 
 import trbm
+from trbm._cluster import Cluster
 
 COMM = MPI.COMM_WORLD
 FIRST = COMM.rank == 0
@@ -96,10 +98,18 @@ def resume(folder):
         assert_same_bits(agreed(resumed), unbroken)
 
 
+def cores(_):
+    os.environ.pop("OMP_NUM_THREADS", None)
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, COMM.bcast(os.sched_getaffinity(0)))
+    assert Cluster(COMM).threads == max(1, trbm._core.default_threads() // 2)
+
+
 def uncaught_error(_):
     quick().fit(WAVES if FIRST else "data.csv", comm=COMM)
 
 
 if __name__ == "__main__":
-    globals()[sys.argv[1]](Path(sys.argv[2]))
+    for case in sys.argv[2:]:
+        globals()[case](Path(sys.argv[1]))
     print("passed")

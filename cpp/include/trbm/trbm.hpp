@@ -10,4 +10,5 @@
 #include "trbm/queries.hpp"
 #include "trbm/run.hpp"
 #include "trbm/stream.hpp"
+#include "trbm/threads.hpp"
 #include "trbm/training.hpp"
