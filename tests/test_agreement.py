@@ -126,6 +126,18 @@ def test_gradient_at_odd_sizes(size, density, grey, reconstruction):
         assert_allclose(value, expected, atol=1e-5, err_msg=key)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_history_carries_over_windows(seed):
+    rng = np.random.default_rng(seed)
+    reference = saturated_reference(EVERY_LINK, (9, 5), 0.3)
+    n_frames = int(rng.integers(200, 500))
+    x, inputs = random_frames(reference, n_frames, seed), random_inputs(reference, n_frames, seed)
+    batches = {"batch_size": int(rng.integers(1, 7)), "window": int(rng.integers(1, 40))}
+    found = model_of(reference, **batches).gradient(x, inputs=inputs, random_state=0)
+    for key, value in reference.gradient(x, inputs).items():
+        assert_allclose(found[key], value, atol=1e-5, err_msg=key)
+
+
 @pytest.mark.parametrize("links", [("hh.1",), ("hv.2",), ("hh.3", "vh.1"), EVERY_LINK], ids=str)
 @pytest.mark.parametrize("size", SIZES[1:3], ids=str)
 def test_back_propagation_at_odd_sizes(size, links):

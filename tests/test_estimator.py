@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -182,3 +184,13 @@ new = {name.partition(".")[0] for name in sys.modules.keys() - before}
 print(sorted(name for name in new - sys.stdlib_module_names if "cython" not in name))
 """
     assert run_python("-c", script).strip() in ("['numpy', 'trbm']", "['trbm']")
+
+
+def test_the_examples_of_the_reference_run(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "python.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["stack"].n_hidden_ == 10
+    assert type(configured(tmp_path, page.split("```toml")[1].split("```")[0])) is trbm.RTRBM
+    assert not [name for name in trbm.TRBM().get_params() if f"| `{name}` |" not in page]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from quick import assert_same_bits, differ, quick
+from tiny import model_of, random_frames, random_reference
 
 import trbm
 
@@ -53,6 +54,21 @@ def test_none_of_13_sequences_is_lost_in_batches_of_10(odd_one):
 def test_one_long_recording_fills_the_batch(rolls):
     x = np.resize(np.vstack(rolls), (3200, 7))
     assert 50 <= quick(batch_size=8, window=8, epochs=1).fit(x).history_[0]["updates"] <= 60
+
+
+def test_pieces_of_a_recording_read_the_real_frames_before_them():
+    """One plain step over all the pieces is the gradient of the uncut recording."""
+    reference = random_reference(links=("vv.1", "vv.3", "vh.2", "hh.1"))
+    reference.parameters["visible_bias"][:] = -12  # chains all but always end in silence
+    x, start = random_frames(reference, 256), model_of(reference)
+    plain = {"optimizer": "momentum", "momentum": 0, "weight_decay": 0, "link_weight_decay": 0}
+    plain |= {"learning_rate": 1, "link_learning_rate": 1, "reconstruction": "mean"}
+    model = trbm.TRBM(epochs=1, batch_size=4, window=64, **plain).fit(x, init=start)
+    assert model.history_[0]["updates"] == 1
+    for key, slope in reference.gradient(x).items():
+        assert_allclose(
+            model.parameters_[key] - start.parameters_[key], slope, atol=1e-3, err_msg=key
+        )
 
 
 def test_partial_fit_passes_over_every_batch(rolls):
