@@ -16,7 +16,7 @@ bool any_gaussian(const Settings& settings) {
 }
 
 /// The share of a frame's entries that are not zero.
-double density(const Settings& settings, const Survey& survey) {
+double density(const Settings& settings, const DataSummary& survey) {
   const ColumnStatistics& columns = survey.visible;
   double sum = 0;
   for (Eigen::Index i = 0; i < columns.count.size(); ++i) {
@@ -28,7 +28,7 @@ double density(const Settings& settings, const Survey& survey) {
 
 }  // namespace
 
-void choose_structure(Settings& settings, const Survey& survey) {
+void choose_structure(Settings& settings, const DataSummary& survey) {
   const auto columns = static_cast<int>(settings.visible.size());
   unless_set(settings.n_hidden, columns <= 20 ? 10 : std::clamp(columns * 3 / 2, 32, 200));
   Lags lags;
@@ -46,7 +46,7 @@ Lags with_input_links(Lags lags, int n_inputs) {
   return lags;
 }
 
-void choose_learning(Settings& settings, const Network& network, const Survey& survey) {
+void choose_learning(Settings& settings, const Network& network, const DataSummary& survey) {
   const bool grey = !any_gaussian(settings) && (survey.visible.not_binary > 0).any();
   unless_set(settings.reconstruction, grey ? Reconstruction::mean : Reconstruction::sampled);
   unless_set(settings.gibbs_steps, grey ? 1 : kDefaultGibbsSteps);
@@ -63,7 +63,7 @@ void choose_learning(Settings& settings, const Network& network, const Survey& s
   unless_set(settings.link_weight_decay, (grey ? 1 : 15) / survey.frames);
 }
 
-int epoch_budget(const Settings& settings, const Layout& layout, const Survey& survey,
+int epoch_budget(const Settings& settings, const Layout& layout, const DataSummary& survey,
                  double updates_per_epoch) {
   constexpr double kMultiplications = 3e12, kMostUpdates = 20'000;
   constexpr double kPerSampledUnit = 15, kPerUpdatedParameter = 40;

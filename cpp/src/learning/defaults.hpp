@@ -10,15 +10,15 @@ namespace trbm::core {
 constexpr int kDefaultGibbsSteps = 10;
 
 /// Fills in `n_hidden` and `lags`. `settings.visible` has one kind per column.
-void choose_structure(Settings& settings, const Survey& survey);
+void choose_structure(Settings& settings, const DataSummary& survey);
 /// Gives known inputs their links, unless they have some.
 Lags with_input_links(Lags lags, int n_inputs);
 /// Fills in the rest but `epochs`.
-void choose_learning(Settings& settings, const Network& network, const Survey& survey);
+void choose_learning(Settings& settings, const Network& network, const DataSummary& survey);
 
 /// The most epochs of a run that stops by itself. It counts arithmetic, not time, so that a seed
 /// gives the same model on a slower machine.
-int epoch_budget(const Settings& settings, const Layout& layout, const Survey& survey,
+int epoch_budget(const Settings& settings, const Layout& layout, const DataSummary& survey,
                  double updates_per_epoch);
 
 }  // namespace trbm::core

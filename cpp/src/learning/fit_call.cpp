@@ -1,5 +1,6 @@
 #include "learning/fit_call.hpp"
 
+#include <bit>
 #include <utility>
 
 #include "learning/autoregression.hpp"
@@ -40,10 +41,18 @@ Learner FitCall::accept(Settings settings, const std::optional<Model>& start,
   learner.state.seed = team_.from_first_rank(seed_or_fresh(seed_));
   learner.state.updates = updates;
   learner.state.variance_floors.setZero(learner.network.n_visible());
-  const Survey held_out = survey(options_.validation, learner.network.layout().shape, team_, job_);
+  const DataSummary held_out =
+      survey(options_.validation, learner.network.layout().shape, team_, job_);
   learner.state.fingerprint =
       derive(fingerprint_of(learner.settings), survey_.visible.fingerprint,
              survey_.inputs.fingerprint, held_out.visible.fingerprint, team_.ranks());
+  Key agreed = fingerprint_of(learner.settings);
+  if (team_.ranks() > 1) {
+    for (const float value : learner.network.values())
+      agreed = derive(agreed, std::bit_cast<std::uint32_t>(value));
+  }
+  require(team_.sum(team_.from_first_rank(agreed) == agreed ? 0 : 1) == 0,
+          "every rank must have the same settings and the same model to start from");
   return learner;
 }
 

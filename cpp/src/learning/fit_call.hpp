@@ -42,7 +42,7 @@ class FitCall {
   std::optional<std::uint64_t> seed_;
   Job job_;
   Team team_;
-  Survey survey_;
+  DataSummary survey_;
   Split split_;
   const Data* scored_data_ = nullptr;
   std::size_t first_full_frame_ = 0;

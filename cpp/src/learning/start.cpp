@@ -23,7 +23,7 @@ Layout layout_for(Settings& settings, const Columns& visible, const Columns& inp
 
 }  // namespace
 
-Network new_network(Settings& settings, const Survey& survey, const Data& data) {
+Network new_network(Settings& settings, const DataSummary& survey, const Data& data) {
   const Columns visible = visible_columns(survey, settings.visible, data);
   const Columns inputs = input_columns(survey);
   settings.visible = visible.units();
@@ -31,7 +31,7 @@ Network new_network(Settings& settings, const Survey& survey, const Data& data) 
   return {settings.kind, layout_for(settings, visible, inputs), visible, inputs};
 }
 
-void randomise(Network& network, const Survey& survey, Key key) {
+void randomise(Network& network, const DataSummary& survey, Key key) {
   const Layout& layout = network.layout();
   const Rows weights = layout.weights.in(network.values());
   for (int i = 0; i < network.n_visible(); ++i) {
@@ -51,7 +51,7 @@ void randomise(Network& network, const Survey& survey, Key key) {
   network.refresh();
 }
 
-Network continue_from(const Network& start, Settings& settings, const Survey& survey) {
+Network continue_from(const Network& start, Settings& settings, const DataSummary& survey) {
   const Columns& visible = start.visible_columns();
   require(settings.n_hidden.value_or(start.n_hidden()) == start.n_hidden(), "n_hidden is ",
           settings.n_hidden.value_or(0), ", but the model to start from has ", start.n_hidden());

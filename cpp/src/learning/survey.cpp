@@ -127,7 +127,7 @@ Shape measure_columns(const Data& data, const Team& team) {
   return shape;
 }
 
-Survey survey(const Data& data, const Shape& shape, const Team& team, Job& job) {
+DataSummary survey(const Data& data, const Shape& shape, const Team& team, Job& job) {
   const auto sequences =
       std::ranges::count_if(data.sequences, [](const Frames& f) { return f.rows > 0; });
   return {summarise(data, data.sequences, shape.n_visible, team, job),
@@ -135,7 +135,8 @@ Survey survey(const Data& data, const Shape& shape, const Team& team, Job& job) 
           team.sum(static_cast<double>(data.n_frames())), team.sum(static_cast<double>(sequences))};
 }
 
-Columns visible_columns(const Survey& survey, const std::vector<Unit>& units, const Data& data) {
+Columns visible_columns(const DataSummary& survey, const std::vector<Unit>& units,
+                        const Data& data) {
   const ColumnStatistics& columns = survey.visible;
   const auto n = static_cast<int>(columns.count.size());
   const Origin origin{"data", -1, &data.column_names};
@@ -152,7 +153,7 @@ Columns visible_columns(const Survey& survey, const std::vector<Unit>& units, co
   return {kinds, {columns.mean.begin(), columns.mean.end()}, scale, true};
 }
 
-Columns input_columns(const Survey& survey) {
+Columns input_columns(const DataSummary& survey) {
   const ColumnStatistics& columns = survey.inputs;
   const auto n = static_cast<int>(columns.count.size());
   std::vector<double> center(n, 0), scale(n, 1);

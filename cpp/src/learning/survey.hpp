@@ -19,7 +19,7 @@ struct ColumnStatistics {
   std::uint64_t fingerprint = 0;
 };
 
-struct Survey {
+struct DataSummary {
   ColumnStatistics visible, inputs;
   double frames = 0, sequences = 0;
 };
@@ -27,12 +27,13 @@ struct Survey {
 /// The numbers of visible and input columns, which all sequences on all ranks must share.
 Shape measure_columns(const Data& data, const Team& team);
 
-Survey survey(const Data& data, const Shape& shape, const Team& team, Job& job);
+DataSummary survey(const Data& data, const Shape& shape, const Team& team, Job& job);
 
 /// Decides each column's kind unless `units` gives it, and standardises the Gaussian ones.
-Columns visible_columns(const Survey& survey, const std::vector<Unit>& units, const Data& data);
+Columns visible_columns(const DataSummary& survey, const std::vector<Unit>& units,
+                        const Data& data);
 /// Standardises only the inputs that are far from unit scale, so that links read the rest as given.
-Columns input_columns(const Survey& survey);
+Columns input_columns(const DataSummary& survey);
 
 /// Refuses the first value that the network cannot read. A rank may have no frames.
 void check_values(const Network& network, const Data& data, Job& job);
