@@ -96,7 +96,10 @@ class Queries(Estimator):
     def score(self, X: Any, y: Any = None, **options: Any) -> float:
         """The value of `log_likelihood`, whose keywords it takes. `y` is ignored."""
         check_unused_target(X, y)
-        return self.log_likelihood(X, **options).value
+        value = self.log_likelihood(X, **options).value
+        if np.isnan(value):
+            raise ValueError("every entry is missing, so there is nothing to score")
+        return value
 
     def score_samples(self, X: Any, **options: Any) -> Any:
         """`log_likelihood` of each frame: low is anomalous, and an empty frame is NaN."""

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "inference/folding.hpp"
+#include "support/logistic.hpp"
 
 namespace trbm::core {
 namespace {
@@ -24,8 +25,6 @@ double cost_of_listing(int bits, int summed) {
   if (bits > Enumeration::kMaxBits) return kInfinity;
   return std::max(1 << bits, kernels::kPad) * (kPerState + kPerSummedState * summed);
 }
-
-double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
 }  // namespace
 

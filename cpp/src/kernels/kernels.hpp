@@ -63,14 +63,10 @@ struct Step {
   float limit;                            ///< A parameter never passes it.
 };
 
-/// A layer whose inputs are base + beta · change. Sampling adds gain · (states · weights) to
-/// `sums`.
-struct Tempering {
-  ConstRows base, change, weights;
-  float beta;
-  double gain;
-  double* sums;  ///< One per row.
-  Draw draw;
+/// A step along the inputs base + beta · linear + beta² · quadratic. `quadratic` may be empty.
+struct Path {
+  ConstRows base, linear, quadratic;
+  float beta, next_beta;
 };
 
 /// Numbers exp(x - peak), where the peak is the greatest x.
@@ -114,9 +110,8 @@ struct Kernels {
   /// Adam, or momentum if `second` is empty. False if a parameter would have passed the limit.
   bool (*ascend)(Rows parameters, ConstRows gradient, Rows first, Rows second, const Step& step);
 
-  /// Samples as `sample` does, then multiplies by `mask` unless that is empty.
-  void (*sample_tempered)(Rows out, const Tempering& path, Units units, ConstRows mask);
-  void (*sample_tempered_bits)(Bits out, const Tempering& path);
+  /// Samples binary units at `beta`, and adds states · (inputs at next_beta - at beta) to work[i].
+  void (*sample_on_path)(Bits out, double* work, const Path& path, Draw draw);
 
   // A `table` has no row list, and arrays with an entry per column of it are padded.
 

@@ -17,10 +17,19 @@ struct Bracket {
   double forward, reverse;
 };
 
-/// Annealed importance sampling in both directions for a block of RBMs, a pair of chains each. It
-/// works on the folded RBMs (see folding.hpp), along the geometric path from independent units that
-/// are fitted to each. A row's result depends on its RBM and key alone. Each thread needs its own;
-/// only the constructor allocates.
+/// Annealed importance sampling in both directions for a block of RBMs, a pair of chains each. A
+/// row's result depends on its RBM and key alone. Each thread needs its own; only the constructor
+/// allocates.
+///
+/// The path starts from independent units and ends in the folded RBM (see folding.hpp). At beta,
+/// the weights are beta · W, the visibles keep their biases, and the hidden bias is
+///
+///     base + beta · linear + beta² · quadratic.
+///
+/// With `linear`, the hiddens start as if the binary visibles were at their initial means. Gaussian
+/// visibles couple the hiddens by beta², so `quadratic` lets the bias that holds them back grow at
+/// the same pace: otherwise distant modes would appear only at the end, where no chain can reach
+/// them.
 class Annealer {
  public:
   /// The work of one step of one chain, roughly in nanoseconds.
@@ -37,30 +46,20 @@ class Annealer {
   void run(int count, int steps, Bracket* out, FunctionRef<void(double)> tick);
 
  private:
-  /// One layer's side of the path. Its input at beta is base + beta · (offset + the other's field).
-  struct Side {
-    Side(int rows, int cols)
-        : bias(rows, cols), base(rows, cols), offset(rows, cols), change(rows, cols) {}
-
-    Buffer bias, base, offset, change;
-  };
-
-  void fit_base();
-  void set_offsets();
-  double base_log_partition(int i) const;
-  void sweep(float beta, double gain);
-  void draw_hiddens(float beta, double gain);
+  double fit_path(int i);
+  void sweep(float beta, float next_beta);
+  void draw_hiddens(float beta, float next_beta);
 
   const Network* network_;
   bool tabulate_, any_clamped_ = false;
   int count_ = 0;
   std::uint64_t draws_ = 0;
-  Side visible_, hidden_;
-  Buffer states_, starts_, free_, visible_weights_, visible_mean_, hidden_mean_;
-  BitBuffer hidden_states_;
+  Buffer visible_bias_, visible_, starts_, free_;
+  Buffer base_, linear_, quadratic_, hidden_slope_;
+  BitBuffer hidden_;
   std::vector<Key> keys_;
-  std::vector<double> constants_, work_;
-  Eigen::ArrayXd folded_;
+  std::vector<double> at_base_, work_;
+  Eigen::ArrayXd hidden_bias_;
 };
 
 }  // namespace trbm::core

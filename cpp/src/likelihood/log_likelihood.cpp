@@ -35,30 +35,23 @@ struct Tally {
   std::optional<std::string> shortfall, collapse;
 };
 
-Survey survey_for_score(const Network& network, const Data& data, Job& job) {
-  Survey survey(network, data, job);
-  survey.refuse_grey();
-  require(survey.n_scored > 0, "every entry is missing, so there is nothing to score");
-  return survey;
-}
-
 /// Leaves a random `wanted` of the frames marked, by selection sampling.
-void thin(Survey& survey, std::size_t wanted, Key key) {
-  std::size_t left = survey.n_scored;
-  survey.n_scored = wanted;
-  for (std::size_t frame = 0; frame < survey.is_scored.size(); ++frame) {
-    if (!survey.is_scored[frame]) continue;
-    survey.is_scored[frame] = derive(key, frame) % left-- < wanted;
-    wanted -= survey.is_scored[frame] ? 1 : 0;
+void thin(Census& census, std::size_t wanted, Key key) {
+  std::size_t left = census.n_scored;
+  census.n_scored = wanted;
+  for (std::size_t frame = 0; frame < census.is_scored.size(); ++frame) {
+    if (!census.is_scored[frame]) continue;
+    census.is_scored[frame] = derive(key, frame) % left-- < wanted;
+    wanted -= census.is_scored[frame] ? 1 : 0;
   }
 }
 
-Tally score_filtered(const Network& network, const Data& data, const Survey& survey,
+Tally score_filtered(const Network& network, const Data& data, const Census& census,
                      const ScoreQueue::Settings& settings, Job& job) {
   // Even parts: a small last one would anneal many chains for each of its frames.
-  const std::size_t parts = (survey.n_scored - 1) / ScoreQueue::capacity_for(network) + 1;
-  ScoreQueue queue(network, static_cast<int>((survey.n_scored - 1) / parts + 1), settings, job);
-  Tally tally(survey.is_scored.size());
+  const std::size_t parts = (census.n_scored - 1) / ScoreQueue::capacity_for(network) + 1;
+  ScoreQueue queue(network, static_cast<int>((census.n_scored - 1) / parts + 1), settings, job);
+  Tally tally(census.is_scored.size());
   std::vector<std::size_t> queued;
   const auto flush = [&] {
     const std::span<const Score> scores = queue.flush(queue.size());
@@ -67,13 +60,13 @@ Tally score_filtered(const Network& network, const Data& data, const Survey& sur
   };
 
   const std::vector<std::size_t> firsts = first_rows(data);
-  const auto frames = static_cast<double>(survey.n_scored);
+  const auto frames = static_cast<double>(census.n_scored);
   job.begin(Enumeration::cost(network) > settings.enumeration_limit ? "annealing" : "scoring",
             frames);
   scan(network, data, job, [&](const Filter& filter) {
     for (int i = 0; i < filter.size(); ++i) {
       const std::size_t frame = firsts[filter.frame(i).sequence] + filter.frame(i).time;
-      if (!survey.is_scored[frame]) continue;
+      if (!census.is_scored[frame]) continue;
       queue.push(filter.rbm(), i, filter.observed().row(i));
       queued.push_back(frame);
       if (queue.full()) flush();
@@ -86,11 +79,11 @@ Tally score_filtered(const Network& network, const Data& data, const Survey& sur
   return tally;
 }
 
-Tally score_sampled(const Network& network, const Data& data, const Survey& survey,
-                    const ParticlePlan& plan, Job& job) {
-  ParticleFilter particles(network, plan, job);
-  Tally tally(survey.is_scored.size());
-  const auto frames = static_cast<double>(survey.is_scored.size());
+Tally score_sampled(const Network& network, const Data& data, const Census& census,
+                    const ParticleEffort& effort, Job& job) {
+  ParticleFilter particles(network, effort, job);
+  Tally tally(census.is_scored.size());
+  const auto frames = static_cast<double>(census.is_scored.size());
   job.begin("particles", frames);
   std::size_t frame = 0;
   double nonempty = 0;
@@ -99,16 +92,16 @@ Tally score_sampled(const Network& network, const Data& data, const Survey& surv
     for (std::size_t t = 0; t < data.sequences[sequence].rows; ++t, ++frame) {
       const std::optional<Score> score = particles.step();
       nonempty += score ? 1 : 0;
-      if (survey.is_scored[frame]) tally.set(frame, *score);
+      if (census.is_scored[frame]) tally.set(frame, *score);
     }
   }
   // The log of an unbiased estimate is too low by half its variance. Particles that share an RBM
   // share its annealing error, which their weights do not show.
   const double bias = particles.variance() / 2 / nonempty;
   const double annealing =
-      particles.queue().disagreement().variance / 4 / plan.particles / plan.particles;
+      particles.queue().disagreement().variance / 4 / effort.particles / effort.particles;
   tally.variance =
-      (particles.variance() + annealing) / (nonempty * static_cast<double>(survey.n_scored)) +
+      (particles.variance() + annealing) / (nonempty * static_cast<double>(census.n_scored)) +
       bias * bias;
   tally.shortfall = particles.queue().shortfall();
   tally.collapse = particles.collapse();
@@ -162,27 +155,31 @@ Estimate Model::log_likelihood(const Data& data, const LikelihoodOptions& option
   const Network& network = Access::only_layer(*this, "log_likelihood");
   require(options.max_frames != 0U, "max_frames must be positive, not 0");
   Job job(run);
-  Survey survey = survey_for_score(network, data, job);
-  const std::size_t population = survey.n_scored;
+  Census census(network, data, job);
+  census.refuse_grey();
+  if (census.n_scored == 0) return {kNaN, kNaN, kNaN, true, std::vector(data.n_frames(), kNaN), {}};
+  const std::size_t population = census.n_scored;
   if (options.max_frames && *options.max_frames < population) {
-    thin(survey, *options.max_frames, derive(run.seed.value_or(kScoringSeed), 1));
+    thin(census, *options.max_frames, derive(run.seed.value_or(kScoringSeed), 1));
   }
   const auto tally = [&] {
-    if (options.history == History::sampled && needs_particles(network, survey.any_missing)) {
-      return score_sampled(network, data, survey,
-                           ParticlePlan(network, data.n_frames(), options, run), job);
+    if (options.history == History::sampled && needs_particles(network, census.any_missing)) {
+      return score_sampled(network, data, census,
+                           ParticleEffort(network, data.n_frames(), options, run), job);
     }
-    const ScoreQueue::Settings settings(options, run, static_cast<double>(survey.n_scored));
-    return score_filtered(network, data, survey, settings, job);
+    const ScoreQueue::Settings settings(options, run, static_cast<double>(census.n_scored));
+    return score_filtered(network, data, census, settings, job);
   };
-  return conclude(tally(), survey.n_scored, population);
+  return conclude(tally(), census.n_scored, population);
 }
 
 double Model::pseudo_log_likelihood(const Data& data, const RunOptions& run) const {
   constexpr int kBlock = 64;
   const Network& network = Access::only_layer(*this, "pseudo_log_likelihood");
   Job job(run);
-  const Survey survey = survey_for_score(network, data, job);
+  const Census census(network, data, job);
+  census.refuse_grey();
+  require(census.n_scored > 0, "every entry is missing, so there is nothing to score");
   PerWorker<PseudoLikelihood> scorers(job, network);
   std::vector<double> scores;
   double total = 0;
@@ -196,7 +193,7 @@ double Model::pseudo_log_likelihood(const Data& data, const RunOptions& run) con
     });
     for (const double score : scores) total += score;
   });
-  return total / static_cast<double>(survey.n_scored);
+  return total / static_cast<double>(census.n_scored);
 }
 
 }  // namespace trbm

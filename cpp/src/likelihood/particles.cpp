@@ -10,7 +10,7 @@ namespace trbm::core {
 namespace {
 
 // By default there are as many particles as this many nanoseconds pay for, within bounds.
-constexpr double kDefaultWork = 3e9, kWorkPerParticle = 600;
+constexpr double kDefaultWork = 1e9, kWorkPerParticle = 600;
 constexpr int kFewestParticles = 256, kDefaultMostParticles = 20'000, kMostParticles = 1'000'000;
 constexpr int kTypicalSteps = 1000;  // Of annealing, for the cost that is known beforehand.
 constexpr double kDefaultBudget = 60;
@@ -28,8 +28,8 @@ bool needs_particles(const Network& network, bool any_missing) {
                                           (any_missing && layout.has_link_from(Layer::visible)));
 }
 
-ParticlePlan::ParticlePlan(const Network& network, std::size_t frames,
-                           const LikelihoodOptions& options, const RunOptions& run)
+ParticleEffort::ParticleEffort(const Network& network, std::size_t frames,
+                               const LikelihoodOptions& options, const RunOptions& run)
     : settings(options, run, static_cast<double>(frames) * kFewestParticles) {
   const double budget = options.budget.value_or(kDefaultBudget);
   const double enumeration = Enumeration::cost(network);
@@ -54,13 +54,13 @@ ParticlePlan::ParticlePlan(const Network& network, std::size_t frames,
       static_cast<int>(std::min<double>(settings.max_steps, kTypicalSteps * budget / seconds));
 }
 
-ParticleFilter::ParticleFilter(const Network& network, const ParticlePlan& plan, Job& job)
+ParticleFilter::ParticleFilter(const Network& network, const ParticleEffort& effort, Job& job)
     : network_(&network),
       job_(&job),
-      count_(plan.particles),
-      key_(derive(plan.settings.key, ~0ULL)),
+      count_(effort.particles),
+      key_(derive(effort.settings.key, ~0ULL)),
       history_(network, count_),
-      queue_(network, count_, plan.settings, job),
+      queue_(network, count_, effort.settings, job),
       visible_bias_(count_, network.n_visible()),
       hidden_bias_(count_, network.n_hidden()),
       observed_(1, network.n_visible()),

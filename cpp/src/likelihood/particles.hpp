@@ -15,10 +15,10 @@ namespace trbm::core {
 bool needs_particles(const Network& network, bool any_missing);
 
 /// How much work a particle filter gets.
-struct ParticlePlan {
+struct ParticleEffort {
   /// Refuses annealing that would pass the budget.
-  ParticlePlan(const Network& network, std::size_t frames, const LikelihoodOptions& options,
-               const RunOptions& run);
+  ParticleEffort(const Network& network, std::size_t frames, const LikelihoodOptions& options,
+                 const RunOptions& run);
 
   int particles;
   ScoreQueue::Settings settings;
@@ -29,7 +29,7 @@ struct ParticlePlan {
 /// (from a Gibbs chain if there are too many).
 class ParticleFilter {
  public:
-  ParticleFilter(const Network& network, const ParticlePlan& plan, Job& job);
+  ParticleFilter(const Network& network, const ParticleEffort& effort, Job& job);
 
   /// Starts a sequence of data that passed check_data.
   void start(const Data& data, std::size_t sequence);

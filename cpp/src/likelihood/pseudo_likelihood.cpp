@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "support/logistic.hpp"
+
 namespace trbm::core {
 namespace {
 
@@ -11,10 +13,6 @@ namespace {
 constexpr double kStep = 1.25;
 constexpr double kNegligible = 13;  // Points this many nats below the highest are skipped.
 constexpr double kTail = 5;         // The grid reaches this far past the outermost normal.
-
-double softplus(double x) {
-  return std::max(x, 0.0) + std::log(1 + std::exp(static_cast<float>(-std::abs(x))));
-}
 
 }  // namespace
 

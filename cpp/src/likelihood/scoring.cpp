@@ -19,7 +19,7 @@ double log_unit_change(const Columns& columns, const float* observed) {
   return total;
 }
 
-Survey::Survey(const Network& network, const Data& data, Job& job) {
+Census::Census(const Network& network, const Data& data, Job& job) {
   const Columns& columns = network.visible_columns();
   check_data(data, network.n_visible(), network.n_inputs());
   is_scored.reserve(data.n_frames());

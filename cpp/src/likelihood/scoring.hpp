@@ -27,9 +27,9 @@ constexpr const char* kWhyNotGrey =
 double log_unit_change(const Columns& columns, const float* observed);
 
 /// What a likelihood needs to know of the data before it starts.
-struct Survey {
+struct Census {
   /// Refuses bad data.
-  Survey(const Network& network, const Data& data, Job& job);
+  Census(const Network& network, const Data& data, Job& job);
 
   std::vector<bool> is_scored;  ///< Per frame: whether any entry is observed.
   std::size_t n_scored = 0;

@@ -49,7 +49,7 @@ class Genealogy {
 
  private:
   static constexpr std::size_t kExtraLag = 4, kBytes = 128 << 20;
-  static constexpr double kFewLeft = 0.04;
+  static constexpr double kFewLeft = 0.08;
 
   struct Generation {
     Generation(int particles, int units) : states(units, particles), ancestors(particles) {
@@ -89,14 +89,14 @@ Smoothed Model::smooth(const Data& data, const SmoothOptions& options,
                        const RunOptions& run) const {
   const Network& network = Access::only_layer(*this, "smooth");
   Job job(run);
-  const Survey survey(network, data, job);
-  if (!needs_particles(network, survey.any_missing)) return {filter(data, run), {}};
-  survey.refuse_grey();
-  const ParticlePlan plan(network, data.n_frames(),
-                          {.particles = options.particles, .budget = options.budget}, run);
-  ParticleFilter particles(network, plan, job);
+  const Census census(network, data, job);
+  if (!needs_particles(network, census.any_missing)) return {filter(data, run), {}};
+  census.refuse_grey();
+  const ParticleEffort effort(network, data.n_frames(),
+                              {.particles = options.particles, .budget = options.budget}, run);
+  ParticleFilter particles(network, effort, job);
   Smoothed smoothed{Matrix<float>(data.n_frames(), network.n_hidden()), {}};
-  Genealogy genealogy(network, plan.particles, smoothed.hidden);
+  Genealogy genealogy(network, effort.particles, smoothed.hidden);
   job.begin("particles", static_cast<double>(data.n_frames()));
   for (std::size_t sequence = 0; sequence < data.sequences.size(); ++sequence) {
     particles.start(data, sequence);

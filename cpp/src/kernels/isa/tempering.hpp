@@ -1,56 +1,36 @@
-/// Samples of a layer part of the way from one bias to another, with their energy in the same pass.
+/// Binary units part of the way along a path of inputs, and the work of moving on, in one pass.
 #pragma once
 
 #include "kernels/isa/units.hpp"
 
 namespace trbm::kernels::TRBM_ISA {
 
-TRBM_FLATTEN inline void sample_tempered(Rows out, const Tempering& given, Units units,
-                                         ConstRows mask) {
-  const Tempering path = given;
-  const Vec beta = splat(path.beta);
+template <bool kCurved>
+TRBM_FLATTEN void sample_along(const Bits out, double* work, const Path path, const Draw draw) {
+  const Vec beta = splat(path.beta), both = splat(path.beta + path.next_beta);
+  const double step = static_cast<double>(path.next_beta) - path.beta;
   for (int i = 0; i < out.rows; ++i) {
     const float* base = row(path.base, i);
-    const float* change = row(path.change, i);
-    const float* weights = row(path.weights, i);
-    const RowRandom random(path.draw, i);
-    const auto input = [&](int j) { return mul_add(beta, load(change + j), load(base + j)); };
-    float* states = row(out, i);
-    fill_units(
-        states, out.cols, units,
-        [&](int j) {
-          return ones_where_less(random.bernoulli_trial(j, mul(splat(-kLog2E), input(j))),
-                                 splat(kUniformRange));
-        },
-        [&](int j, Vec stddev) { return mul_add(stddev, random.normal(j), input(j)); });
-    if (mask.data != nullptr) {
-      const float* kept = row(mask, i);
-      fill_row(states, out.cols, [&](int j) { return mul(load(states + j), load(kept + j)); });
-    }
+    const float* linear = row(path.linear, i);
+    const float* quadratic = kCurved ? row(path.quadratic, i) : nullptr;
+    const RowRandom random(draw, i);
     Vec sum = splat(0);
-    for (int j = 0; j < out.cols; j += kWidth)
-      sum = mul_add(load(states + j), load(weights + j), sum);
-    path.sums[i] += path.gain * ei::predux(sum);
+    fill_bits(row(out, i), out.cols, [&](int j) {
+      const auto slope = [&](Vec at) {
+        return kCurved ? mul_add(at, load(quadratic + j), load(linear + j)) : load(linear + j);
+      };
+      const Vec input = mul_add(beta, slope(beta), load(base + j));
+      const Vec trial = random.bernoulli_trial(j, mul(splat(-kLog2E), input));
+      sum = mul_add(ones_where_less(trial, splat(kUniformRange)), slope(both), sum);
+      return less_bits(trial, splat(kUniformRange));
+    });
+    work[i] += step * ei::predux(sum);
   }
 }
 
-TRBM_FLATTEN inline void sample_tempered_bits(Bits out, const Tempering& given) {
-  const Tempering path = given;
-  const Vec beta = splat(path.beta);
-  for (int i = 0; i < out.rows; ++i) {
-    const float* base = row(path.base, i);
-    const float* change = row(path.change, i);
-    const float* weights = row(path.weights, i);
-    const RowRandom random(path.draw, i);
-    Vec sum = splat(0);
-    fill_bits(row(out, i), out.cols, [&](int j) {
-      const Vec input = mul_add(beta, load(change + j), load(base + j));
-      const Vec trial = random.bernoulli_trial(j, mul(splat(-kLog2E), input));
-      sum = mul_add(ones_where_less(trial, splat(kUniformRange)), load(weights + j), sum);
-      return less_bits(trial, splat(kUniformRange));
-    });
-    path.sums[i] += path.gain * ei::predux(sum);
-  }
+inline void sample_on_path(Bits out, double* work, const Path& path, Draw draw) {
+  (path.quadratic.data == nullptr ? sample_along<false> : sample_along<true>)(out, work, path,
+                                                                              draw);
 }
 
 }  // namespace trbm::kernels::TRBM_ISA

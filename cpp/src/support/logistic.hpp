@@ -1,0 +1,16 @@
+/// For single numbers; blocks of them go through the kernels.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+namespace trbm::core {
+
+inline double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+
+/// log(1 + exp(x)), to about 1e-7.
+inline double softplus(double x) {
+  return std::max(x, 0.0) + std::log(1 + std::exp(static_cast<float>(-std::abs(x))));
+}
+
+}  // namespace trbm::core
