@@ -41,6 +41,16 @@ check_outside_project() {
   run_tests outside
 }
 
+# Fails with the lines of standard input, if there are any.
+refuse() {
+  local found
+  found=$(cat)
+  if [[ -n $found ]]; then
+    printf '%s:\n%s\n' "$1" "$found" >&2
+    return 1
+  fi
+}
+
 own_files() {
   git ls-files --cached --others --exclude-standard -- "$@" ':!cpp/third_party'
 }

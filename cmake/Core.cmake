@@ -45,6 +45,11 @@ add_library(trbm_core OBJECT ${sources})
 target_link_libraries(trbm_core PRIVATE trbm_settings ${thread_libraries})
 # Renaming Eigen keeps its inline functions apart from those of a program's own Eigen.
 target_compile_definitions(trbm_core PRIVATE Eigen=trbm_eigen)
+# A compiler cache saves more than a precompiled header does, and cannot cache files that use one.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(trbm_core PRIVATE
+    <Eigen/Core> <chrono> <filesystem> <map> <memory> <optional> <random> <sstream> <thread>)
+endif()
 set(objects $<TARGET_OBJECTS:trbm_core>)
 
 set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)

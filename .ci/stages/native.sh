@@ -3,13 +3,6 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
-# Fails with the lines of standard input, if there are any.
-refuse() {
-  local found
-  found=$(cat)
-  [[ -z $found ]] || { printf '%s:\n%s\n' "$1" "$found" >&2 && return 1; }
-}
-
 symbols() {
   nm --defined-only --extern-only --demangle --format=just-symbols "$@"
 }

@@ -3,9 +3,9 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
-rm -rf build/ci-python
+unset CMAKE_CXX_COMPILER_LAUNCHER CMAKE_GENERATOR  # Build as a user does.
 python -m venv "$scratch/venv"
-export PATH=$scratch/venv/bin:$PATH SKBUILD_BUILD_DIR=build/ci-python
+export PATH=$scratch/venv/bin:$PATH
 bash -c 'python -m pip install ".[test]" && pytest'
 
 python -m pip install -q mypy==2.5.0 pandas-stubs==3.1.2.261202 mpich mpi4py
@@ -13,7 +13,4 @@ mypy
 
 python -m pip install -q torch==2.13.0
 pytest tests/test_neighbours.py tests/test_mpi*.py --junitxml "$scratch/report.xml"
-if grep '<skipped' "$scratch/report.xml"; then
-  echo "Everything that these tests need is installed, so none may be skipped." >&2
-  exit 1
-fi
+sed -n '/<skipped/p' "$scratch/report.xml" | refuse "Tests skipped although all is installed"
