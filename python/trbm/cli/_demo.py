@@ -69,7 +69,7 @@ def _model(rng: np.random.Generator) -> trbm.TRBM:
 def _generate(model: Model, video: Array, rng: np.random.Generator) -> Array:
     """Go on from `video`. Pixels are drawn black or white, so each frame is then made grey."""
     while len(video) < _FRAMES:
-        drawn = model.sample(1, prefix=video, temperature=0.7, random_state=rng)
+        drawn = model.sample(1, prefix=video, temperature=0.4, random_state=rng)
         video = np.concatenate([video, model.denoise(np.concatenate([video, drawn]))[-1:]])
     return video
 

@@ -11,6 +11,8 @@ from trbm.cli._outputs import check_picture, save_picture
 
 Model = trbm.TRBM | trbm.Stack
 
+_SHOWN_ALREADY = ("kind", "n_hidden", "lags", "visible")
+
 
 def apply_run_options(model: Model, args: Namespace) -> Model:
     """These belong to this run, whatever the model was trained with."""
@@ -42,7 +44,7 @@ def info(args: Namespace) -> Result:
         "parameters": sum(array.size for one in layers for array in one.parameters_.values()),
         "columns": column_names(model),
         "epochs": len(model.history_),
-        "settings": model.settings_,
+        "settings": {k: v for k, v in model.settings_.items() if k not in _SHOWN_ALREADY},
         "reading": model.metadata_.get("reading"),
     }
     return {name: value for name, value in result.items() if value or args.json}

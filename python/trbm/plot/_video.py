@@ -39,13 +39,17 @@ def animate(
         panel.set_title(literal(title), fontsize=10)
         panel.set_axis_off()
 
+    figure = axes[0].figure.figure
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # laying out every frame is slow, and makes the panels jump
+
     def show(frame: int) -> list[Any]:
         for image, clip in zip(images, clips, strict=True):
             image.set_data(clip[frame])
         return images
 
     animation: FuncAnimation = require("matplotlib.animation", "plot").FuncAnimation(
-        axes[0].figure, show, frames=min(map(len, clips)), interval=1000 / fps
+        figure, show, frames=min(map(len, clips)), interval=1000 / fps
     )
     if path is not None:
         with replacing(path) as scratch:
