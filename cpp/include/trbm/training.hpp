@@ -33,7 +33,7 @@ struct Settings {
   /// One per column, or one for all. If empty, columns of only 0 and 1 are binary.
   std::vector<Unit> visible;
 
-  std::optional<int> gibbs_steps;  ///< The k of CD-k: more is slower and less biased.
+  std::optional<int> gibbs_steps;                ///< The k of CD-k: more is slower and less biased.
   std::optional<Reconstruction> reconstruction;  ///< Means are less noisy and more biased.
   std::optional<int> batch_size;                 ///< Sequences per update.
   std::optional<int> window;                     ///< Frames of each sequence per update.
@@ -52,9 +52,9 @@ struct Settings {
 
 /// One point of the learning curve.
 struct Epoch {
-  int epoch = 0;                    ///< From 1.
-  std::int64_t updates = 0;         ///< So far.
-  double reconstruction_error = 0;  ///< Squared, per frame, in standardised units.
+  int epoch = 0;                           ///< From 1.
+  std::int64_t updates = 0;                ///< So far.
+  double reconstruction_error = 0;         ///< Squared, per frame, in standardised units.
   std::optional<double> validation_score;  ///< Per held-out frame; higher is better.
 };
 

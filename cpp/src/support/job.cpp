@@ -68,7 +68,7 @@ void Job::run(std::size_t tasks, Task task, bool polling) {
       }
     }
   };
-  // The team keeps its size whatever the number of tasks: OpenMP ends the threads that it leaves out.
+  // The team keeps its size whatever the number of tasks: OpenMP ends threads that it leaves out.
   if (threads_ == 1 || tasks <= 1) {
     work(0);
   } else {
