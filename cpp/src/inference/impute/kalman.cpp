@@ -100,7 +100,7 @@ class Smoother {
   }
 
   /// The derivatives of E[v_t]. Sigmoids are flattened by the spread of their inputs.
-  MatrixXd mean_slopes(const MatrixXd& slopes, const Moments& moments) const {
+  MatrixXd mean_slopes(const MatrixXd& slopes, const FrameMoments& moments) const {
     const MatrixXd carried = covariance_(carried_, all);
     MatrixXd direct = slopes.leftCols(n_visible_);
     for (int i = 0; i < n_visible_; ++i) {
@@ -115,7 +115,7 @@ class Smoother {
 
   /// Adds the frame's missing entries to the unknowns, and conditions them all on the rest of it.
   void observe(const MatrixXd& slopes) {
-    const Moments& moments = solver_(next_rbm(), derive(task_.seed, history_.time()));
+    const FrameMoments& moments = solver_(next_rbm(), derive(task_.seed, history_.time()));
     const MatrixXd gains = mean_slopes(slopes, moments);
     MatrixXd with_frame(n_unknowns() + missing_.size(), n_visible_);
     with_frame.topRows(n_unknowns()).noalias() = covariance_ * gains;

@@ -47,7 +47,7 @@ MomentSolver::MomentSolver(const Network& network)
   coupling_.rowwise() += high_drive.rowwise().squaredNorm().transpose() / 2;
 }
 
-const Moments& MomentSolver::operator()(const ConditionalRbm& rbm, Key key) {
+const FrameMoments& MomentSolver::operator()(const ConditionalRbm& rbm, Key key) {
   if (coupling_.size() > 0) {
     enumerate(rbm);
   } else {

@@ -14,7 +14,7 @@ inline auto matrix_of(ConstRows rows) {
 }
 
 /// The first two moments of a frame's RBM, in the model's units.
-struct Moments {
+struct FrameMoments {
   Eigen::VectorXd mean;
   Eigen::VectorXd noise;       ///< E[Var(v | h)].
   Eigen::MatrixXd covariance;  ///< Of the visibles.
@@ -27,7 +27,7 @@ class MomentSolver {
   explicit MomentSolver(const Network& network);
 
   /// `rbm` has one row.
-  const Moments& operator()(const ConditionalRbm& rbm, Key key);
+  const FrameMoments& operator()(const ConditionalRbm& rbm, Key key);
 
  private:
   void enumerate(const ConditionalRbm& rbm);
@@ -36,7 +36,7 @@ class MomentSolver {
   const Network* network_;
   Eigen::MatrixXd weights_;
   Eigen::VectorXd precision_;
-  Moments moments_;
+  FrameMoments moments_;
 
   // A hidden state is a row of `low_` followed by a row of `high_`.
   Eigen::MatrixXd low_, high_;
