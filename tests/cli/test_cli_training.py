@@ -66,6 +66,15 @@ def test_spikes_keep_their_units_and_bins(cli, rolls):
     assert cli.json("score m some.txt --trials trials.csv")["log_likelihood"] == expected
 
 
+def test_each_trial_of_a_spike_table_is_a_sequence(cli):
+    rasters = np.random.default_rng(0).random((5, 20, 6)) < 0.3
+    trials, bins, cells = np.nonzero(rasters)
+    spikes = np.column_stack([trials, cells, (bins - 5) / 10])
+    np.savetxt("spikes.csv", spikes, "%g", ",", header="trial,unit,time", comments="")
+    cli(f"fit spikes.csv --bin-width 0.1 -o m {QUICK}")
+    assert cli.json("score m spikes.csv")["log_likelihood"] == trbm.load("m").score(rasters)
+
+
 def test_resume_after_a_kill_gives_the_bits_of_an_unbroken_run(cli, rolls, start_python):
     trbm.io.write_npz("rolls.npz", rolls)
     line = "fit rolls.npz --hidden 4 --lags 2 --epochs 1500 --seed 0 --threads 1"

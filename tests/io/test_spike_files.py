@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from trbm.io import bin_spikes, read_spikes
+from trbm.io import bin_spikes, read_spike_trials, read_spikes, read_trials
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -60,9 +60,45 @@ def test_bad_spikes_are_refused(arguments, message):
         "7.0\t0.5\n7.0\t1.25\n2.0\t0.75\n",
         "0.5 7\n1.25 7\n0.75 2\n",
         "amplitude;Spike time (s);cluster_id\n9;0,5;7\n8;1,25;7\n9;0,75;2\n",
+        "channel,unit,t\n1,7,0.5\n1,7,1.25\n3,2,0.75\n",
+        "trial,unit,time\n1,7,0.5\n2,7,1.25\n1,2,0.75\n",
     ],
 )
 def test_spike_files(tmp_path, text):
     (tmp_path / "spikes.txt").write_text(text)
     units, times = read_spikes(tmp_path / "spikes.txt")
     assert (units.tolist(), times.tolist()) == ([7, 7, 2], [0.5, 1.25, 0.75])
+
+
+@pytest.mark.parametrize("text", ["1 0.5\n2 0.5\n3 1\n", "n,time\n1,0.5\n2,0.5\n3,1\n"])
+def test_units_may_outnumber_the_distinct_times(tmp_path, text):
+    (tmp_path / "spikes.txt").write_text(text)
+    units, times = read_spikes(tmp_path / "spikes.txt")
+    assert (units.tolist(), times.tolist()) == ([1, 2, 3], [0.5, 0.5, 1])
+
+
+def test_trials_with_their_own_clocks_are_never_laid_over_each_other(tmp_path):
+    (tmp_path / "spikes.csv").write_text("Trial,unit,time\n10,a,0.1\n9,b,-0.2\n9,a,0.3\n")
+    with pytest.raises(ValueError, match="start again in each trial"):
+        read_spikes(tmp_path / "spikes.csv")
+    trials = [(u.tolist(), t.tolist()) for u, t in read_spike_trials(tmp_path / "spikes.csv")]
+    assert trials == [(["b", "a"], [-0.2, 0.3]), (["a"], [0.1])]
+
+
+@pytest.mark.parametrize(
+    "header", ["start,stop,contrast", "t_begin,t_end,gender", "Onset (s),Offset (s),Trial"]
+)
+def test_trial_starts_are_not_taken_for_a_row_counter(tmp_path, header):
+    rows = "".join(f"{start},{start + 0.5},80\n" for start in range(12))
+    (tmp_path / "trials.csv").write_text(f"{header}\n{rows}")
+    assert read_trials(tmp_path / "trials.csv").tolist() == [[t, t + 0.5] for t in range(12)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("onset,duration\n0,5\n1,5\n", "start and stop"), ("start,stop\n0,\n2,3\n", "row 2")],
+)
+def test_trials_need_a_start_and_a_stop(tmp_path, text, message):
+    (tmp_path / "trials.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_trials(tmp_path / "trials.csv")

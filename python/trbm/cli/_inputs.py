@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ import numpy as np
 from trbm import io
 from trbm.cli._console import note
 from trbm.io._arrays import read_splits
+from trbm.io._spikes import Spikes, covering
 from trbm.io._tables import require_pandas
 
 if TYPE_CHECKING:
@@ -147,33 +148,30 @@ class Reader:
 
     def _spikes(self, files: list[Path]) -> dict[Path, list[Recording]]:
         options = {key: self.options[key] for key in ("decimal", "encoding") if key in self.options}
-        spikes = {file: io.read_spikes(file, **options) for file in files}
-        present = np.unique(np.concatenate([units for units, _ in spikes.values()])).tolist()
+        spikes = {file: io.read_spike_trials(file, **options) for file in files}
+        fired = [units for trials in spikes.values() for units, _ in trials]
+        present = np.unique(np.concatenate(fired)).tolist()
         ids = self.options.setdefault("unit_ids", present)
         if unknown := sorted(set(present) - set(ids)):
             self._say(f"note: left out units that the model does not know: {unknown}")
         self._say(f"units: {len(ids)}")
-        return {file: self._bin(file, *spikes[file]) for file in files}
+        windows = io.read_trials(self._trials, **options) if self._trials else None
+        return {
+            file: [Recording(file, frames) for frames in self._bin(spikes[file], windows)]
+            for file in files
+        }
 
-    def _bin(self, file: Path, units: Any, times: Any) -> list[Recording]:
+    def _bin(self, trials: list[Spikes], windows: Any) -> Iterator[Any]:
         import pandas as pd
 
         width, ids = self.options["bin_width"], self.options["unit_ids"]
-        if self._trials is None:
-            starts, rasters = [0.0], [io.bin_spikes(units, times, width, ids)]
-        else:
-            trials = io.read_trials(self._trials)
-            starts, rasters = (
-                list(trials[:, 0]),
-                io.bin_spikes(units, times, width, ids, trials=trials),
-            )
-        clocks = (
-            start + width * np.arange(len(x)) for start, x in zip(starts, rasters, strict=True)
-        )
-        return [
-            Recording(file, pd.DataFrame(raster, pd.Index(clock, name="time"), list(map(str, ids))))
-            for raster, clock in zip(rasters, clocks, strict=True)
-        ]
+        if windows is None:
+            windows = [covering(np.concatenate([times for _, times in trials]), width)]
+        for units, times in trials:
+            rasters = io.bin_spikes(units, times, width, ids, trials=windows)
+            for (start, _), raster in zip(windows, rasters, strict=True):
+                clock = pd.Index(start + width * np.arange(len(raster)), name="time")
+                yield pd.DataFrame(raster, clock, list(map(str, ids)))
 
 
 def _is_number(marker: Any) -> bool:

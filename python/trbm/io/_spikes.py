@@ -1,7 +1,6 @@
 """Spike times by unit, as binary frames."""
 
 import math
-import re
 import warnings
 from typing import Any, overload
 
@@ -9,56 +8,58 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trbm.io._files import PathLike, naming
-from trbm.io._tables import read_table, require_pandas
+from trbm.io._tables import require_pandas
 
 Raster = NDArray[np.uint8]
+Spikes = tuple[NDArray[Any], NDArray[np.float64]]  # units and times
 Span = tuple[Any, float]  # a start, in the caller's precision, and a length in bins
 
 _MOST_CELLS = 1 << 32
-_UNIT_NAME = re.compile(r"unit|cluster|neuron|cell|channel|^id$", re.IGNORECASE)
-_TIME_NAME = re.compile(r"time|^t\b|^t_|^sec", re.IGNORECASE)
 
 
 def read_spikes(
     path: PathLike, *, decimal: str | None = None, encoding: str = "utf-8-sig"
-) -> tuple[NDArray[Any], NDArray[np.float64]]:
+) -> Spikes:
     """The unit and the time of every spike, from a table with one spike per row.
 
-    The columns are found by name. In a table of two columns that have no such names, the one with
-    fewer distinct values holds the units.
+    The columns are found by name. Of two columns with no such names, the units are those that are
+    text, or else whole numbers, or else fewer.
+    """
+    first, *others = read_spike_trials(path, decimal=decimal, encoding=encoding)
+    if others:
+        raise ValueError(f"{path}: the times start again in each trial; use read_spike_trials")
+    return first
+
+
+def read_spike_trials(
+    path: PathLike, *, decimal: str | None = None, encoding: str = "utf-8-sig"
+) -> list[Spikes]:
+    """As `read_spikes`, for each value of a trial column within which the times start again.
+
+    Trials come in sorted order. A table whose spikes all share one clock gives a single entry.
     """
     require_pandas()
-    from trbm.io._numbers import NumberReader
-    from trbm.io._sheet import read_sheet
+    from trbm.io._events import EventTable
 
     with naming(path):
-        sheet = read_sheet(path, encoding)
-        cells = sheet.cells.loc[:, (sheet.cells != "").any()]
-        time = [name for name in cells.columns if _TIME_NAME.search(name)]
-        unit = [name for name in cells.columns if _UNIT_NAME.search(name) and name not in time]
-        if len(unit) != 1 or len(time) != 1:
-            if cells.shape[1] != 2:
-                raise ValueError(f"expected the columns unit and time, not {list(cells.columns)}")
-            unit, time = ([name] for name in cells.nunique().sort_values(kind="stable").index)
-        numbers = NumberReader(sheet, [], decimal)
-        times = numbers.complete(time[0])
-        if not numbers.is_numeric(unit[0]):
-            if (blank := cells[unit[0]] == "").any():
-                raise ValueError(f"row {blank.idxmax()} has no unit")
-            return cells[unit[0]].to_numpy(str), times
-        units = numbers.complete(unit[0])
-        return units.astype(np.int64) if (units % 1 == 0).all() else units, times
+        table = EventTable(path, decimal, encoding)
+        spikes = table.spikes()
+    table.warn()
+    return spikes
 
 
-def read_trials(path: PathLike) -> NDArray[np.float64]:
+def read_trials(
+    path: PathLike, *, decimal: str | None = None, encoding: str = "utf-8-sig"
+) -> NDArray[np.float64]:
     """(start, stop) pairs from a table with one trial per row, by name or from two columns."""
-    table = read_table(path, time=[])
-    named = [table.filter(regex=f"(?i){name}") for name in ("start|onset|begin", "stop|end|offset")]
-    if all(part.shape[1] == 1 for part in named):
-        return np.column_stack(named)
-    if table.shape[1] != 2:
-        raise ValueError(f"{path}: expected the columns start and stop, not {list(table.columns)}")
-    return table.to_numpy()
+    require_pandas()
+    from trbm.io._events import EventTable
+
+    with naming(path):
+        table = EventTable(path, decimal, encoding)
+        spans = table.spans()
+    table.warn()
+    return spans
 
 
 @overload
@@ -94,8 +95,7 @@ def bin_spikes(
     units, times = np.asarray(units), np.asarray(times)
     if units.ndim != 1 or units.shape != times.shape:
         raise ValueError(f"units {units.shape} and times {times.shape} must be equally long lists")
-    if not 0 < bin_width < np.inf:
-        raise ValueError(f"bin_width must be positive, not {bin_width}")
+    _check_width(bin_width)
     if not np.isfinite(times).all():
         raise ValueError(f"spike {np.isfinite(times).argmin()} has no finite time")
     columns, n_units = _columns(units, unit_ids)
@@ -124,6 +124,18 @@ def bin_spikes(
             stacklevel=2,
         )
     return rasters[0] if trials is None else rasters
+
+
+def covering(times: NDArray[Any], bin_width: float) -> tuple[float, float]:
+    """The start and stop of whole bins that hold every spike, and time 0."""
+    _check_width(bin_width)
+    first, last = np.floor(_in_bins(np.array([times.min(), times.max()]), 0, bin_width))
+    return min(first, 0) * bin_width, (last + 1) * bin_width
+
+
+def _check_width(bin_width: float) -> None:
+    if not 0 < bin_width < np.inf:
+        raise ValueError(f"bin_width must be positive, not {bin_width}")
 
 
 def _columns(units: NDArray[Any], unit_ids: ArrayLike | None) -> tuple[NDArray[np.int64], int]:

@@ -1,0 +1,80 @@
+"""Tables with one event per row: a spike, or a trial."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from trbm.io._files import PathLike
+from trbm.io._numbers import NumberReader, Values
+from trbm.io._sheet import read_sheet
+
+# Earlier spellings win: a sorted unit is named beside the channel that it was recorded on.
+_UNIT = ("unit|cluster|neuron|cell", "channel|^id$")
+_TIME = ("spike.*time", r"time|^t\b|^t_|^sec")
+_TRIAL = (r"^(trial|sweep|rep|repeat|repetition)s?[\W_]*(id|no|nr|num|number|idx|index)?\W*$",)
+_START = ("(?<![a-z])(start|begin)", "onset")
+_STOP = ("(?<![a-z])(stop|end)", "offset")
+
+
+class EventTable:
+    def __init__(self, path: PathLike, decimal: str | None, encoding: str) -> None:
+        self._path, self._sheet = path, read_sheet(path, encoding)
+        self._cells = self._sheet.cells.loc[:, (self._sheet.cells != "").any()]
+        self._numbers = NumberReader(self._sheet, [], decimal)
+
+    def warn(self) -> None:
+        for note in self._sheet.notes:
+            warnings.warn(f"{self._path}: {note}", stacklevel=3)
+
+    def spikes(self) -> list[tuple[NDArray[Any], Values]]:
+        """Units and times, for each trial that has a clock of its own."""
+        trial, time = self._named(_TRIAL), self._named(_TIME)
+        unit = self._named(_UNIT, besides=time)
+        if unit is None or time is None:
+            rest = [name for name in self._cells.columns if name not in (trial, unit, time)]
+            if len(rest) != [unit, time].count(None):
+                raise self._lacks("unit and time")
+            rest.sort(key=self._unlike_units)
+            unit, time = unit or rest[0], time or rest[-1]
+        units, times = self._labels(unit), self._numbers.complete(time)
+        if trial is not None:
+            trials = pd.Series(times).groupby(self._labels(trial))
+            spans = trials.agg(["min", "max"]).sort_values("min").to_numpy()
+            if (spans[1:, 0] < spans[:-1, 1]).any():
+                return [(units[part.index], part.to_numpy()) for _, part in trials]
+        return [(units, times)]
+
+    def spans(self) -> Values:
+        """Each row's start and stop."""
+        names = [name for name in (self._named(_START), self._named(_STOP)) if name]
+        if len(set(names)) < 2:
+            names = [name for name in self._cells.columns if name != self._named(_TRIAL)]
+            if len(names) != 2 or any(re.search("(?i)dur|len", name) for name in names):
+                raise self._lacks("start and stop")
+        return np.column_stack([self._numbers.complete(name) for name in names])
+
+    def _named(self, spellings: tuple[str, ...], besides: str | None = None) -> str | None:
+        for spelling in spellings:
+            names = [n for n in self._cells.columns if re.search(spelling, n, re.I)]
+            if names := [name for name in names if name != besides]:
+                return names[0] if len(names) == 1 else None
+        return None
+
+    def _labels(self, name: str) -> NDArray[Any]:
+        if self._numbers.is_numeric(name):
+            values = self._numbers.complete(name)
+            return values.astype(np.int64) if (values % 1 == 0).all() else values
+        if (blank := self._cells[name] == "").any():
+            raise ValueError(f"row {blank.idxmax()}, column {name!r} has no value")
+        return self._cells[name].to_numpy(str)
+
+    def _unlike_units(self, name: str) -> tuple[int, int]:
+        labels = self._labels(name)
+        return "Uif".index(labels.dtype.kind), len(np.unique(labels))
+
+    def _lacks(self, wanted: str) -> ValueError:
+        return ValueError(f"expected the columns {wanted}, not {list(self._cells.columns)}")
