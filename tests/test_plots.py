@@ -62,6 +62,10 @@ def test_assemblies(ax, rolls):
     assert_array_equal(right.images[0].get_array(), analysis.assemblies(model, 4).interactions)
 
 
+def test_assemblies_without_links_show_no_interactions(ax, rolls):
+    assert plot.assemblies(quick(lags={"vv": 1}).fit(rolls), ax=ax) == [ax]
+
+
 @pytest.mark.parametrize("as_given", [lambda table: table, np.asarray])
 def test_forecast_starts_where_the_past_ends(ax, sensors, as_given):
     past = as_given(sensors[:200])

@@ -31,6 +31,13 @@ def test_splits_of_an_npz_stay_apart(cli, rolls):
     assert_array_equal(trbm.io.read_npz("hidden.npz")[1], expected.filter(rolls[10]))
 
 
+def test_lags_by_link(cli, rolls):
+    trbm.io.write_npz("rolls.npz", rolls)
+    cli("fit rolls.npz --lags 'vv=1,3 hh=2' --epochs 1 -o m")
+    assert trbm.load("m").lags_ == trbm.Lags(vv=[1, 3], hh=[1, 2])
+    assert "no link 'vx'" in cli("fit rolls.npz --lags vx=1 -o m", status=1).err
+
+
 def test_a_stack_from_a_config(cli, rolls):
     trbm.io.write_npz("rolls.npz", rolls)
     Path("stack.toml").write_text(

@@ -12,7 +12,14 @@ def count(text: str) -> int:
     return int(text)
 
 
-def lags(text: str) -> int | list[int]:
+def lags(text: str) -> int | list[int] | dict[str, int | list[int]]:
+    if "=" not in text:
+        return _lag_list(text)
+    links = (link.split("=") for link in text.split())
+    return {name: _lag_list(listed) for name, listed in links}
+
+
+def _lag_list(text: str) -> int | list[int]:
     return [int(lag) for lag in text.split(",") if lag] if "," in text else int(text)
 
 

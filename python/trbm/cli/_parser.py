@@ -91,7 +91,7 @@ def _add_fit(command: Command) -> None:
         "FILE... -o MODEL",
         "train a model",
         "sensors.csv --missing -200 -o air.safetensors",
-        "spikes.txt --bin-width 0.02 --hidden 16 -o cells.safetensors",
+        "spikes.txt --bin-width 0.02 --hidden 16 --lags hh=1 -o cells.safetensors",
         "songs/ --config recipe.toml --seed 0 --resume -o songs.safetensors",
     )
     add = parser.add_argument
@@ -100,7 +100,7 @@ def _add_fit(command: Command) -> None:
         "--config", type=Path, metavar="TOML", help="the estimator's arguments; options overrule it"
     )
     add("--hidden", dest="n_hidden", type=options.count, metavar="N", help="hidden units")
-    add("--lags", type=options.lags, help="a count, or a list such as 1,2,24")
+    add("--lags", type=options.lags, help="a count, a list such as 1,2,24, or 'vv=1,24 hh=1'")
     add("--visible", choices=["auto", "binary", "gaussian"], help="the kind of the columns")
     add("--epochs", type=options.count, metavar="N", help="default: stop on held-out frames")
     add("--recurrent", action="store_true", help="train an RTRBM")

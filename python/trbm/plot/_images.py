@@ -79,15 +79,17 @@ def links(model: TRBM | Stack, link: str = "vv.1", *, ax: Axes | None = None) ->
 def assemblies(
     model: TRBM | Stack, n_assemblies: int | None = 12, *, ax: Axes | None = None
 ) -> list[Axes]:
-    """The strongest hidden units' weights, with units grouped by assembly, and their `hh` links."""
+    """The strongest hidden units' weights, with units grouped by assembly, and any `hh` links."""
     found = analysis.assemblies(model, n_assemblies)
     order = np.lexsort((-found.weights.max(axis=1), found.membership))
-    left, right = axes = panels(ax, columns=2, size=(10, 4.6))
-    _signed(left, found.weights[order], "unit, grouped by assembly", "assembly")
-    _name_rows(left, model, order)
-    _signed(right, found.interactions, "earlier assembly", "later assembly")
-    left.set_title("weights")
-    right.set_title("interactions (hh)")
+    linked = any(key.startswith("hh.") for key in _parameters(model))
+    axes = panels(ax, columns=1 + linked, size=(10, 4.6))
+    _signed(axes[0], found.weights[order], "unit, grouped by assembly", "assembly")
+    _name_rows(axes[0], model, order)
+    axes[0].set_title("weights" if linked else "weights (no hh links, so no interactions)")
+    if linked:
+        _signed(axes[1], found.interactions, "earlier assembly", "later assembly")
+        axes[1].set_title("interactions (hh)")
     return axes
 
 

@@ -14,6 +14,8 @@ from trbm.plot._axes import ALARM, DATA, MODEL, column_of, panels, times_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_MOST_BOLD_FRAMES = 2000  # with more, bold lines run together
+
 
 def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     """Reconstruction error by epoch and, on a second scale, the held-out score."""
@@ -48,6 +50,7 @@ def forecast(
         shown = slice(-3 * len(future), None)
         values = column_of(past, column, "past")
         ax.plot(times_of(past)[shown], values[shown], color=DATA, label="past")
+        ax.set_xlim(times_of(past)[shown][0], future[-1])  # even if the past is missing
     for share, alpha in ((0.9, 0.18), (0.5, 0.3)):
         low, high = (column_of(q, column, "result") for q in result.quantile(_central(share)))
         ax.fill_between(future, low, high, color=MODEL, alpha=alpha, lw=0, label=f"{share:.0%}")
@@ -67,9 +70,10 @@ def gaps(
     observed, values = column_of(X, column, "X"), column_of(filled, column, "filled")
     missing = np.isnan(observed)
     bridged = np.convolve(missing, [1, 1, 1])[1:-1] > 0
-    ax.plot(times, observed, color=DATA, lw=1, label="observed")
-    style: dict[str, Any] = {"marker": ".", "markersize": 3, "markevery": missing.tolist(), "lw": 1}
-    ax.plot(times, np.where(bridged, values, np.nan), color=MODEL, label="filled", **style)
+    width = 1 if len(times) <= _MOST_BOLD_FRAMES else 0.3
+    ax.plot(times, observed, color=DATA, lw=width, label="observed")
+    dots: dict[str, Any] = {"marker": ".", "markersize": 3 * width, "markevery": missing.tolist()}
+    ax.plot(times, np.where(bridged, values, np.nan), color=MODEL, lw=width, label="filled", **dots)
     if std is not None:
         reach = np.where(bridged, 2 * column_of(std, column, "std"), np.nan)
         low, high = values - reach, values + reach
@@ -104,6 +108,7 @@ def moments(data: Moments, model: Moments, *, ax: Axes | None = None) -> list[Ax
         ends = (*panel.get_xlim(), *panel.get_ylim())
         limits = (min(ends), max(ends))
         panel.plot(limits, limits, color=DATA, lw=0.7)
+        panel.locator_params(nbins=4)
         panel.set(title=title, xlabel="data", ylabel="model", xlim=limits, ylim=limits, aspect=1)
     return axes
 
