@@ -28,8 +28,8 @@ def widened(reference, extra=24):
 @pytest.mark.parametrize("links", [("hh.1", "hv.1", "vv.1"), ("hh.2", "hv.1", *INPUT_LINKS)])
 def test_marginal_likelihood_and_smoothing(units, links):
     reference = ambiguous(units, links)
-    model, inputs = model_of(reference), random_inputs(reference, 8)
-    x = model.sample(8, inputs=inputs, random_state=0)
+    model, inputs = model_of(reference), random_inputs(reference, 12)
+    x = model.sample(12, inputs=inputs, random_state=2)
     scores, _, smoothed = posterior(reference, x, inputs)
     assert np.abs(scores - reference.log_likelihood(x, inputs)).max() > 0.2
     assert np.abs(smoothed - reference.filter(x, inputs)).max() > 0.15

@@ -1,13 +1,32 @@
 #include "inference/expectation.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace trbm::core {
 namespace {
 
 constexpr double kEnumerationBudget = 100'000;  // Per frame; see Enumeration::cost.
-constexpr int kChainsTogether = 64;
-constexpr double kWeightsVisited = 1 << 20;  // By one sweep of all of a frame's chains.
+constexpr int kFewestChains = 8, kMostChains = 32;
+constexpr int kFirstRound = 10, kLongestChain = 160;
+// In weights visited: by one sweep of all of a frame's chains, and by all of their sweeps.
+constexpr double kSweepBudget = 2e6, kFrameBudget = 1.5e8;
+/// Chains stop when their noise adds less than this share to the squared error of a prediction.
+constexpr float kNoiseShare = 0.01F;
+
+double n_weights(const Network& network) {
+  return static_cast<double>(network.n_visible()) * network.n_hidden();
+}
+
+int within(double value, int least, int most) {
+  return static_cast<int>(std::clamp<double>(value, least, most));
+}
+
+void write_mean(Rows out, ConstRows sums, int sweeps) {
+  set_zero(out);
+  ops().add_rows(out.row(0), sums);
+  row_of(out, 0) /= static_cast<float>(sums.rows * sweeps);
+}
 
 }  // namespace
 
@@ -17,91 +36,71 @@ void limit_guesses(Rows frames) {
   }
 }
 
-Expectation::Effort Expectation::effort_for(const Network& network) {
-  const double weights = static_cast<double>(network.n_visible()) * network.n_hidden();
-  return {static_cast<int>(std::clamp(kWeightsVisited / weights, 4.0, 32.0)), 12, 20};
-}
-
 Expectation::Expectation(const Network& network, Key seed)
-    : seed_(seed),
-      effort_(effort_for(network)),
-      capacity_(kChainsTogether / effort_.chains * effort_.chains),
+    : network_(&network),
+      seed_(seed),
+      chains_(within(kSweepBudget / n_weights(network), kFewestChains, kMostChains)),
+      most_sweeps_(within(kFrameBudget / n_weights(network) / chains_, 0, kLongestChain)),
       enumeration_(network, kEnumerationBudget),
-      gibbs_(network, capacity_, true),
-      visible_sum_(capacity_, network.n_visible()),
-      visible_scratch_(capacity_, network.n_visible()),
-      hidden_sum_(capacity_, network.n_hidden()),
-      hidden_scratch_(capacity_, network.n_hidden()) {
-  waiting_.reserve(capacity_);
-  for (std::vector<int>& list : lists_) list.resize(capacity_);
-}
+      gibbs_(network, chains_, chains_ >= kernels::kRowsToTabulate),
+      visible_sums_(chains_, network.n_visible()),
+      visible_scratch_(chains_, network.n_visible()),
+      hidden_sums_(chains_, network.n_hidden()),
+      hidden_scratch_(chains_, network.n_hidden()) {}
 
-void Expectation::operator()(const ConditionalRbm& rbm, ConstRows observed,
-                             FunctionRef<std::uint64_t(int)> time_of, Rows visible, Rows hidden) {
-  waiting_.clear();
-  int chains = 0;
-  for (int i = 0; i < rbm.rows(); ++i) {
-    const float* entries = observed.rows > 0 ? observed.row(i) : nullptr;
-    if (enumeration_.affords(entries)) {
-      enumeration_.solve(rbm, i, entries);
-      enumeration_.moments(visible.row(i), nullptr, hidden.rows > 0 ? hidden.row(i) : nullptr);
-    } else {
-      waiting_.push_back(i);
-      for (int chain = 0; chain < effort_.chains; ++chain) {
-        gibbs_.set_key(chains++, derive(seed_, time_of(i), chain));
-      }
-    }
-    if (chains == capacity_ || (chains > 0 && i + 1 == rbm.rows())) {
-      average_chains(rbm, observed, visible, hidden);
-      waiting_.clear();
-      chains = 0;
-    }
+void Expectation::operator()(const ConditionalRbm& rbm, int row, ConstRows observed,
+                             std::uint64_t time, Rows visible, Rows hidden) {
+  const float* entries = observed.rows > 0 ? observed.row(0) : nullptr;
+  if (enumeration_.affords(entries)) {
+    enumeration_.solve(rbm, row, entries);
+    enumeration_.moments(visible.row(0), nullptr, hidden.rows > 0 ? hidden.row(0) : nullptr);
+  } else {
+    for (int chain = 0; chain < chains_; ++chain) gibbs_.set_key(chain, derive(seed_, time, chain));
+    average_chains(rbm.repeat(row, chains_), observed, visible, hidden);
   }
   limit_guesses(visible);
-  if (observed.rows > 0) ops().clamp(visible, observed);
+  if (entries != nullptr) ops().clamp(visible, observed);
 }
 
-/// Each waiting row, once for each of its chains.
-ConstRows Expectation::per_chain(ConstRows frames, std::vector<int>& list) const {
-  if (frames.rows == 0) return frames;
-  auto end = list.begin();
-  for (const int row : waiting_) {
-    end = std::fill_n(end, effort_.chains, frames.index != nullptr ? frames.index[row] : row);
-  }
-  return frames.select(list.data(), static_cast<int>(end - list.begin()));
-}
-
+/// Each round is as long as all that came before it, and only the last one counts.
 void Expectation::average_chains(const ConditionalRbm& rbm, ConstRows observed, Rows visible,
                                  Rows hidden) {
-  const ConditionalRbm chains(rbm.network(), per_chain(rbm.visible_bias(), lists_[0]),
-                              per_chain(rbm.hidden_bias(), lists_[1]));
-  SweepOptions options{.observed = per_chain(observed, lists_[2])};
-  gibbs_.settle(chains, effort_.settling, options);
-
-  options.mean_sum = visible_sum_.top(chains.rows());
-  options.scratch = visible_scratch_.top(chains.rows());
-  const Rows hidden_sum = hidden_sum_.top(chains.rows());
-  const Rows probabilities = hidden_scratch_.top(chains.rows());
-  set_zero(options.mean_sum);
-  set_zero(hidden_sum);
-  for (int sweep = 0; sweep < effort_.averaged; ++sweep) {
-    gibbs_.sweep(chains, options);
-    if (hidden.rows == 0) continue;
-    ops().sigmoid(probabilities, gibbs_.hidden_input(), {});
-    ops().mix(hidden_sum, 1, hidden_sum, 1, probabilities);
+  SweepOptions options{.observed = observed.rows > 0 ? observed.repeat(0, chains_) : observed};
+  gibbs_.settle(rbm, kFirstRound, options);
+  options.mean_sum = visible_sums_.all();
+  options.scratch = visible_scratch_.all();
+  for (int sweeps = kFirstRound;; sweeps *= 2) {
+    set_zero(visible_sums_.all());
+    set_zero(hidden_sums_.all());
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+      gibbs_.sweep(rbm, options);
+      if (hidden.rows == 0) continue;
+      ops().sigmoid(hidden_scratch_.all(), gibbs_.hidden_input(), {});
+      ops().mix(hidden_sums_.all(), 1, hidden_sums_.all(), 1, hidden_scratch_.all());
+    }
+    write_mean(visible, visible_sums_.all(), sweeps);
+    if (hidden.rows > 0) write_mean(hidden, hidden_sums_.all(), sweeps);
+    if (4 * sweeps > most_sweeps_ || is_steady(observed, visible, sweeps)) return;
   }
-  write_means(options.mean_sum, visible);
-  if (hidden.rows > 0) write_means(hidden_sum, hidden);
 }
 
-void Expectation::write_means(ConstRows sums, Rows out) const {
-  int first = 0;
-  for (const int row : waiting_) {
-    row_of(out, row).setZero();
-    ops().add_rows(out.row(row), sums.slice(first, effort_.chains));
-    row_of(out, row) /= static_cast<float>(effort_.chains * effort_.averaged);
-    first += effort_.chains;
+/// Compares the spread of the chains' means with the variance of the free entries.
+bool Expectation::is_steady(ConstRows observed, ConstRows mean, int sweeps) {
+  const Rows deviations = visible_scratch_.all(), squares = visible_sums_.top(1);
+  ops().mix(deviations, 1.F / static_cast<float>(sweeps), visible_sums_.all(), -1,
+            mean.repeat(0, chains_));
+  ops().multiply(deviations, deviations, deviations);
+  write_mean(squares, deviations, 1);
+  float spread = 0, variance = 0;
+  for (int i = 0; i < mean.cols; ++i) {
+    if (observed.rows > 0 && !std::isnan(observed.row(0)[i])) continue;
+    const float p = mean.row(0)[i];
+    spread += squares.data[i];
+    variance += network_->visible_columns().is_gaussian(i)
+                    ? 1 / network_->precision().data[i] + squares.data[i]
+                    : p * (1 - p);
   }
+  return spread <= kNoiseShare * variance * static_cast<float>(chains_ - 1);
 }
 
 }  // namespace trbm::core

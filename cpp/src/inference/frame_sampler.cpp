@@ -1,12 +1,23 @@
 #include "inference/frame_sampler.hpp"
 
+#include <algorithm>
+
 #include "inference/expectation.hpp"
 
 namespace trbm::core {
 namespace {
 
 constexpr double kEnumerationBudget = 20'000;  // Per frame; see Enumeration::cost.
-constexpr int kDefaultSweeps = 100;
+constexpr double kFewestSweeps = 100, kMostSweeps = 1000;
+constexpr double kSweepBudget = 3e7;  // Weights visited per frame.
+
+/// Binary frames such as chords lie in deep modes, which chains leave only now and then.
+int default_sweeps(const Network& network) {
+  const double affordable = kSweepBudget / network.n_visible() / network.n_hidden();
+  return static_cast<int>(network.visible_columns().any_gaussian()
+                              ? kFewestSweeps
+                              : std::clamp(affordable, kFewestSweeps, kMostSweeps));
+}
 
 }  // namespace
 
@@ -31,7 +42,7 @@ void FrameSampler::draw(const ConditionalRbm& rbm, ConstRows observed, float tem
     }
   } else {
     for (int i = 0; i < rows; ++i) gibbs_.set_key(i, keys[i]);
-    gibbs_.settle(rbm, sweeps_.value_or(kDefaultSweeps),
+    gibbs_.settle(rbm, sweeps_.value_or(default_sweeps(rbm.network())),
                   {.observed = clamped, .temperature = temperature});
     copy(visible, gibbs_.visible());
     gibbs_.hidden(hidden);

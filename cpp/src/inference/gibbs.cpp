@@ -5,7 +5,7 @@
 namespace trbm::core {
 namespace {
 
-constexpr float kFirstCoolness = 0.4F;  // The inverse temperature of the first sweep.
+constexpr float kFirstCoolness = 0.6F;  // The inverse temperature of the first sweep.
 constexpr float kCoolingShare = 0.75F;
 
 }  // namespace
@@ -22,11 +22,15 @@ void Gibbs::settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& op
   const int rows = rbm.rows();
   chains_ = {visible_.top(rows), hidden_input_.top(rows), hidden_.top(rows), keys_.data(),
              chains_.tabulate};
-  set_zero(chains_.hidden_input);
+  ops().means(chains_.visible, rbm.visible_bias(), rbm.network().units());
+  if (options.observed.rows > 0) ops().clamp(chains_.visible, options.observed);
+  rbm.hidden_input(chains_.visible, chains_.hidden_input);
+
+  const float first = rbm.network().visible_columns().any_gaussian() ? 1 : kFirstCoolness;
   SweepOptions cooling = options;
   for (int done = 1; done <= sweeps; ++done) {
     const float progress = static_cast<float>(done) / (kCoolingShare * static_cast<float>(sweeps));
-    const float coolness = std::min(1.0F, kFirstCoolness + (1 - kFirstCoolness) * progress);
+    const float coolness = std::min(1.0F, first + (1 - first) * progress);
     cooling.temperature = options.temperature / coolness;
     rbm.sweep(chains_, cooling);
   }

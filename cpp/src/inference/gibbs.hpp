@@ -13,8 +13,8 @@ class Gibbs {
   Gibbs(const Network& network, int capacity, bool tabulate);
 
   void set_key(int chain, Key key) { keys_[chain] = key; }
-  /// Starts a chain for each row of `rbm` and runs it for `sweeps`. Chains start hot and cool down
-  /// to `options.temperature`, so that they end in a mode for its weight, not for being nearest.
+  /// Starts a chain for each row of `rbm`, at the means of its visible biases, and runs it for
+  /// `sweeps`. Binary chains start warm and cool down, which helps them out of shallow modes.
   void settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& options);
   void sweep(const ConditionalRbm& rbm, const SweepOptions& options) {
     rbm.sweep(chains_, options);

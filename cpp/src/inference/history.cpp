@@ -64,14 +64,18 @@ void LaneHistory::resample(std::span<const int> parents) {
   }
 }
 
-void LaneHistory::branch_from(const LaneHistory& other, int lane) {
+void LaneHistory::branch_from(const LaneHistory& other, std::span<const int> parents) {
   time_ = other.time_;
   for (const Layer layer : kLayers) {
     Ring& frames = ring(layer);
-    std::ranges::fill(frames.owners, 0);
+    const int copies = std::min(frames.lanes, static_cast<int>(parents.size()));
     for (int lag = 1; lag < frames.depth && lag <= time_; ++lag) {
       const ConstRows source = other.lagged(layer, lag);
-      row_of(frames.next(time_ - lag), 0) = row_of(source, layer == Layer::inputs ? 0 : lane);
+      for (int lane = 0; lane < frames.lanes; ++lane) {
+        frames.owners[frames.first_row(time_ - lag) + lane] = lane % copies;
+        if (lane >= copies) continue;
+        row_of(frames.next(time_ - lag), lane) = row_of(source, parents[lane] % source.rows);
+      }
     }
   }
 }

@@ -34,8 +34,10 @@ class LaneHistory {
 
   /// Lane i takes over the past of lane parents[i]. No frame is copied.
   void resample(std::span<const int> parents);
-  /// Every lane takes over the time and the past of one lane of another history.
-  void branch_from(const LaneHistory& other, int lane);
+  /// Lane i takes over the time and the past of lane parents[i] of another history.
+  void branch_from(const LaneHistory& other, std::span<const int> parents);
+  /// The same with one parent for all.
+  void branch_from(const LaneHistory& other, int parent) { branch_from(other, {&parent, 1}); }
 
  private:
   /// The last `depth` frames of a layer. A lane finds its row of a frame through `owners`.

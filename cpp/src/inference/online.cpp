@@ -19,8 +19,7 @@ ConditionalRbm OnlineFilter::Level::rbm() {
 }
 
 void OnlineFilter::Level::expect(ConstRows observed, Rows visible, Rows hidden) {
-  const auto time_of = [&](int) { return history.time(); };
-  expectation(rbm(), observed, time_of, visible, hidden);
+  expectation(rbm(), 0, observed, history.time(), visible, hidden);
 }
 
 OnlineFilter::OnlineFilter(const Model& model) : observed_(1, static_cast<int>(model.n_visible())) {

@@ -127,8 +127,10 @@ Matrix<T> Model::predict(const Data& data, const RunOptions& run) const {
   const Key seed = run.seed.value_or(0);
   PerWorker<Expectation> expectations(job, ascent.layer(ascent.top()), seed);
   return descend_to<T>(0, ascent, job, [&](const Block& block, Rows out) {
-    const auto time_of = [&](int i) { return block.frame(i).time; };
-    expectations[block.worker](block.rbm(), {}, time_of, out, {});
+    for (int i = 0; i < block.count; ++i) {
+      expectations[block.worker](block.rbm(), i, {}, block.frame(i).time, out.slice(i, 1), {});
+      job.poll();
+    }
   });
 }
 

@@ -16,9 +16,12 @@ void scan(const Network& network, const Data& data, Job& job,
   Filter filter(network, lanes, window);
   PerWorker<Expectation> expectations(job, network);
   const auto fill = [&](const Gaps& gaps, int worker) {
-    const auto time_of = [&](int row) { return filter.frame(gaps.frames[row]).time; };
-    expectations[worker](gaps.rbm, gaps.observed, time_of, gaps.visible, gaps.hidden);
-    job.poll();
+    for (int i = 0; i < gaps.rbm.rows(); ++i) {
+      expectations[worker](gaps.rbm, i, gaps.observed.slice(i, 1),
+                           filter.frame(gaps.frames[i]).time, gaps.visible.slice(i, 1),
+                           gaps.hidden.slice(i, 1));
+      job.poll();
+    }
   };
   while (true) {
     const std::vector<Span>& spans = schedule.next();

@@ -16,13 +16,13 @@ constexpr int kMostParticles = 1 << 20;
 constexpr double kMostParticleValues = 0x1p28;
 
 // The default number of particles follows from a budget, in the units of Enumeration::cost.
-constexpr double kBudgetPerCall = 2e9, kBudgetPerFrame = 4e5;
-constexpr double kLeastParticleCost = 300;
+constexpr double kBudgetPerCall = 1e9, kBudgetPerFrame = 4e5;
+constexpr double kLeastParticleCost = 600;
 constexpr int kUsualParticles = 128, kFewestToRefine = 1024, kEnoughParticles = 16'384;
 
 /// The particles to run, if any. They only refine a linearised result where they come cheaply.
-std::optional<ParticlePlan> plan_particles(const Network& network, std::size_t n_frames,
-                                           std::optional<int> requested, bool linearised) {
+std::optional<ImputePlan> plan_particles(const Network& network, std::size_t n_frames,
+                                         std::optional<int> requested, bool linearised) {
   const double budget =
       kBudgetPerCall / static_cast<double>(n_frames) + (linearised ? 0 : kBudgetPerFrame);
   const double link_cost = static_cast<double>(network.layout().size) / 50;
@@ -32,7 +32,7 @@ std::optional<ParticlePlan> plan_particles(const Network& network, std::size_t n
   if (linearised && !exact && !requested) return {};
   const int chosen =
       exact ? static_cast<int>(std::min<double>(affordable, kEnoughParticles)) : kUsualParticles;
-  return ParticlePlan{requested.value_or(chosen), exact, linearised};
+  return ImputePlan{requested.value_or(chosen), exact, linearised};
 }
 
 void check(const Network& network, const ImputeOptions& options) {
@@ -53,8 +53,7 @@ Imputation Model::impute(const Data& data, const ImputeOptions& options,
   const Network& network = Access::only_layer(*this, "impute");
   check_data(data, n_visible(), n_inputs());
   check(network, options);
-  const bool linearised =
-      getenv("ENGINE") ? getenv("ENGINE")[0] == 'k' : suits_linearising(network);
+  const bool linearised = suits_linearising(network);
   const int lookahead =
       options.lookahead.value_or(linearised ? kLinearisedLookahead : kParticleLookahead);
   const std::size_t n_frames = data.n_frames();

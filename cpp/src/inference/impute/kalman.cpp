@@ -223,6 +223,9 @@ class Smoother {
     covariance_ = covariance_(rows, columns).eval();
     unknowns_ = std::move(kept);
     carried_ = std::move(carried);
+    // Observations would never damp a rounding error that is not symmetric.
+    const MatrixXd square = covariance_(carried_, all);
+    covariance_(carried_, all) = (square + square.transpose()) / 2;
 
     double largest = 0;
     for (const Index i : carried_) largest = std::max(largest, unknowns_[i].variance);
@@ -250,7 +253,8 @@ class Smoother {
 bool suits_linearising(const Network& network) {
   const Lags& lags = network.layout().shape.lags;
   const int reach = longest(lags.vv, lags.vh);
-  return network.visible_columns().any_gaussian() && network.n_visible() <= kMostColumns &&
+  const auto gaussian = std::ranges::count(network.visible_columns().units(), Unit::gaussian);
+  return 4 * gaussian >= network.n_visible() && network.n_visible() <= kMostColumns &&
          reach * network.n_visible() <= kMostCarried && (reach > 0 || carries_hiddens(network));
 }
 

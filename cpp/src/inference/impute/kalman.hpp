@@ -4,8 +4,8 @@
 
 namespace trbm::core {
 
-/// Whether smooth_linearised() suits a model: it has Gaussian columns, and is not so wide that
-/// covariances cost too much.
+/// Whether smooth_linearised() suits a model: a quarter or more of its columns are Gaussian, and it
+/// is not so wide that covariances cost too much.
 bool suits_linearising(const Network& network);
 
 /// Imputes with a fixed-lag extended Kalman smoother. Each frame's distribution is replaced by the

@@ -5,6 +5,7 @@
 
 #include "inference/expectation.hpp"
 #include "inference/impute/proposal.hpp"
+#include "inference/resampling.hpp"
 
 namespace trbm::core {
 namespace {
@@ -12,11 +13,9 @@ namespace {
 using Eigen::ArrayXd;
 
 // In effective draws: an estimate stops following later frames when fewer than this support it.
-const double kLeastSupport = getenv("SUPPORT") ? atof(getenv("SUPPORT")) : 4;
+constexpr double kLeastSupport = 8;
 constexpr double kSupportToRefine = 200;
-constexpr float kSameValue = 1e-4F;
-
-double effective_size(const ArrayXd& shares) { return 1 / shares.square().sum(); }
+constexpr float kSameValue = 1e-3F;
 
 /// A frame whose missing entries still wait for later frames.
 struct Pending {
@@ -31,7 +30,7 @@ struct Pending {
 
 class Smoother {
  public:
-  Smoother(const ImputeTask& task, const ParticlePlan& plan)
+  Smoother(const ImputeTask& task, const ImputePlan& plan)
       : task_(task),
         plan_(plan),
         network_(task.network),
@@ -60,15 +59,23 @@ class Smoother {
       if (spread) {
         step();
         spread = !have_merged();
-        if (!spread) certain_.branch_from(particles_, 0);
+      }
+      if (!spread && particles_.time() > certain_.time()) {
+        certain_.branch_from(particles_, 0);
+        write_pending();
       }
       if (!plan_.refines) task_.job.advance(1);
       task_.job.poll();
     }
-    for (const Pending& frame : pending_) write(frame);
+    write_pending();
   }
 
  private:
+  void write_pending() {
+    for (const Pending& frame : pending_) write(frame);
+    pending_.clear();
+  }
+
   ConditionalRbm next_rbm(const LaneHistory& history) {
     const Rows visible = visible_bias_.top(history.lanes());
     const Rows hidden = hidden_bias_.top(history.lanes());
@@ -109,8 +116,7 @@ class Smoother {
   void reweigh() {
     const ArrayXd log_shares = shares_.log() + proposed_.log_probability;
     if (!std::isfinite(log_shares.maxCoeff<Eigen::PropagateNaN>())) return;
-    shares_ = (log_shares - log_shares.maxCoeff()).exp();
-    shares_ /= shares_.sum();
+    shares_ = shares_of(log_shares);
     for (Pending& frame : pending_) {
       ArrayXd shares = ArrayXd::Zero(plan_.particles);
       for (int i = 0; i < plan_.particles; ++i) shares[frame.ancestors[i]] += shares_[i];
@@ -152,15 +158,8 @@ class Smoother {
     }
   }
 
-  /// Systematic resampling.
   void resample(double offset) {
-    double covered = shares_[0];
-    for (int i = 0, parent = 0; i < plan_.particles; ++i) {
-      while (covered * plan_.particles < i + offset && parent + 1 < plan_.particles) {
-        covered += shares_[++parent];
-      }
-      parents_[i] = parent;
-    }
+    choose_parents(shares_, offset, parents_);
     particles_.resample(parents_);
     shares_.setConstant(1.0 / plan_.particles);
     for (Pending& frame : pending_) {
@@ -169,9 +168,8 @@ class Smoother {
     }
   }
 
-  /// Whether nothing is pending, and the particles have forgotten how they differed.
+  /// Whether the particles have forgotten how they differed, so that later frames tell nothing.
   bool have_merged() const {
-    if (!pending_.empty()) return false;
     for (const Layer layer : {Layer::visible, Layer::hidden}) {
       const auto reach = std::min<std::int64_t>(particles_.longest_lag(layer), particles_.time());
       for (int lag = 1; lag <= reach; ++lag) {
@@ -185,7 +183,7 @@ class Smoother {
   }
 
   const ImputeTask& task_;
-  ParticlePlan plan_;
+  ImputePlan plan_;
   const Network& network_;
   LaneHistory certain_, particles_;  ///< The first is in use while the past holds nothing unknown.
   std::unique_ptr<Proposal> proposal_;
@@ -198,7 +196,7 @@ class Smoother {
 
 }  // namespace
 
-void smooth_with_particles(const ImputeTask& task, const ParticlePlan& plan) {
+void smooth_with_particles(const ImputeTask& task, const ImputePlan& plan) {
   Smoother(task, plan).run();
 }
 

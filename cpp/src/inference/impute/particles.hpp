@@ -4,7 +4,7 @@
 
 namespace trbm::core {
 
-struct ParticlePlan {
+struct ImputePlan {
   int particles;
   bool exact;  ///< Whether each particle's RBM is enumerated.
   /// Whether the results are already filled in, to be replaced only where many particles survive.
@@ -12,6 +12,6 @@ struct ParticlePlan {
 };
 
 /// Imputes with particles over the missing entries, weighted by the probabilities of later frames.
-void smooth_with_particles(const ImputeTask& task, const ParticlePlan& plan);
+void smooth_with_particles(const ImputeTask& task, const ImputePlan& plan);
 
 }  // namespace trbm::core

@@ -1,0 +1,136 @@
+"""Gap filling and forecasts on hourly sensor tables, beside the usual baselines.
+
+    python bench/sensors.py DATA_FOLDER [--table beijing] [--validation]
+
+Everything is fitted to the first 75% of the rows and judged on the rest; with --validation, fitted
+to the first 60% and judged on the next 15%. Errors are root mean squares over observed cells, in
+each column's training standard deviations.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
+from sklearn.linear_model import RidgeCV
+
+import trbm
+
+TABLES = {
+    "air": ("AirQualityUCI.csv", {"missing": -200}),
+    "beijing": ("beijing_pm25.csv", {}),
+}
+DAILY = [1, 2, 3, 23, 24, 25]
+MODELS = {"TRBM()": {}, "TRBM, daily lags": {"lags": trbm.Lags(vv=DAILY, vh=DAILY)}}
+GAP, HORIZON, CONTEXT, ORIGINS = 12, 24, 200, 150
+SHOWN_HOURS = [1, 3, 6, 12, 24]
+
+
+def load(folder, table, validation):
+    """The training rows and the judged rows, standardised."""
+    name, options = TABLES[table]
+    values = trbm.io.read_table(folder / "csv" / name, **options).to_numpy(float)
+    start, end = (int(share * len(values)) for share in ((0.6, 0.75) if validation else (0.75, 1)))
+    values = (values - np.nanmean(values[:start], 0)) / np.nanstd(values[:start], 0)
+    return values[:start], values[start:end]
+
+
+def held_out_cells(test):
+    rng = np.random.default_rng(0)
+    rows, cells = np.zeros((2, *test.shape), bool)
+    for start in range(48, len(test) - 48, 73):
+        rows[start : start + GAP] = True
+        cells[start : start + GAP, rng.random(test.shape[1]) < 0.25] = True
+    masks = {
+        "10% of cells": rng.random(test.shape) < 0.1,
+        "12 h, some columns": cells,
+        "12 h, all columns": rows,
+    }
+    return {name: mask & ~np.isnan(test) for name, mask in masks.items()}
+
+
+def interpolate(x):
+    return pd.DataFrame(x).interpolate(limit_direction="both").fillna(0).to_numpy()
+
+
+def carry_forward(x):
+    return pd.DataFrame(x).ffill().fillna(0).to_numpy()
+
+
+def rmse(errors, axis=None):
+    return np.sqrt(np.nanmean(errors**2, axis))
+
+
+def gap_filling(train, test, models):
+    iterative = IterativeImputer(max_iter=30, tol=0.01, random_state=0).fit(train)
+    rows = {}
+    for case, mask in held_out_cells(test).items():
+        x = np.where(mask, np.nan, test)
+        rows[case] = row = {
+            "Linear interpolation": rmse((interpolate(x) - test)[mask]),
+            "IterativeImputer": rmse((iterative.transform(x) - test)[mask]),
+        }
+        for name, model in models.items():
+            filled, std = model.impute(x, return_std=True)
+            row[name] = rmse((filled - test)[mask])
+            row[f"{name}: within 1.645 std"] = np.mean((abs(filled - test) < 1.645 * std)[mask])
+    return pd.DataFrame(rows)
+
+
+def ridge_forecasts(train, pasts, order):
+    """Iterates an autoregression whose penalty is chosen by leave-one-out error."""
+    filled = interpolate(train)
+    lagged = np.hstack([filled[k : len(filled) - order + k] for k in range(order)])
+    ridge = RidgeCV(np.logspace(-1, 4, 11), alpha_per_target=True).fit(lagged, filled[order:])
+    paths = np.array([carry_forward(past)[-order:] for past in pasts])
+    for _ in range(HORIZON):
+        following = ridge.predict(paths[:, -order:].reshape(len(paths), -1))
+        paths = np.concatenate([paths, following[:, None]], 1)
+    return paths[:, order:]
+
+
+def forecasting(train, test, models):
+    series = np.vstack([train, test])
+    origins = np.linspace(len(train), len(series) - HORIZON, ORIGINS).astype(int)
+    pasts = [series[t - CONTEXT : t] for t in origins]
+    truth = np.array([series[t : t + HORIZON] for t in origins])
+    means = {
+        "Persistence": np.array([carry_forward(past)[-1:] for past in pasts]),
+        "Ridge, 3 lags": ridge_forecasts(train, pasts, 3),
+        "Ridge, 25 lags": ridge_forecasts(train, pasts, 25),
+    }
+    coverage = {}
+    for name, model in models.items():
+        forecasts = model.forecast(pasts, HORIZON)
+        means[name] = np.array([forecast.mean for forecast in forecasts])
+        low, high = (np.array([f.quantile(q) for f in forecasts]) for q in (0.05, 0.95))
+        inside = np.where(np.isnan(truth), np.nan, (low <= truth) & (truth <= high))
+        coverage[f"{name}: within the 90% band"] = np.nanmean(inside, (0, 2))
+    rows = {name: rmse(mean - truth, (0, 2)) for name, mean in means.items()} | coverage
+    table = pd.DataFrame(rows, index=range(1, HORIZON + 1)).loc[SHOWN_HOURS]
+    return table.rename(index="{} h".format).T
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--table", choices=TABLES, default="air")
+    parser.add_argument("--validation", action="store_true")
+    arguments = parser.parse_args()
+
+    train, test = load(arguments.data, arguments.table, arguments.validation)
+    models = {name: trbm.TRBM(random_state=0, **MODELS[name]).fit(train) for name in MODELS}
+    print(gap_filling(train, test, models).round(3).to_string(), end="\n\n")
+    print(forecasting(train, test, models).round(3).to_string(), end="\n\n")
+    whole = np.vstack([train, test])
+    for name, model in models.items():
+        start = time.perf_counter()
+        model.impute(whole)
+        print(f"{name}: imputes all {len(whole)} rows in {time.perf_counter() - start:.2f} s")
+
+
+if __name__ == "__main__":
+    main()

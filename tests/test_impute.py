@@ -1,0 +1,135 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from paths import posterior_moments, side_by_side
+from reference import Reference
+from tiny import INPUT_LINKS, UNITS, model_of, random_frames, random_inputs, random_reference
+
+NAN = np.nan
+GAPPY = np.array([[NAN, 1, 0], [1, 0, NAN], [NAN, NAN, NAN], [0, 1, 1], [1, NAN, 0], [1, 1, 0]])
+
+
+def strongly_linked():
+    return random_reference(3, links=["vv.1", "vh.2", "hh.1", "hv.1"], n_visible=3, spread=1.5)
+
+
+@pytest.mark.parametrize("lookahead", [0, 1, 2, 9])
+def test_binary_entries_agree_with_enumeration(lookahead):
+    reference = strongly_linked()
+    mean, std = posterior_moments(reference, GAPPY, lookahead)
+    if lookahead:
+        assert np.abs(mean - posterior_moments(reference, GAPPY, 0)[0]).max() > 0.2
+    filled, spread = model_of(reference).impute(GAPPY, lookahead, return_std=True)
+    assert_allclose(filled, mean, atol=0.02)
+    assert_allclose(spread, std, atol=0.03)
+
+
+@pytest.mark.parametrize("units", ["gaussian", "mixed"])
+def test_gaussian_entries_agree_with_quadrature(units):
+    reference = random_reference(2, units, ["vv.1", "vh.1", "hh.1"], 3, 2, spread=0.9)
+    x = model_of(reference).sample(4, history="filtered", random_state=0)
+    x[1, :2] = NAN
+    mean, std = posterior_moments(reference, x, 2, np.linspace(-12, 12, 41))
+    filled, spread = model_of(reference).impute(x, 2, return_std=True)
+    assert (np.abs(filled - mean) <= 0.05 * std + 1e-9).all()
+    assert_allclose(spread, std, rtol=0.05, atol=1e-9)
+
+
+def test_shared_hidden_states_agree_with_enumeration():
+    """Only one of the model's independent parts has gaps, but all of them have to be summed."""
+    reference, copies = strongly_linked(), 10
+    x = np.hstack([GAPPY, np.tile(np.nan_to_num(GAPPY), copies - 1)])
+    model = model_of(side_by_side(reference, copies))
+    runs = [model.impute(x, 2, particles=1000, random_state=seed)[:, :3] for seed in range(8)]
+    assert_allclose(np.mean(runs, 0), posterior_moments(reference, GAPPY, 2)[0], atol=0.06)
+
+
+def linear_reference(deviation, n_hidden):
+    """A rotating autoregression of order two, which the hiddens do not touch."""
+    turn = np.array([[0.8, 0.5], [-0.5, 0.8]])
+    parameters = {
+        "weights": np.zeros((2, n_hidden)),
+        "visible_bias": np.zeros(2),
+        "hidden_bias": np.zeros(n_hidden),
+        "log_variance": np.full(2, 2 * np.log(deviation)),
+        "vv.1": 1.25 * turn,
+        "vv.2": -0.25 * turn @ turn,
+        "vv.1.initial": np.array([1.0, 0.0]),
+        "vv.2.initial": np.zeros(2),
+    }
+    return Reference(parameters, "gaussian")
+
+
+def condition_linear(reference, x):
+    """The exact posterior of the NaN entries, from the joint Gaussian of the whole sequence."""
+    p, n = reference.parameters, len(x)
+    residual = np.eye(2 * n) - sum(np.kron(np.eye(n, k=-k), p[f"vv.{k}"].T) for k in (1, 2))
+    offset = np.concatenate([p["vv.1.initial"], np.zeros(2 * n - 2)])
+    free, filled, std = np.isnan(x).ravel(), np.nan_to_num(x).ravel(), np.zeros(2 * n)
+    inverse = np.linalg.pinv(residual[:, free])
+    filled[free] = inverse @ (offset - residual @ filled)
+    std[free] = np.linalg.norm(inverse, axis=1) * np.exp(p["log_variance"][0] / 2)
+    return filled.reshape(n, 2), std.reshape(n, 2)
+
+
+@pytest.mark.parametrize(("deviation", "n_hidden"), [(0.1, 14), (1e-3, 14), (0.1, 200)])
+def test_a_linear_model_is_smoothed_exactly(deviation, n_hidden):
+    reference, lookahead = linear_reference(deviation, n_hidden), 15
+    model = model_of(reference)
+    x = model.sample(120, random_state=0)
+    x[np.random.default_rng(0).random(x.shape) < 0.2] = NAN
+    x[:2] = x[30:42] = x[60:100, 0] = x[-2:] = NAN
+    filled, spread = model.impute(x, lookahead, return_std=True)
+    for t in range(len(x)):
+        mean, std = condition_linear(reference, x[: t + lookahead + 1])
+        assert_allclose(filled[t], mean[t], atol=0.02 * deviation)
+        assert_allclose(spread[t], std[t], rtol=0.01)
+
+
+@pytest.mark.parametrize("copies", [1, 8])
+@pytest.mark.parametrize("units", UNITS)
+def test_errors_are_as_large_as_claimed_and_later_frames_help(units, copies):
+    small = random_reference(3, units, spread=0.35)
+    for link in "vv.1", "vv.3":
+        small.parameters[link] *= 0.7  # or Gaussian columns grow without bound
+    reference = side_by_side(small, copies)
+    model = model_of(reference)
+    truth = model.sample(2400 // copies, history="filtered", random_state=0)
+    hidden = np.random.default_rng(0).random(truth.shape) < 0.15
+    x = np.where(hidden, NAN, truth)
+    impute = partial(model.impute, x, particles=128 if units == "binary" else "auto")
+    filled, std = impute(return_std=True)
+    error, online = (((y - truth) / reference.scale)[hidden] for y in (filled, impute(0)))
+    assert np.mean(error**2) < np.mean(online**2)
+    assert np.mean(error**2) == pytest.approx(np.mean((std / reference.scale)[hidden] ** 2), 0.15)
+
+
+@pytest.mark.parametrize("copies", [1, 8])
+@pytest.mark.parametrize("units", UNITS)
+def test_only_missing_entries_change_and_only_by_the_lookahead(units, copies):
+    small = random_reference(4, units, ["vv.1", "hh.2", *INPUT_LINKS], spread=0.3)
+    reference = side_by_side(small, copies)
+    x, inputs = random_frames(reference, 10, missing=0.3), random_inputs(reference, 10)
+    changed = np.vstack([x[:7], random_frames(reference, 3, 1, missing=0.3)])
+    model = model_of(reference)
+    filled, std = model.impute(x, 2, True, inputs=inputs)
+    assert_array_equal(filled, np.where(np.isnan(x), filled, x))
+    assert_array_equal(std > 0, np.isnan(x))
+    other = model.impute(changed, 2, inputs=inputs)
+    assert_array_equal(other[:5], filled[:5])
+    assert not np.array_equal(other[5:7], filled[5:7])
+
+
+def test_threads_do_not_change_the_result():
+    reference = side_by_side(random_reference(5), 8)
+    sequences = [random_frames(reference, n, n, missing=0.2) for n in (1, 9, 4)]
+    one, three = (model_of(reference, n_threads=n).impute(sequences) for n in (1, 3))
+    assert_array_equal(np.vstack(one), np.vstack(three))
+
+
+@pytest.mark.parametrize("argument", [{"lookahead": -1}, {"particles": 0}, {"particles": 10**8}])
+def test_bad_arguments_are_named(argument):
+    with pytest.raises(ValueError, match=next(iter(argument))):
+        model_of(strongly_linked()).impute(GAPPY, **argument)
