@@ -55,6 +55,15 @@ def both_shares_are_learned(_):
     assert np.abs(model.predict(x) - x)[:, 2:].max() < 0.3
 
 
+def season(_):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2, 1200, 2))
+    x[1] += 2 * np.tile(rng.normal(size=(12, 2)), (100, 1))  # only one sequence repeats itself
+    for cut in (1, 0):
+        model = trbm.TRBM(2, epochs=1, random_state=0).fit(share(cut, x), comm=COMM)
+        assert list(agreed(model).lags_.vv) == [1, 2, 3, 11, 12, 13]
+
+
 def columns(_):
     tables = [pd.DataFrame(x, columns=["a", "b", "c"]) for x in WAVES]
     mine = [table if FIRST else table.iloc[:, ::-1] for table in share(6, tables)]

@@ -37,6 +37,9 @@ void choose_structure(Settings& settings, const DataSummary& survey) {
   } else {
     lags.vv = lags.vh = any_gaussian(settings) ? std::vector{1, 2, 3} : std::vector{1, 2, 4, 8};
   }
+  if (const auto period = survey.season) {
+    lags.vv.insert(lags.vv.end(), {*period - 1, *period, *period + 1});
+  }
   settings.lags =
       with_input_links(settings.lags.value_or(lags), static_cast<int>(survey.inputs.count.size()));
 }

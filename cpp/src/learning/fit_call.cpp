@@ -7,6 +7,7 @@
 #include "learning/defaults.hpp"
 #include "learning/epoch_runner.hpp"
 #include "learning/limits.hpp"
+#include "learning/season.hpp"
 #include "learning/start.hpp"
 #include "learning/validator.hpp"
 #include "model/access.hpp"
@@ -33,6 +34,10 @@ Learner FitCall::accept(Settings settings, const std::optional<Model>& start,
     team_.together([&] { check_model_fits(shape); });
   }
   survey_ = survey(data_, shape, team_, job_);
+  if (!settings.lags && before == nullptr) {
+    survey_.season =
+        find_season(data_, visible_columns(survey_, settings.visible, data_), team_, job_);
+  }
   Network network = before != nullptr ? continue_from(*before, settings, survey_)
                                       : new_network(settings, survey_, data_);
   check(network);

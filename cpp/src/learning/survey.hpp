@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "learning/team.hpp"
@@ -22,6 +23,7 @@ struct ColumnStatistics {
 struct DataSummary {
   ColumnStatistics visible, inputs;
   double frames = 0, sequences = 0;
+  std::optional<int> season;  ///< See find_season. It is sought only if the lags are left open.
 };
 
 /// The numbers of visible and input columns, which all sequences on all ranks must share.
