@@ -3,10 +3,10 @@
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
-unset CMAKE_CXX_COMPILER_LAUNCHER CMAKE_GENERATOR  # Build as a user does.
+rm -rf build/ci-python
 python -m venv "$scratch/venv"
 export PATH=$scratch/venv/bin:$PATH
-bash -c 'python -m pip install ".[test]" && pytest'
+SKBUILD_BUILD_DIR=build/ci-python bash -c 'python -m pip install ".[test]" && pytest'
 
 python -m pip install -q mypy==2.5.0 pandas-stubs==3.1.2.261202 mpich mpi4py
 mypy

@@ -4,8 +4,7 @@
 source "$(dirname "$0")/../common.sh"
 
 need_packages qemu-user
-TMPDIR=$scratch CCACHE_BASEDIR=$scratch SKBUILD_BUILD_DIR=build/ci-wheel \
-  scripts/build_wheel.sh "$scratch/dist"
+env -u CMAKE_CXX_COMPILER_LAUNCHER -u CMAKE_GENERATOR scripts/build_wheel.sh "$scratch/dist"
 
 python -m venv "$scratch/venv"
 bin=$scratch/venv/bin

@@ -9,7 +9,7 @@ namespace {
 
 /// A new setting takes one line here and one field of trbm.TRBM.
 template <class AnySettings, class Visit>
-void each_setting(AnySettings& settings, Visit visit) {
+void each_setting(AnySettings& settings, const Visit& visit) {
   visit("kind", settings.kind);
   visit("n_hidden", settings.n_hidden);
   visit("lags", settings.lags);

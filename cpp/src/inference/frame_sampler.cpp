@@ -7,13 +7,13 @@
 namespace trbm::core {
 namespace {
 
-constexpr double kEnumerationBudget = 20'000;  // Per frame; see Enumeration::cost.
+constexpr double kExactDrawBudget = 20'000;  // Per frame; see Enumeration::cost.
 constexpr double kFewestSweeps = 100, kMostSweeps = 1000;
-constexpr double kSweepBudget = 3e7;  // Weights visited per frame.
+constexpr double kDrawBudget = 3e7;  // Weights visited per frame.
 
 /// Binary frames such as chords lie in deep modes, which chains leave only now and then.
 int default_sweeps(const Network& network) {
-  const double affordable = kSweepBudget / network.n_visible() / network.n_hidden();
+  const double affordable = kDrawBudget / network.n_visible() / network.n_hidden();
   return static_cast<int>(network.visible_columns().any_gaussian()
                               ? kFewestSweeps
                               : std::clamp(affordable, kFewestSweeps, kMostSweeps));
@@ -24,7 +24,7 @@ int default_sweeps(const Network& network) {
 FrameSampler::FrameSampler(const Network& network, int capacity, bool tabulate,
                            std::optional<int> sweeps)
     : sweeps_(sweeps),
-      enumeration_(network, kEnumerationBudget),
+      enumeration_(network, kExactDrawBudget),
       gibbs_(network, capacity, tabulate) {}
 
 void FrameSampler::draw(const ConditionalRbm& rbm, ConstRows observed, float temperature,

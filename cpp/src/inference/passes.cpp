@@ -12,7 +12,7 @@ namespace {
 
 using namespace core;
 
-constexpr int kBlock = 64;
+constexpr int kTaskFrames = 64;
 
 /// Some frames of a window, and where their results go.
 struct Block {
@@ -33,7 +33,7 @@ void for_each_block(const Network& network, const Data& data, Job& job,
                     FunctionRef<void(const Block&)> visit) {
   const std::vector<std::size_t> starts = first_rows(data);
   scan(network, data, job, [&](const Filter& filter) {
-    job.for_blocks(filter.size(), kBlock, [&](int first, int count, int worker) {
+    job.for_blocks(filter.size(), kTaskFrames, [&](int first, int count, int worker) {
       visit({filter, starts, first, count, worker});
       job.advance(count);
     });
@@ -55,7 +55,7 @@ template <class T>
 Matrix<T> visibles_of(const Network& network, const Data& data, Job& job, Visibles visibles) {
   Matrix<T> result(data.n_frames(), network.n_visible());
   const int n_visible = network.n_visible();
-  PerWorker<Buffer> buffers(job, kBlock, n_visible);
+  PerWorker<Buffer> buffers(job, kTaskFrames, n_visible);
   for_each_block(network, data, job, [&](const Block& block) {
     const Rows out = buffers[block.worker].top(block.count);
     visibles(block, out);
@@ -102,7 +102,7 @@ Matrix<T> descend_to(std::size_t layer, const Ascent& ascent, Job& job, Visibles
 
   const Matrix<float> above = descend_to<float>(layer + 1, ascent, job, at_top);
   const int n_hidden = network.n_hidden();
-  PerWorker<Buffer> buffers(job, kBlock, n_hidden);
+  PerWorker<Buffer> buffers(job, kTaskFrames, n_hidden);
   return visibles_of<T>(network, ascent.data(layer), job, [&](const Block& block, Rows out) {
     const Rows hidden = buffers[block.worker].top(block.count);
     for (int i = 0; i < block.count; ++i) {

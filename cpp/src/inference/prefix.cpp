@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kLongestEnd = 48;
 constexpr double kParticleBudget = 500;  // Per frame; see Enumeration::cost.
-constexpr std::size_t kFewestParticles = 256, kMostParticles = 65'536;
+constexpr std::size_t kFewestParticles = 256, kMostPrefixParticles = 65'536;
 constexpr double kLeastSurvivors = 8;
 
 bool has_open_states(const Network& network, const SampleOptions& options) {
@@ -61,7 +61,7 @@ Prefix::Prefix(const Model& model, const SampleOptions& options, Key seed, Job& 
 }
 
 void Prefix::run_particles(const Network& network, Key seed, Job& job) {
-  const std::size_t most = kMostParticles / (1 + network.layout().max_lag / 32);
+  const std::size_t most = kMostPrefixParticles / (1 + network.layout().max_lag / 32);
   const auto count = static_cast<int>(std::min(2 * options_.n_samples + kFewestParticles, most));
   LaneHistory& history = particles_.emplace(model_, options_, count).history(0);
   history.branch_from(filter_.history(0), 0);

@@ -5,7 +5,7 @@
 namespace trbm::core {
 namespace {
 
-constexpr int kBlockRows = 32;
+constexpr int kProjectedRows = 32;
 
 }  // namespace
 
@@ -21,8 +21,8 @@ ResidualBasis::ResidualBasis(Network& network, int threads) : network_(&network)
   const Layout& layout = network.layout();
   if (!layout.shape.gaussian) return;
   const auto pair = [&](const Slot& into_visible, const Slot& into_hidden) {
-    for (int first = 0; first < into_visible.rows; first += kBlockRows) {
-      const int count = std::min(kBlockRows, into_visible.rows - first);
+    for (int first = 0; first < into_visible.rows; first += kProjectedRows) {
+      const int count = std::min(kProjectedRows, into_visible.rows - first);
       twins_.emplace_back(into_visible.in(network.values()).slice(first, count),
                           into_hidden.in(network.values()).slice(first, count));
     }
@@ -41,7 +41,7 @@ ResidualBasis::ResidualBasis(Network& network, int threads) : network_(&network)
     pair(link.initial, twin->initial);
   }
   mask_ = signed_mask_ = gaussian_mask(network);
-  scratch_.assign(threads, Buffer(kBlockRows, network.n_visible()));
+  scratch_.assign(threads, Buffer(kProjectedRows, network.n_visible()));
 }
 
 void ResidualBasis::shift(float sign, Job& job) {

@@ -13,7 +13,7 @@ namespace trbm::core {
 namespace {
 
 constexpr int kPairs = 8;
-constexpr int kFirstSteps = 128, kMostSteps = 8192;
+constexpr int kFirstFrameSteps = 128, kMostSteps = 8192;
 constexpr double kTolerance =
     0.2;  // Of the gap. The mean of all the pairs errs by about half that.
 
@@ -38,7 +38,7 @@ double FrameScorer::score(const ConditionalRbm& rbm, const float* observed) {
 double FrameScorer::log_partition(const ConditionalRbm& rbm, const float* clamped,
                                   const float* frame) {
   if (enumeration_.affords(clamped)) return enumeration_.solve(rbm, 0, clamped);
-  for (int steps = kFirstSteps;; steps *= 4) {
+  for (int steps = kFirstFrameSteps;; steps *= 4) {
     for (int i = 0; i < kPairs; ++i) {
       annealer_->pose(i, rbm, 0, clamped, frame, derive(kScoringSeed, steps, i));
     }

@@ -44,9 +44,9 @@ struct Unknown {
   double mean, variance;
 };
 
-class Smoother {
+class KalmanSmoother {
  public:
-  explicit Smoother(const ImputeTask& task)
+  explicit KalmanSmoother(const ImputeTask& task)
       : task_(task),
         network_(task.network),
         n_visible_(network_.n_visible()),
@@ -258,6 +258,6 @@ bool suits_linearising(const Network& network) {
          reach * network.n_visible() <= kMostCarried && (reach > 0 || carries_hiddens(network));
 }
 
-void smooth_linearised(const ImputeTask& task) { Smoother(task).run(); }
+void smooth_linearised(const ImputeTask& task) { KalmanSmoother(task).run(); }
 
 }  // namespace trbm::core
