@@ -63,6 +63,8 @@ set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC's own AVX-512 headers set these off.
   list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)
+  # GCC would move each step next to its use, which undoes the interleaving of kernels/isa/bundle.hpp.
+  list(APPEND avx2_flags -fno-tree-ter)
 endif()
 
 set(processor ${CMAKE_SYSTEM_PROCESSOR})

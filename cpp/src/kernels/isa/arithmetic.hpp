@@ -1,7 +1,7 @@
 /// Entry-by-entry arithmetic and sums.
 #pragma once
 
-#include "kernels/isa/simd.hpp"
+#include "kernels/isa/bundle.hpp"
 
 namespace trbm::kernels::TRBM_ISA {
 

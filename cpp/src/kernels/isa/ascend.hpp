@@ -1,7 +1,7 @@
 /// The optimiser's step, in one pass over a tile.
 #pragma once
 
-#include "kernels/isa/simd.hpp"
+#include "kernels/isa/bundle.hpp"
 
 namespace trbm::kernels::TRBM_ISA {
 

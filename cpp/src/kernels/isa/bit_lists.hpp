@@ -61,6 +61,9 @@ struct ByteLists {
 inline constexpr ByteLists kByteLists;
 
 struct BitList {
+  /// After `assign`, this many zeros follow the list, so that a reader may look ahead.
+  static constexpr int kAhead = 8;
+
   /// Lists the set bits among the first `size`, a byte of the mask at a time.
   TRBM_INLINE void assign(const Mask& mask, int size) {
     constexpr std::uint64_t kEachByte = 0x0101010101010101;
@@ -71,6 +74,7 @@ struct BitList {
       std::memcpy(positions + found, &eight, sizeof eight);
       found += kByteLists.counts[byte];
     }
+    std::memset(positions + found, 0, kAhead);
     count = found;
   }
 
@@ -95,7 +99,7 @@ struct BitList {
     count = found;
   }
 
-  std::uint8_t positions[kChunk + 8];
+  std::uint8_t positions[kChunk + kAhead];
   int count;
 };
 

@@ -2,20 +2,21 @@
 #pragma once
 
 #include "kernels/isa/bit_lists.hpp"
+#include "kernels/isa/bundle.hpp"
 #include "kernels/isa/product.hpp"
-#include "kernels/isa/simd.hpp"
 
 namespace trbm::kernels::TRBM_ISA {
 
-/// A table holds, for each four bits of a word, the 16 sums of their matrix rows. At 16 KB it stays
-/// in the first-level cache, so a row costs one load per four bits.
-constexpr int kTableVectors = 32 / kWidth;
-constexpr int kNibbles = 8;
-constexpr int kTableUnits = 4 * kNibbles;
+/// A table holds, for each four bits, the 16 sums of their matrix rows. At 16 KB at most, it stays
+/// in the first-level cache beside the rows that use it, so a row costs one load per four bits.
+constexpr int kTableVectors = 2;
+constexpr int kNibbles = kWidth == 16 ? 8 : 16;
 constexpr int kRowsPerTable = 256;
+constexpr int kRowsAtOnce = 4;
 
+/// The entries of a nibble stand in reverse, as and-not is the one mask that spares its operand.
 template <int kVectors>
-using SumTable = Vec[kVectors][kNibbles][16];
+using SumTable = Vec[kNibbles][16][kVectors];
 
 template <int kVectors>
 TRBM_INLINE void tabulate_sums(SumTable<kVectors>& table, const ConstRows& matrix, int first_unit,
@@ -40,7 +41,7 @@ TRBM_INLINE void tabulate_sums(SumTable<kVectors>& table, const ConstRows& matri
         }
       }
       TRBM_UNROLL
-      for (int bits = 0; bits < 16; ++bits) table[n][nibble][bits] = sums[bits];
+      for (int bits = 0; bits < 16; ++bits) table[nibble][15 - bits][n] = sums[bits];
     }
   }
 }
@@ -53,48 +54,58 @@ struct LookUps {
   int rows, units;
 };
 
-template <int kVectors, int kUsed>
-TRBM_INLINE void look_up_word(const SumTable<kVectors>& table, const LookUps& rows,
-                              const float* const* from, int word, int column) {
-  const int count = rows.rows;
-  for (int i = 0; i < count; ++i) {
-    const std::uint64_t bits = rows.x[i][word];
-    const float* start = from[i] + column;
-    Vec sums[kVectors];
+template <int kRows, int kVectors>
+TRBM_INLINE void look_up_rows(const SumTable<kVectors>& table, int nibbles, const LookUps& rows,
+                              const float* const* from, int first, int word, int column) {
+  // Rotating the bits past a fixed mask gives each entry's offset in bytes.
+  constexpr int kScale = __builtin_ctz(sizeof table[0][0]);
+  std::uint64_t bits[kRows];
+  Vec sums[kRows][kVectors];
+  TRBM_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    const std::uint32_t* words = rows.x[first + r] + word;
+    bits[r] = words[0];
+    if (kNibbles > 8 && nibbles > 8) std::memcpy(&bits[r], words, 8);
+    bits[r] = bits[r] << kScale | bits[r] >> (64 - kScale);
     TRBM_UNROLL
-    for (int n = 0; n < kVectors; ++n) sums[n] = load(start + n * kWidth);
+    for (int n = 0; n < kVectors; ++n) sums[r][n] = load(from[first + r] + column + n * kWidth);
+  }
+  const char* entries = reinterpret_cast<const char*>(table);
+  const char* end = entries + nibbles * sizeof table[0];
+  TRBM_KEEP_LOOP  // Unrolled, GCC would finish one row before it starts the next.
+      do {
     TRBM_UNROLL
-    for (int nibble = 0; nibble < kUsed; ++nibble) {
-      // The entry's offset in bytes, by one shift and one mask.
-      constexpr int kScale = kWidth == 16 ? 6 : kWidth == 8 ? 5 : 4;
-      const int shift = 4 * nibble - kScale;
-      const std::uint64_t offset = (shift < 0 ? bits << -shift : bits >> shift) & (15U << kScale);
+    for (int r = 0; r < kRows; ++r) {
+      const Vec* entry = reinterpret_cast<const Vec*>(entries + (~bits[r] & (15U << kScale)));
+      bits[r] = bits[r] >> 4 | bits[r] << 60;
       TRBM_UNROLL
-      for (int n = 0; n < kVectors; ++n) {
-        const char* entries = reinterpret_cast<const char*>(table[n][nibble]);
-        sums[n] = add(sums[n], *reinterpret_cast<const Vec*>(entries + offset));
-      }
+      for (int n = 0; n < kVectors; ++n) sums[r][n] = add(sums[r][n], entry[n]);
     }
-    float* to = rows.out[i] + column;
+    entries += sizeof table[0];
+  }
+  while (entries != end);
+  TRBM_UNROLL
+  for (int r = 0; r < kRows; ++r) {
+    float* to = rows.out[first + r] + column;
     TRBM_UNROLL
-    for (int n = 0; n < kVectors; ++n) store(to + n * kWidth, sums[n]);
+    for (int n = 0; n < kVectors; ++n) store(to + n * kWidth, sums[r][n]);
   }
 }
 
 template <int kVectors>
 EIGEN_DONT_INLINE void look_up_columns(const LookUps& rows, const ConstRows& matrix, int column) {
   alignas(64) SumTable<kVectors> table;
-  for (int unit = 0; unit < rows.units; unit += kTableUnits) {
+  const int count = rows.rows;
+  for (int unit = 0; unit < rows.units; unit += 4 * kNibbles) {
+    const int nibbles = least(kNibbles, ceil_div(rows.units - unit, 4));
+    tabulate_sums<kVectors>(table, matrix, unit, nibbles, column);
     const float* const* from = unit == 0 ? rows.base : rows.out;
-    const auto run = [&]<int kUsed>() {
-      tabulate_sums<kVectors>(table, matrix, unit, kUsed, column);
-      look_up_word<kVectors, kUsed>(table, rows, from, unit / 32, column);
-    };
-    if (rows.units - unit > kTableUnits / 2) {
-      run.template operator()<kNibbles>();
-    } else {
-      run.template operator()<kNibbles / 2>();
+    int i = 0;
+    for (; i + kRowsAtOnce <= count; i += kRowsAtOnce) {
+      look_up_rows<kRowsAtOnce, kVectors>(table, nibbles, rows, from, i, unit / 32, column);
     }
+    for (; i < count; ++i)
+      look_up_rows<1, kVectors>(table, nibbles, rows, from, i, unit / 32, column);
   }
 }
 
@@ -118,6 +129,7 @@ inline constexpr Ones kOnes;
 inline void sum_active_rows(Rows out, ConstRows base, Bits x, ConstRows matrix) {
   Group group;
   group.stride = matrix.stride;
+  group.dense = false;
   group.x[0] = kOnes.values;
   for (int i = 0; i < out.rows; ++i) {
     group.out[0] = row(out, i);
@@ -128,7 +140,7 @@ inline void sum_active_rows(Rows out, ConstRows base, Bits x, ConstRows matrix) 
       std::memcpy(mask.words, row(x, i) + k / 32, ceil_div(depth, 32) * sizeof(std::uint32_t));
       group.matrix = matrix.data + k * matrix.stride;
       group.lists[0].assign(mask, depth);
-      multiply_rows<1>(1, group, 0, ceil_div(out.cols, kWidth));
+      multiply_rows<1>(group, 1, ceil_div(out.cols, kWidth));
       group.base[0] = group.out[0];
     }
   }

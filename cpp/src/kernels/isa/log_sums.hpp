@@ -1,7 +1,7 @@
 /// Sums in the log domain, over tables of states.
 #pragma once
 
-#include "kernels/isa/simd.hpp"
+#include "kernels/isa/exponential.hpp"
 
 namespace trbm::kernels::TRBM_ISA {
 

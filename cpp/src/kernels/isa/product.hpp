@@ -7,7 +7,7 @@
 #pragma once
 
 #include "kernels/isa/bit_lists.hpp"
-#include "kernels/isa/simd.hpp"
+#include "kernels/isa/bundle.hpp"
 
 namespace trbm::kernels::TRBM_ISA {
 
@@ -15,10 +15,20 @@ constexpr int kGroupRows = kRegisters == 32 ? 8 : 4;
 constexpr int kColumnBlock = 1024;
 constexpr int kCachedFloats = 96 * 1024;  // Of the matrix, to stay in the second-level cache.
 
+/// A tile of 16 registers is so narrow that the processor does not fetch its rows in time.
+constexpr bool kPrefetches = kRegisters == 16;
+
+TRBM_INLINE void prefetch(const float* from, int vectors) {
+  __builtin_prefetch(from);
+  if (vectors * kWidth > kPad) __builtin_prefetch(from + kPad);
+}
+
 /// The vectors per row of a tile that fits the registers, beside one row of the matrix.
 constexpr int tile_vectors(int rows) {
-  return rows == 1 ? least(16, kRegisters - 3) : (kRegisters - 1) / (rows + 1);
+  return rows == 1 ? least(16, kRegisters - 2) : (kRegisters - 1) / (rows + 1);
 }
+
+alignas(64) inline constexpr float kZeros[2 * 16 * kWidth] = {};
 
 struct Group {
   float* out[kGroupRows];
@@ -26,54 +36,79 @@ struct Group {
   const float* x[kGroupRows];
   const float* matrix;
   std::ptrdiff_t stride;
+  bool dense;                 // Whether the list is 0, 1, 2..., and so not spelled out.
   BitList lists[kGroupRows];  // Rows that go together share their first row's.
 };
 
 template <int kRows, int kVectors>
-EIGEN_DONT_INLINE void multiply_tile(const Group& group, int first_row, int column) {
+TRBM_INLINE void multiply_tile(const Group& group, int first_row, int column) {
   Vec sums[kRows][kVectors];
   const float* x[kRows];
   TRBM_UNROLL
   for (int r = 0; r < kRows; ++r) {
     x[r] = group.x[first_row + r];
     const float* base = group.base[first_row + r];
+    base = opaque(base == nullptr ? kZeros : base + column);
     TRBM_UNROLL
-    for (int n = 0; n < kVectors; ++n) {
-      sums[r][n] = base == nullptr ? splat(0) : load(base + column + n * kWidth);
-    }
+    for (int n = 0; n < kVectors; ++n) sums[r][n] = load(base + n * kWidth);
+    if constexpr (kPrefetches && kRows > 1) prefetch(base + kVectors * kWidth, kVectors);
   }
-  const float* matrix = group.matrix + column;
-  const std::ptrdiff_t stride = group.stride;
-  const std::uint8_t* const end = group.lists[first_row].positions + group.lists[first_row].count;
-  for (const std::uint8_t* position = group.lists[first_row].positions; position != end;
-       ++position) {
-    const std::ptrdiff_t k = *position;
+  const auto add_row = [&](std::ptrdiff_t k, const float* from) TRBM_INLINED {
     Vec entries[kVectors];
-    TRBM_UNROLL
-    for (int n = 0; n < kVectors; ++n) entries[n] = load(matrix + k * stride + n * kWidth);
     TRBM_UNROLL
     for (int r = 0; r < kRows; ++r) {
       const Vec factor = splat(x[r][k]);
       TRBM_UNROLL
-      for (int n = 0; n < kVectors; ++n) sums[r][n] = mul_add(factor, entries[n], sums[r][n]);
+      for (int n = 0; n < kVectors; ++n) {
+        if (r == 0) entries[n] = load(from + n * kWidth);
+        sums[r][n] = mul_add(factor, entries[n], sums[r][n]);
+      }
+    }
+  };
+  const float* matrix = opaque(group.matrix + column);
+  const std::ptrdiff_t stride = group.stride;
+  const BitList& list = group.lists[first_row];
+  const std::ptrdiff_t count = list.count;
+  if (group.dense) {
+    for (std::ptrdiff_t k = 0; k < count; ++k, matrix = opaque(matrix + stride)) {
+      if constexpr (kPrefetches && kRows > 1) prefetch(matrix + BitList::kAhead * stride, kVectors);
+      add_row(k, matrix);
+    }
+  } else {
+    for (const std::uint8_t* k = list.positions; k != list.positions + count; ++k) {
+      if constexpr (kPrefetches && kRows > 1)
+        prefetch(matrix + k[BitList::kAhead] * stride, kVectors);
+      add_row(*k, opaque(matrix + *k * stride));
     }
   }
   TRBM_UNROLL
   for (int r = 0; r < kRows; ++r) {
-    float* out = group.out[first_row + r] + column;
+    float* out = opaque(group.out[first_row + r] + column);
     TRBM_UNROLL
     for (int n = 0; n < kVectors; ++n) store(out + n * kWidth, sums[r][n]);
   }
 }
 
-template <int kRows, int kVectors = tile_vectors(kRows)>
-TRBM_INLINE void multiply_tile_of(int vectors, const Group& group, int first_row, int column) {
-  if constexpr (kVectors > 1) {
-    if (vectors < kVectors) {
-      return multiply_tile_of<kRows, kVectors - 1>(vectors, group, first_row, column);
+/// `tiles` tiles side by side, for each kRows of the group's `rows`.
+template <int kRows, int kVectors>
+EIGEN_DONT_INLINE void multiply_tiles(const Group& group, int rows, int column, int tiles) {
+  for (int r = 0; r < (kRows > 1 ? 1 : rows); ++r) {
+    if (group.lists[r].count == 0 && group.base[r] == group.out[r]) continue;
+    for (int tile = 0; tile < tiles; ++tile) {
+      multiply_tile<kRows, kVectors>(group, r, column + tile * kVectors * kWidth);
     }
   }
-  multiply_tile<kRows, kVectors>(group, first_row, column);
+}
+
+template <int kRows, int kVectors = tile_vectors(kRows)>
+TRBM_INLINE void multiply_tiles_of(int vectors, const Group& group, int rows, int column,
+                                   int tiles) {
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors) {
+      return multiply_tiles_of<kRows, kVectors - 1>(vectors, group, rows, column, tiles);
+    }
+  }
+  if (tiles > 0) multiply_tiles<kRows, kVectors>(group, rows, column, tiles);
 }
 
 /// Calls `tile(first, count)` for even parts of `total`, of at most kMost.
@@ -89,15 +124,22 @@ TRBM_INLINE void for_even_parts(int total, const F& tile) {
   }
 }
 
+/// Cuts the columns into even tiles of kRows rows.
+template <int kRows>
+TRBM_INLINE void multiply_rows(const Group& group, int rows, int vectors) {
+  const int tiles = ceil_div(vectors, tile_vectors(kRows));
+  const int size = ceil_div(vectors, tiles), narrower = tiles * size - vectors;
+  multiply_tiles_of<kRows>(size, group, rows, 0, tiles - narrower);
+  if (narrower == 0) return;
+  multiply_tiles_of<kRows>(size - 1, group, rows, (tiles - narrower) * size * kWidth, narrower);
+}
+
 template <int kRows = kGroupRows>
-void multiply_rows(int rows, const Group& group, int first_row, int vectors) {
+void multiply_together(const Group& group, int rows, int vectors) {
   if constexpr (kRows > 1) {
-    if (rows < kRows) return multiply_rows<kRows - 1>(rows, group, first_row, vectors);
+    if (rows < kRows) return multiply_together<kRows - 1>(group, rows, vectors);
   }
-  if (group.lists[first_row].count == 0 && group.base[first_row] == group.out[first_row]) return;
-  for_even_parts<tile_vectors(kRows)>(vectors, [&](int first, int count) {
-    multiply_tile_of<kRows>(count, group, first_row, first * kWidth);
-  });
+  multiply_rows<kRows>(group, rows, vectors);
 }
 
 /// Multiplies `rows` rows of `depth` columns, together or one by one.
@@ -113,12 +155,15 @@ inline void multiply_group(Group& group, int rows, int depth, int vectors) {
     // A row on its own loads a vector for each multiplication, which costs about three.
     if (3 * nonzeros < rows * any.count()) {
       for (int r = 0; r < rows; ++r) group.lists[r].assign_few(masks[r], depth);
-      for (int r = 0; r < rows; ++r) multiply_rows<1>(1, group, r, vectors);
-      return;
+      group.dense = false;
+      return multiply_rows<1>(group, rows, vectors);
     }
   }
-  group.lists[0].assign(any, depth);
-  multiply_rows(rows, group, 0, vectors);
+  // Walking a list costs about as much as an eighth more columns.
+  group.dense = 8 * any.count() > 7 * depth;
+  group.lists[0].count = depth;
+  if (!group.dense) group.lists[0].assign(any, depth);
+  multiply_together(group, rows, vectors);
 }
 
 inline void product(Rows out, ConstRows base, ConstRows x, ConstRows matrix) {

@@ -12,9 +12,13 @@
 #if defined(__GNUC__)
 #pragma GCC diagnostic ignored "-Wignored-attributes"  // Vectors as template arguments.
 #define TRBM_UNROLL _Pragma("GCC unroll 16")
+#define TRBM_KEEP_LOOP _Pragma("GCC unroll 1")
 #define TRBM_FLATTEN __attribute__((flatten))
+#define TRBM_INLINED __attribute__((always_inline))
 #else
+#define TRBM_INLINED
 #define TRBM_UNROLL
+#define TRBM_KEEP_LOOP
 #define TRBM_FLATTEN
 #endif
 #define TRBM_INLINE EIGEN_ALWAYS_INLINE
@@ -40,15 +44,19 @@ TRBM_INLINE T* row(const View<T>& view, int i) {
   return view.data + (view.index != nullptr ? view.index[i] : i) * view.stride;
 }
 
+/// Keeps an address in one register. GCC would derive each vector's address from its parts.
+template <class T>
+TRBM_INLINE T* opaque(T* address) {
+#if defined(__GNUC__)
+  asm("" : "+r"(address));
+#endif
+  return address;
+}
+
 TRBM_INLINE Vec load(const float* from) { return ei::ploadu<Vec>(from); }
 TRBM_INLINE void store(float* to, Vec x) { ei::pstoreu(to, x); }
 TRBM_INLINE Vec splat(float x) { return ei::pset1<Vec>(x); }
 TRBM_INLINE Ints splat_bits(std::uint32_t x) { return ei::pset1<Ints>(static_cast<int>(x)); }
-TRBM_INLINE Vec add(Vec a, Vec b) { return ei::padd(a, b); }
-TRBM_INLINE Vec sub(Vec a, Vec b) { return ei::psub(a, b); }
-TRBM_INLINE Vec mul(Vec a, Vec b) { return ei::pmul(a, b); }
-TRBM_INLINE Vec mul_add(Vec a, Vec b, Vec c) { return ei::pmadd(a, b, c); }
-TRBM_INLINE Vec bounded(Vec x, Vec low, Vec high) { return ei::pmin(ei::pmax(x, low), high); }
 
 /// All ones in the first `count` lanes.
 TRBM_INLINE Vec first_lanes(int count) {
@@ -87,45 +95,12 @@ TRBM_INLINE std::uint32_t nonzero_bits(Vec x) {
 #endif
 }
 
-TRBM_INLINE Vec ones_where_less(Vec a, Vec b) {
+TRBM_INLINE Vec one_if_less(Vec a, Vec b) {
 #if defined(EIGEN_VECTORIZE_AVX512)
   return _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), splat(1));
 #else
   return ei::pand(ei::pcmp_lt(a, b), splat(1));
 #endif
-}
-
-constexpr float kLog2E = 1.44269504088896F;
-
-/// 2^f for |f| <= 1/2, by its Taylor series; the relative error is below 2e-7.
-TRBM_INLINE Vec exp2_of_fraction(Vec f) {
-  Vec p = splat(1.5403530393e-4F);
-  p = mul_add(p, f, splat(1.3333558146e-3F));
-  p = mul_add(p, f, splat(9.6181291076e-3F));
-  p = mul_add(p, f, splat(5.5504108665e-2F));
-  p = mul_add(p, f, splat(2.4022650696e-1F));
-  p = mul_add(p, f, splat(6.9314718056e-1F));
-  return mul_add(p, f, splat(1));
-}
-
-/// Saturates, at 2^±125 or at 0 and infinity.
-TRBM_INLINE Vec exp2(Vec x) {
-#if defined(EIGEN_VECTORIZE_AVX512)
-  const Vec fraction = _mm512_reduce_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-  return _mm512_scalef_ps(exp2_of_fraction(fraction), sub(x, fraction));
-#else
-  // Adding 1.5 · 2^23 leaves the nearest integer in the low bits.
-  const Vec rounder = splat(12582912);
-  x = bounded(x, splat(-125), splat(125));
-  const Vec rounded = add(x, rounder);
-  const Ints exponent = ei::plogical_shift_left<23>(ei::preinterpret<Ints>(rounded));
-  const Vec mantissa = exp2_of_fraction(sub(x, sub(rounded, rounder)));
-  return ei::preinterpret<Vec>(ei::padd(ei::preinterpret<Ints>(mantissa), exponent));
-#endif
-}
-
-TRBM_INLINE Vec logistic(Vec x) {
-  return ei::pdiv(splat(1), add(splat(1), exp2(mul(x, splat(-kLog2E)))));
 }
 
 /// Writes `value(j)`, the vector at column j, across a row of `cols`, and zero into its padding.

@@ -15,14 +15,17 @@ TRBM_FLATTEN void sample_along(const Bits out, double* work, const Path path, co
     const float* quadratic = kCurved ? row(path.quadratic, i) : nullptr;
     const RowRandom random(draw, i);
     Vec sum = splat(0);
-    fill_bits(row(out, i), out.cols, [&](int j) {
-      const auto slope = [&](Vec at) {
-        return kCurved ? mul_add(at, load(quadratic + j), load(linear + j)) : load(linear + j);
+    fill_bits(row(out, i), out.cols, [&]<int kCount>(Stretch<kCount> at) {
+      const auto slope = [&](Vec where) {
+        return kCurved ? mul_add(where, load(quadratic, at), load(linear, at)) : load(linear, at);
       };
-      const Vec input = mul_add(beta, slope(beta), load(base + j));
-      const Vec trial = random.bernoulli_trial(j, mul(splat(-kLog2E), input));
-      sum = mul_add(ones_where_less(trial, splat(kUniformRange)), slope(both), sum);
-      return less_bits(trial, splat(kUniformRange));
+      const auto input = mul_add(beta, slope(beta), load(base, at));
+      const auto trials = random.bernoulli_trial(at, mul(splat(-kLog2E), input));
+      const auto states = ones_where_less(trials, splat(kUniformRange));
+      const auto slopes = slope(both);
+      TRBM_UNROLL
+      for (int n = 0; n < kCount; ++n) sum = mul_add(states.parts[n], slopes.parts[n], sum);
+      return trials;
     });
     work[i] += step * ei::predux(sum);
   }

@@ -1,71 +1,75 @@
 /// Means and samples of binary and Gaussian units. Sigmoid, random number and comparison are fused.
 #pragma once
 
-#include "kernels/isa/bit_lists.hpp"
 #include "kernels/isa/random.hpp"
-#include "kernels/isa/simd.hpp"
 
 namespace trbm::kernels::TRBM_ISA {
 
-/// Fills a row from `binary(j)` and `gaussian(j, stddev)`, skipping a kind that no unit has.
+/// Fills a row from `binary(at)` and `gaussian(at, stddev)`, skipping a kind that no unit has.
 template <class Binary, class Gaussian>
 TRBM_INLINE void fill_units(float* out, int cols, const Units& units, const Binary& binary,
                             const Gaussian& gaussian) {
-  if (units.stddev == nullptr) return fill_row(out, cols, binary);
+  if (units.stddev == nullptr) return fill_stretches(out, cols, binary);
   const bool any_binary = units.any_binary;
   const float* stddevs = units.stddev;
-  fill_row(out, cols, [&](int j) {
-    const Vec stddev = load(stddevs + j);
-    const Vec value = gaussian(j, stddev);
-    return any_binary ? ei::pselect(ei::pcmp_eq(stddev, splat(0)), binary(j), value) : value;
+  fill_stretches(out, cols, [&](auto at) {
+    const auto stddev = load(stddevs, at);
+    const auto value = gaussian(at, stddev);
+    return any_binary ? select(equal(stddev, splat(0)), binary(at), value) : value;
   });
 }
 
-inline void sigmoid(Rows out, ConstRows x, ConstRows offset) {
+TRBM_FLATTEN inline void sigmoid(Rows out, ConstRows x, ConstRows offset) {
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
     const float* shift = offset.data == nullptr ? nullptr : row(offset, i);
-    fill_row(row(out, i), out.cols, [&](int j) {
-      return logistic(shift == nullptr ? load(input + j) : add(load(input + j), load(shift + j)));
+    fill_stretches(row(out, i), out.cols, [&](auto at) {
+      return logistic(shift == nullptr ? load(input, at) : add(load(input, at), load(shift, at)));
     });
   }
 }
 
-inline void means(Rows out, ConstRows x, Units units) {
+TRBM_FLATTEN inline void means(Rows out, ConstRows x, Units units) {
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
     fill_units(
-        row(out, i), out.cols, units, [&](int j) { return logistic(load(input + j)); },
-        [&](int j, Vec /*stddev*/) { return load(input + j); });
+        row(out, i), out.cols, units, [&](auto at) { return logistic(load(input, at)); },
+        [&](auto at, auto /*stddev*/) { return load(input, at); });
   }
 }
 
 TRBM_FLATTEN inline void sample(Rows out, ConstRows x, Units units, float temperature, Draw draw) {
   const Vec gain = splat(-kLog2E / temperature);
-  const Vec spread = ei::psqrt(splat(temperature));
+  const Vec spread = square_root(splat(temperature));
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
     const RowRandom random(draw, i);
     fill_units(
         row(out, i), out.cols, units,
-        [&](int j) {
-          return ones_where_less(random.bernoulli_trial(j, mul(gain, load(input + j))),
+        [&](auto at) {
+          return ones_where_less(random.bernoulli_trial(at, mul(gain, load(input, at))),
                                  splat(kUniformRange));
         },
-        [&](int j, Vec stddev) {
-          return mul_add(mul(spread, stddev), random.normal(j), load(input + j));
+        [&](auto at, auto stddev) {
+          return mul_add(mul(spread, stddev), random.normal(at), load(input, at));
         });
   }
 }
 
-/// Fills a row of bits from `states(j)`, the mask of the vector at column j.
+/// Fills a row of bits from `trials(at)`; see RowRandom::bernoulli_trial.
 template <class F>
-TRBM_INLINE void fill_bits(std::uint32_t* words, int cols, const F& states) {
-  int j = 0;
-  for (; j + 16 < cols; j += 32) {
-    words[j / 32] = mask_of_16(j, states) | mask_of_16(j + 16, states) << 16U;
-  }
-  if (j < cols) words[j / 32] = mask_of_16(j, states);
+TRBM_INLINE void fill_bits(std::uint32_t* words, int cols, const F& trials) {
+  std::uint32_t word = 0;
+  for_stretches(cols, [&]<int kCount>(Stretch<kCount> at) {
+    const Bundle<Vec, kCount> results = trials(at);
+    const int place = kBundled * kWidth == 32 ? 0 : at.first % 32;
+    if (place == 0) word = 0;
+    TRBM_UNROLL
+    for (int n = 0; n < kCount; ++n) {
+      word |= less_bits(results.parts[n], splat(kUniformRange)) << (place + n * kWidth);
+    }
+    words[at.first / 32] = word;
+  });
   words[(cols - 1) / 32] &= ~0U >> ((32 - cols % 32) % 32);
 }
 
@@ -74,9 +78,8 @@ TRBM_FLATTEN inline void sample_bits(Bits out, ConstRows x, float temperature, D
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
     const RowRandom random(draw, i);
-    fill_bits(row(out, i), out.cols, [&](int j) {
-      return less_bits(random.bernoulli_trial(j, mul(gain, load(input + j))), splat(kUniformRange));
-    });
+    fill_bits(row(out, i), out.cols,
+              [&](auto at) { return random.bernoulli_trial(at, mul(gain, load(input, at))); });
   }
 }
 
