@@ -10,12 +10,23 @@ namespace trbm::kernels::TRBM_ISA {
 /// The most bits in a list, so that a position fits a byte.
 constexpr int kChunk = 256;
 
-/// The mask of 16 columns, from `bits_at(j)` for each vector among them.
-template <class F>
-TRBM_INLINE std::uint32_t mask_of_16(int first, const F& bits_at) {
-  std::uint32_t mask = 0;
+/// Bit j tells whether x[j] is not zero, for kCount columns.
+template <int kCount>
+TRBM_INLINE std::uint64_t nonzero_mask(const float* x) {
+#if defined(EIGEN_VECTORIZE_AVX2) && !defined(EIGEN_VECTORIZE_AVX512)
+  if constexpr (kCount == 32) {
+    // Saturation keeps an entry's bits from becoming zero as they shrink to a byte.
+    const auto at = [x](int n) { return _mm256_castps_si256(load(x + n * kWidth)); };
+    __m256i bytes =
+        _mm256_packs_epi16(_mm256_packs_epi32(at(0), at(1)), _mm256_packs_epi32(at(2), at(3)));
+    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    return ~static_cast<std::uint32_t>(
+        _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_setzero_si256())));
+  }
+#endif
+  std::uint64_t mask = 0;
   TRBM_UNROLL
-  for (int j = 0; j < 16; j += kWidth) mask |= bits_at(first + j) << j;
+  for (int j = 0; j < kCount; j += kWidth) mask |= std::uint64_t{nonzero_bits(load(x + j))} << j;
   return mask;
 }
 
@@ -24,13 +35,17 @@ struct Mask {
 
   /// Marks the non-zero entries of a padded row, and counts them.
   TRBM_INLINE int assign_nonzeros(const float* x, int cols) {
-    const auto nonzeros = [x](int j) { return nonzero_bits(load(x + j)); };
     TRBM_UNROLL
     for (int w = 0; w < kWords; ++w) {
       std::uint64_t word = 0;
       TRBM_UNROLL
-      for (int j = 0; j < 64; j += 16) {
-        if (w * 64 + j < cols) word |= std::uint64_t{mask_of_16(w * 64 + j, nonzeros)} << j;
+      for (int j = 0; j < 64; j += 32) {
+        const int first = w * 64 + j;
+        if (first + kPad < cols) {
+          word |= nonzero_mask<32>(x + first) << j;
+        } else if (first < cols) {
+          word |= nonzero_mask<kPad>(x + first) << j;
+        }
       }
       words[w] = word;
     }

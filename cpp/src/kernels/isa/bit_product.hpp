@@ -9,14 +9,14 @@ namespace trbm::kernels::TRBM_ISA {
 
 /// A table holds, for each four bits, the 16 sums of their matrix rows. At 16 KB at most, it stays
 /// in the first-level cache beside the rows that use it, so a row costs one load per four bits.
-constexpr int kTableVectors = 2;
+constexpr int kTableVectors = kWidth == 4 ? 4 : 2;
 constexpr int kNibbles = kWidth == 16 ? 8 : 16;
 constexpr int kRowsPerTable = 256;
-constexpr int kRowsAtOnce = 4;
 
 /// The entries of a nibble stand in reverse, as and-not is the one mask that spares its operand.
+/// Their size is a power of two.
 template <int kVectors>
-using SumTable = Vec[kNibbles][16][kVectors];
+using SumTable = Vec[kNibbles][16][kVectors == 3 ? 4 : kVectors];
 
 template <int kVectors>
 TRBM_INLINE void tabulate_sums(SumTable<kVectors>& table, const ConstRows& matrix, int first_unit,
@@ -94,6 +94,7 @@ TRBM_INLINE void look_up_rows(const SumTable<kVectors>& table, int nibbles, cons
 
 template <int kVectors>
 EIGEN_DONT_INLINE void look_up_columns(const LookUps& rows, const ConstRows& matrix, int column) {
+  constexpr int kRowsAtOnce = 8 / kVectors;  // Enough independent sums to keep the adders busy.
   alignas(64) SumTable<kVectors> table;
   const int count = rows.rows;
   for (int unit = 0; unit < rows.units; unit += 4 * kNibbles) {
