@@ -43,15 +43,15 @@ class Autoregression {
     const Eigen::Index n = std::ssize(own_links_) + 1;
     // Each column's Gram matrix of (its lags, 1, its value), side by side.
     MatrixXd grams = MatrixXd::Zero(n + 1, (n + 1) * network_.n_visible());
-    VectorXd own(n + 1);
     for (const Piece& chunk : chunks) {
       read(chunk);
-      for (int row = 0; row < design_.rows(); ++row) {
-        for (const int i : columns_) {
-          if (!read_own(row, i, own)) continue;
-          for (Eigen::Index k = 0; k <= n; ++k) grams.col(i * (n + 1) + k) += own[k] * own;
+      for_entries([&](int row, int i, VectorXd& own) {
+        if (!read_own(row, i, own)) return;
+        double* gram = grams.col(i * (n + 1)).data();
+        for (const double left : own) {
+          for (const double right : own) *gram++ += left * right;
         }
-      }
+      });
     }
     team_.sum(grams.data(), grams.size());
 
@@ -66,6 +66,7 @@ class Autoregression {
       const double doubt = static_cast<double>(n) / counts_[i];
       own_.col(i) =
           solve_ridge(gram.topLeftCorner(n, n), gram.col(n).head(n), doubt + 1e-8 * counts_[i]);
+      VectorXd own(n + 1);
       own << -own_.col(i), 1;
       variances_[i] = (own.dot(gram * own) + doubt) / (counts_[i] - static_cast<double>(n));
       for (Eigen::Index k = 0; k + 1 < n; ++k)
@@ -112,12 +113,11 @@ class Autoregression {
   /// The sum of each column's squared errors.
   ArrayXd squared_errors(const std::vector<Piece>& chunks) {
     ArrayXd sums = ArrayXd::Zero(network_.n_visible());
-    VectorXd own(own_.rows() + 1);
     for (const Piece& chunk : chunks) {
       read(chunk);
-      for (int row = 0; row < design_.rows(); ++row) {
-        for (const int i : columns_) sums[i] += std::pow(own_residual(row, i, own), 2);
-      }
+      for_entries([&](int row, int i, VectorXd& own) {
+        sums[i] += std::pow(own_residual(row, i, own), 2);
+      });
     }
     team_.sum(sums.data(), sums.size());
     return sums;
@@ -140,6 +140,19 @@ class Autoregression {
     if (team_.ranks() == 1) job_.poll();
   }
 
+  /// Calls `visit(row, column, room for read_own)` down each Gaussian column of the chunk.
+  template <class F>
+  void for_entries(const F& visit) {
+    const std::size_t parts = job_.threads();
+    job_.parallel_for_whole(parts, [&](std::size_t part, int) {
+      VectorXd own(own_links_.size() + 2);
+      const std::size_t end = (part + 1) * columns_.size() / parts;
+      for (std::size_t c = part * columns_.size() / parts; c < end; ++c) {
+        for (int row = 0; row < design_.rows(); ++row) visit(row, columns_[c], own);
+      }
+    });
+  }
+
   /// False if a value is missing.
   bool read_own(int row, int column, VectorXd& own) const {
     Eigen::Index k = 0;
@@ -160,17 +173,15 @@ class Autoregression {
     const int n = design_.n_predictors(), width = n + network_.n_visible();
     std::array<MatrixXd, 2> folds = {MatrixXd::Zero(width, n), MatrixXd::Zero(width, n)};
     Buffer transposed(n, kChunkFrames), products(n, width);
-    VectorXd own(own_.rows() + 1);
     for (std::size_t c = 0; c < chunks.size(); ++c) {
       read(chunks[c]);
       const Rows rows = design_.predictors();
+      for_entries([&](int row, int i, VectorXd& own) {
+        rows.row(row)[n + i] = static_cast<float>(own_residual(row, i, own));
+      });
       for (int row = 0; row < rows.rows; ++row) {
-        bool observed = false;
-        for (const int i : columns_) {
-          rows.row(row)[n + i] = static_cast<float>(own_residual(row, i, own));
-          observed = observed || !std::isnan(design_.visible(row, 0, i));
-        }
-        if (!observed) row_of(rows, row).setZero();
+        const auto missing = [&](int i) { return std::isnan(design_.visible(row, 0, i)); };
+        if (std::ranges::all_of(columns_, missing)) row_of(rows, row).setZero();
       }
       const Rows by_predictor = transposed.all().columns(0, rows.rows);
       ops().transpose(by_predictor, rows.columns(0, n));
