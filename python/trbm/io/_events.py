@@ -45,7 +45,7 @@ class EventTable:
             trials = pd.Series(times).groupby(self._labels(trial))
             spans = trials.agg(["min", "max"]).sort_values("min").to_numpy()
             if (spans[1:, 0] < spans[:-1, 1]).any():
-                return [(units[part.index], part.to_numpy()) for _, part in trials]
+                return [(units[part.index], times[part.index]) for _, part in trials]
         return [(units, times)]
 
     def spans(self) -> Values:
