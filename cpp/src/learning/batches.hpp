@@ -40,6 +40,7 @@ class PieceFilter : public Filter {
  public:
   PieceFilter(const Network& network, BatchShape shape);
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): pieces must not skip it.
   void advance(const Data& data, std::span<const Span> spans, FillMissing fill, Job& job);
 
  private:

@@ -44,8 +44,7 @@ struct Reader {
   template <class T>
   void items(T* first, std::size_t count) {
     require(count <= bytes.size() / sizeof(T), kDamaged);
-    if (count > 0) std::memcpy(first, bytes.data(), count * sizeof(T));
-    bytes.remove_prefix(count * sizeof(T));
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(first), count * sizeof(T)));
   }
   template <class Array>
   void size_of(Array& array) {
