@@ -94,6 +94,7 @@ def test_the_wrong_number_of_columns(method):
         ("link_learning_rate", np.inf, ValueError),
         ("weight_decay", -1, ValueError),
         ("l1", -1, ValueError),
+        ("centering", 1, TypeError),
         ("n_threads", 0, ValueError),
         ("random_state", -1, ValueError),
         ("random_state", "seed", TypeError),

@@ -18,7 +18,8 @@ inline constexpr std::array<std::string_view, 3> kNames<Kind> = {"trbm", "rtrbm"
 template <>
 inline constexpr std::array<std::string_view, 2> kNames<History> = {"filtered", "sampled"};
 template <>
-inline constexpr std::array<std::string_view, 2> kNames<Reconstruction> = {"sampled", "mean"};
+inline constexpr std::array<std::string_view, 3> kNames<Reconstruction> = {"sampled", "mean",
+                                                                           "exact"};
 template <>
 inline constexpr std::array<std::string_view, 2> kNames<Optimizer> = {"adam", "momentum"};
 
@@ -48,6 +49,11 @@ void read(const char* name, py::handle value, T& out) {
   } catch (const py::cast_error&) {
     throw py::value_error(complaint(name, value < py::int_(0) ? "positive" : "smaller", value));
   }
+}
+
+inline void read(const char* name, py::handle value, bool& out) {
+  if (!py::isinstance<py::bool_>(value)) throw py::type_error(complaint(name, "a bool", value));
+  out = value.cast<bool>();
 }
 
 template <class Enum>

@@ -26,6 +26,7 @@ void each_setting(AnySettings& settings, const Visit& visit) {
   visit("weight_decay", settings.weight_decay);
   visit("link_weight_decay", settings.link_weight_decay);
   visit("l1", settings.l1);
+  visit("centering", settings.centering);
 }
 
 Settings settings_from(const py::dict& given) {

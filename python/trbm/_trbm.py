@@ -34,7 +34,7 @@ class TRBM(Learner):
         lags: A `Lags`, or n for `Lags(vv=n, vh=n, hh=n)`.
         visible: "binary" (values in [0, 1]), "gaussian", or one of them per column.
         gibbs_steps: The k of CD-k.
-        reconstruction: "sampled" or "mean" visibles in the chain.
+        reconstruction: "sampled" or "mean" visibles in the chain, or "exact" draws without one.
         batch_size: Sequences per update.
         window: Frames of each sequence per update.
         epochs: Passes over all the data. With "auto", held-out frames decide.
@@ -45,6 +45,7 @@ class TRBM(Learner):
         weight_decay: L2 penalty on the weights.
         link_weight_decay: L2 penalty on the links.
         l1: L1 penalty on the weights, for sparse assemblies.
+        centering: Take steps as if each unit were less its mean; for dense binary frames.
         n_threads: By default, the cores that this process may use. Results do not depend on it.
         random_state: With a seed, the same call gives the same bits on the same kernel set.
         verbose: Show progress; by default only on a terminal or in a notebook.
@@ -55,7 +56,7 @@ class TRBM(Learner):
     lags: Lags | LagList | Auto = "auto"
     visible: str | Sequence[str] = "auto"
     gibbs_steps: int | Auto = "auto"
-    reconstruction: Literal["sampled", "mean"] | Auto = "auto"
+    reconstruction: Literal["sampled", "mean", "exact"] | Auto = "auto"
     batch_size: int | Auto = "auto"
     window: int | Auto = "auto"
     epochs: int | Auto = "auto"
@@ -66,6 +67,7 @@ class TRBM(Learner):
     weight_decay: float | Auto = "auto"
     link_weight_decay: float | Auto = "auto"
     l1: float = 0.0
+    centering: bool | Auto = "auto"
     n_threads: int | None = None
     random_state: RandomState = None
     verbose: bool | Auto = "auto"

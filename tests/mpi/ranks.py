@@ -42,6 +42,7 @@ def shares(_):
             assert_allclose(agreed(quick().fit(share(cut), comm=COMM)).parameters_[key], alone[key])
         agreed(model.partial_fit(share(cut), comm=COMM))
         agreed(trbm.Stack([quick(), quick()]).fit(share(cut), comm=COMM))
+        agreed(quick(centering=True).fit(share(cut, WAVES > 0), comm=COMM))
         agreed(quick().fit(share(6), validation=share(cut), comm=COMM))
     chosen = trbm.TRBM().fit(share(9), comm=COMM, callback=lambda r: r["epoch"] < 12)
     assert any(record["validation_score"] for record in agreed(chosen).history_)

@@ -21,7 +21,9 @@
 
 namespace trbm {
 
-enum class Reconstruction { sampled, mean };
+/// The visibles of the negative phase: a chain's samples or means, or exact draws without a chain,
+/// for which a layer must be small enough to enumerate.
+enum class Reconstruction { sampled, mean, exact };
 enum class Optimizer { adam, momentum };
 
 /// Whatever is left unset is chosen from the data; Trainer::settings() tells how.
@@ -48,6 +50,9 @@ struct Settings {
   std::optional<double> weight_decay;        ///< L2 penalty on the weights.
   std::optional<double> link_weight_decay;   ///< L2 penalty on the links.
   double l1 = 0;                             ///< L1 penalty on the weights, for sparse assemblies.
+  /// Takes steps as if each unit were less its mean, which keeps hidden units alive where many
+  /// columns are active at once. Not for Gaussian columns.
+  std::optional<bool> centering;
 };
 
 /// One point of the learning curve.

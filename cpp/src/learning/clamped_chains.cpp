@@ -35,6 +35,29 @@ void ClampedChains::fill(const Gaps& gaps, Key key, Rows samples, int worker) {
     const Frame& frame = filter_->frame(gaps.frames[i]);
     scratch.keys[i] = derive(key, frame.sequence, frame.time);
   }
+  if (Enumeration::cost(*network_) <= kCheapDraw) {
+    enumerate(gaps, samples, scratch);
+  } else {
+    run_chains(gaps, samples, scratch);
+  }
+  keep_near(gaps.visible);
+  ops().clamp(gaps.visible, gaps.observed);
+}
+
+void ClampedChains::enumerate(const Gaps& gaps, Rows samples, Scratch& scratch) const {
+  if (!scratch.enumeration) scratch.enumeration.emplace(*network_, kCheapDraw);
+  Enumeration& enumeration = *scratch.enumeration;
+  for (int i = 0; i < gaps.rbm.rows(); ++i) {
+    enumeration.solve(gaps.rbm, i, gaps.observed.row(i));
+    enumeration.moments(gaps.visible.row(i), nullptr, gaps.hidden.row(i));
+    if (samples.data != nullptr) {
+      enumeration.draw(scratch.keys[i], samples.row(gaps.frames[i]), nullptr);
+    }
+  }
+}
+
+void ClampedChains::run_chains(const Gaps& gaps, Rows samples, Scratch& scratch) const {
+  const int n = gaps.rbm.rows();
   Chains chains{scratch.visible.top(n), scratch.hidden_input.top(n), scratch.hidden.top(n),
                 scratch.keys.data(), false};
   ops().means(chains.visible, gaps.rbm.visible_bias(), network_->units());
@@ -55,8 +78,6 @@ void ClampedChains::fill(const Gaps& gaps, Key key, Rows samples, int worker) {
     ops().mix(gaps.hidden, 1, gaps.hidden, share, probabilities);
   }
   ops().mix(gaps.visible, share, gaps.visible, 0, gaps.visible);
-  keep_near(gaps.visible);
-  ops().clamp(gaps.visible, gaps.observed);
   if (samples.data != nullptr) copy(samples.select(gaps.frames, n), chains.visible);
 }
 

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "inference/enumeration.hpp"
 #include "inference/filter.hpp"
 #include "model/conditional_rbm.hpp"
 
 namespace trbm::core {
 
-/// Fills missing entries during learning, by Gibbs sampling with the observed ones clamped.
+/// Up to this Enumeration::cost, learning affords an exact draw for every frame.
+constexpr double kCheapDraw = 10'000;
+
+/// Fills missing entries during learning, exactly where that is cheap, and otherwise by Gibbs
+/// sampling with the observed ones clamped.
 class ClampedChains {
  public:
   ClampedChains(const Network& network, const Filter& filter, int sweeps, int threads);
@@ -20,7 +26,11 @@ class ClampedChains {
     Buffer visible, means, hidden_input, probabilities;
     BitBuffer hidden;
     std::vector<Key> keys;
+    std::optional<Enumeration> enumeration;
   };
+
+  void enumerate(const Gaps& gaps, Rows samples, Scratch& scratch) const;
+  void run_chains(const Gaps& gaps, Rows samples, Scratch& scratch) const;
 
   const Network* network_;
   const Filter* filter_;

@@ -1,9 +1,11 @@
 #include "learning/contrastive_divergence.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "learning/residual_basis.hpp"
+#include "support/require.hpp"
 
 namespace trbm::core {
 namespace {
@@ -26,6 +28,12 @@ ContrastiveDivergence::ContrastiveDivergence(const Network& network, BatchShape 
       states_(filter_.capacity(), network.n_hidden()),
       keys_(filter_.capacity()),
       squared_errors_(filter_.capacity()) {
+  if (rule.reconstruction == Reconstruction::exact) {
+    const double cost = Enumeration::cost(network);
+    require(std::isfinite(cost), "an exact reconstruction needs at most ", Enumeration::kMaxBits,
+            " hidden units, or as few columns that are all binary");
+    for (int i = 0; i < threads; ++i) enumerations_.emplace_back(network, cost);
+  }
   if (!network.layout().shape.gaussian) return;
   data_residuals_ = Buffer(filter_.capacity(), network.n_visible());
   squares_ = Buffer(filter_.capacity(), network.n_visible());
@@ -90,6 +98,15 @@ void ContrastiveDivergence::negative_phase(const Block& block, Key key, Job& job
     keys_[i] = derive(key, filter_.frame(i).sequence, filter_.frame(i).time);
   }
   const ConditionalRbm rbm = filter_.rbm().slice(block.first, block.count);
+  if (rule_.reconstruction == Reconstruction::exact) {
+    const Rows visible = block.of(model_visible_.all());
+    for (int i = 0; i < block.count; ++i) {
+      enumerations_[block.worker].solve(rbm, i);
+      enumerations_[block.worker].draw(keys_[block.first + i], visible.row(i), nullptr);
+      job.poll();
+    }
+    return rbm.hidden_probabilities(visible, block.of(model_hidden_.all()));
+  }
   Chains chains{block.of(model_visible_.all()), block.of(model_hidden_.all()),
                 block.of(states_.top(filter_.size())), &keys_[block.first],
                 filter_.size() >= kernels::kRowsToTabulate};

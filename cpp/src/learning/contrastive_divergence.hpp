@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "inference/enumeration.hpp"
 #include "learning/backpropagation.hpp"
 #include "learning/batches.hpp"
 #include "learning/clamped_chains.hpp"
@@ -74,7 +75,8 @@ class ContrastiveDivergence {
   Buffer data_hidden_, model_visible_, model_hidden_;
   Buffer data_residuals_, squares_, gaussian_mask_, variances_;
   BitBuffer states_;
-  std::vector<Buffer> scratch_;  ///< Per worker.
+  std::vector<Buffer> scratch_;            ///< Per worker.
+  std::vector<Enumeration> enumerations_;  ///< Per worker, for exact draws.
   std::vector<Key> keys_;
   std::vector<float> squared_errors_;
   Differences differences_;

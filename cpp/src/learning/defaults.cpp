@@ -3,8 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "learning/clamped_chains.hpp"
+#include "support/require.hpp"
+
 namespace trbm::core {
 namespace {
+
+constexpr int kNarrow = 20, kTooWideForVisibleLinks = 2000;  // In columns.
+constexpr double kFramesPerColumnForMoreLags = 500;
+constexpr double kSmallSweep = 3e8;  // Frames × weights.
+constexpr double kManyActiveUnits = 16;
 
 template <class T, class U>
 void unless_set(std::optional<T>& setting, U choice) {
@@ -26,16 +34,69 @@ double density(const Settings& settings, const DataSummary& survey) {
   return sum / static_cast<double>(columns.count.size());
 }
 
+bool is_grey(const Settings& settings, const DataSummary& survey) {
+  return !any_gaussian(settings) && has_grey(settings, survey);
+}
+
+void choose_chains(Settings& settings, const Network& network, const DataSummary& survey) {
+  if (is_grey(settings, survey)) {
+    unless_set(settings.reconstruction, Reconstruction::mean);
+    unless_set(settings.gibbs_steps, 5);
+  }
+  // Chains never visit a mode that is far from the data, so they cannot unlearn it.
+  const bool exact = !settings.gibbs_steps && Enumeration::cost(network) <= kCheapDraw;
+  unless_set(settings.reconstruction, exact ? Reconstruction::exact : Reconstruction::sampled);
+  const bool small = survey.frames * network.n_visible() * network.n_hidden() < kSmallSweep;
+  unless_set(settings.gibbs_steps, small ? 25 : kDefaultGibbsSteps);
+}
+
+void choose_batches(Settings& settings, const Network& network, const DataSummary& survey) {
+  const double most = is_grey(settings, survey) ? 256 : 512;
+  const double frames =
+      std::clamp(std::min(survey.frames / 16, 1.3e7 / network.n_visible()), 64.0, most);
+  unless_set(settings.window, frames < 512 ? 16 : 32);
+  unless_set(settings.batch_size, std::max(1.0, std::round(frames / *settings.window)));
+}
+
+void choose_steps(Settings& settings, const DataSummary& survey) {
+  const bool gaussian = any_gaussian(settings), grey = is_grey(settings, survey);
+  const bool adam = settings.optimizer == Optimizer::adam;
+  const double adam_rate = gaussian || grey ? 0.01 : 0.02;
+  unless_set(settings.learning_rate, adam_rate * (adam ? 1 : 0.1));
+  const double link_share = gaussian ? 0.1 : 0.2;
+  unless_set(settings.link_learning_rate, *settings.learning_rate * (grey ? 1 : link_share));
+  // A penalty that falls with the number of frames is a prior of fixed width.
+  unless_set(settings.weight_decay, (grey ? 0.1 : 1.5) / survey.frames);
+  unless_set(settings.link_weight_decay, (grey ? 1 : 15) / survey.frames);
+  // Momentum is the paper's plain rule, and centering would move biases that have no step size.
+  unless_set(settings.centering, !gaussian && adam && *settings.learning_rate > 0 &&
+                                     survey.visible.mean.sum() > kManyActiveUnits);
+  require(!gaussian || !*settings.centering, "centering is not for Gaussian columns");
+}
+
 }  // namespace
+
+bool has_grey(const Settings& settings, const DataSummary& survey) {
+  for (Eigen::Index i = 0; i < survey.visible.not_binary.size(); ++i) {
+    if (settings.visible[i] == Unit::binary && survey.visible.not_binary[i] > 0) return true;
+  }
+  return false;
+}
 
 void choose_structure(Settings& settings, const DataSummary& survey) {
   const auto columns = static_cast<int>(settings.visible.size());
-  unless_set(settings.n_hidden, columns <= 20 ? 10 : std::clamp(columns * 3 / 2, 32, 200));
+  const bool grey = is_grey(settings, survey);
+  unless_set(settings.n_hidden,
+             columns <= kNarrow ? 10 : std::clamp(columns * 3 / 2, 32, grey ? 400 : 200));
   Lags lags;
-  if (columns > 2000) {
+  if (columns > kTooWideForVisibleLinks) {
     lags.hh = {1};
+  } else if (grey || any_gaussian(settings)) {
+    lags.vv = lags.vh = {1, 2, 3};
+  } else if (survey.frames < kFramesPerColumnForMoreLags * columns) {
+    lags.vv = lags.vh = {1, 2, 4, 8};
   } else {
-    lags.vv = lags.vh = any_gaussian(settings) ? std::vector{1, 2, 3} : std::vector{1, 2, 4, 8};
+    lags.vv = lags.vh = {1, 2, 3, 4, 8, 16};
   }
   if (const auto period = survey.season) {
     lags.vv.insert(lags.vv.end(), {*period - 1, *period, *period + 1});
@@ -50,31 +111,24 @@ Lags with_input_links(Lags lags, int n_inputs) {
 }
 
 void choose_learning(Settings& settings, const Network& network, const DataSummary& survey) {
-  const bool grey = !any_gaussian(settings) && (survey.visible.not_binary > 0).any();
-  unless_set(settings.reconstruction, grey ? Reconstruction::mean : Reconstruction::sampled);
-  unless_set(settings.gibbs_steps, grey ? 1 : kDefaultGibbsSteps);
-
-  const double batch_frames =
-      std::clamp(std::min(survey.frames / 16, 1.3e7 / network.n_visible()), 64.0, 512.0);
-  unless_set(settings.window, batch_frames < 512 ? 16 : 32);
-  unless_set(settings.batch_size, std::max(1.0, std::round(batch_frames / *settings.window)));
-
-  const double unit = settings.optimizer == Optimizer::adam ? 1 : 0.2;
-  unless_set(settings.learning_rate, unit * 0.02);
-  unless_set(settings.link_learning_rate, *settings.learning_rate * (grey ? 0.5 : 0.1));
-  unless_set(settings.weight_decay, 0.15 / survey.frames);
-  unless_set(settings.link_weight_decay, (grey ? 1 : 15) / survey.frames);
+  choose_chains(settings, network, survey);
+  choose_batches(settings, network, survey);
+  choose_steps(settings, survey);
 }
 
-int epoch_budget(const Settings& settings, const Layout& layout, const DataSummary& survey,
+int epoch_budget(const Settings& settings, const Network& network, const DataSummary& survey,
                  double updates_per_epoch) {
   constexpr double kMultiplications = 3e12, kMostUpdates = 20'000;
-  constexpr double kPerSampledUnit = 15, kPerUpdatedParameter = 40;
+  constexpr double kPerSampledUnit = 15, kPerUpdatedParameter = 40, kPerNanosecond = 100;
+  const Layout& layout = network.layout();
   const Shape& shape = layout.shape;
   const double active = std::min(1.0, 3 * density(settings, survey));
   double per_frame =
       (*settings.gibbs_steps + 2) * ((0.4 + active) * shape.n_visible * shape.n_hidden +
                                      kPerSampledUnit * (shape.n_visible + shape.n_hidden));
+  if (settings.reconstruction == Reconstruction::exact) {
+    per_frame = kPerNanosecond * Enumeration::cost(network);
+  }
   for (const Link& link : layout.links) {
     per_frame +=
         2 * (link.source == Layer::visible ? active : 1) * link.matrix.rows * link.matrix.cols;

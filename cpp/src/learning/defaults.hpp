@@ -9,6 +9,9 @@ namespace trbm::core {
 
 constexpr int kDefaultGibbsSteps = 10;
 
+/// Whether a binary column holds other values than 0 and 1.
+bool has_grey(const Settings& settings, const DataSummary& survey);
+
 /// Fills in `n_hidden` and `lags`. `settings.visible` has one kind per column.
 void choose_structure(Settings& settings, const DataSummary& survey);
 /// Gives known inputs their links, unless they have some.
@@ -18,7 +21,7 @@ void choose_learning(Settings& settings, const Network& network, const DataSumma
 
 /// The most epochs of a run that stops by itself. It counts arithmetic, not time, so that a seed
 /// gives the same model on a slower machine.
-int epoch_budget(const Settings& settings, const Layout& layout, const DataSummary& survey,
+int epoch_budget(const Settings& settings, const Network& network, const DataSummary& survey,
                  double updates_per_epoch);
 
 }  // namespace trbm::core

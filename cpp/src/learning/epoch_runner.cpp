@@ -36,7 +36,9 @@ EpochRunner::EpochRunner(Network& network, const Settings& settings, const Data&
              {*settings.gibbs_steps, *settings.reconstruction, basis_.applies(), first_full_frame},
              job.threads()),
       tiles_(network, job.threads()),
-      shared_gradient_(team.ranks() > 1 ? network.layout().size : 0) {}
+      shared_gradient_(team.ranks() > 1 ? network.layout().size : 0) {
+  if (*settings.centering) centering_.emplace(network, optimiser.moments().unit_means);
+}
 
 int EpochRunner::count_updates(const std::vector<Piece>& pieces) {
   int updates = 0;
@@ -80,7 +82,8 @@ double EpochRunner::run(Key seed, std::int64_t& updates, FunctionRef<double(doub
 }
 
 void EpochRunner::update(bool has_batch) {
-  const auto apply = [this](const Region& region, ConstRows sum) {
+  const auto apply = [this](const Region& region, Rows sum) {
+    if (centering_) centering_->centre(region, sum);
     optimiser_->apply(region, sum);
   };
   if (team_->ranks() > 1) {
@@ -92,11 +95,15 @@ void EpochRunner::update(bool has_batch) {
     team_->sum(shared_gradient_.data(), shared_gradient_.size());
   }
   basis_.enter(*job_);
+  if (centering_) {
+    centering_->enter(has_batch ? &batch_ : nullptr, optimiser_->moments().steps, *team_, *job_);
+  }
   if (team_->ranks() > 1) {
     tiles_.replay(shared_gradient_, apply, *job_);
   } else {
     tiles_.sum(batch_, apply, *job_);
   }
+  if (centering_) centering_->leave(*job_);
   basis_.leave(*job_);
 }
 

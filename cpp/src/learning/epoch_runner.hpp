@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "learning/centering.hpp"
 #include "learning/gradient_tiles.hpp"
 #include "learning/optimiser.hpp"
 #include "learning/residual_basis.hpp"
@@ -37,6 +39,7 @@ class EpochRunner {
   std::vector<Piece> pieces_, shuffled_;
   BatchShape shape_;
   ResidualBasis basis_;
+  std::optional<Centering> centering_;
   Schedule schedule_;
   ContrastiveDivergence batch_;
   GradientTiles tiles_;

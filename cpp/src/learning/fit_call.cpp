@@ -43,6 +43,7 @@ Learner FitCall::accept(Settings settings, const std::optional<Model>& start,
   check(network);
   choose_learning(settings, network, survey_);
   Learner learner{std::move(settings), std::move(network)};
+  learner.grey = has_grey(learner.settings, survey_);
   learner.state.seed = team_.from_first_rank(seed_or_fresh(seed_));
   learner.state.updates = updates;
   learner.state.variance_floors.setZero(learner.network.n_visible());
@@ -103,7 +104,8 @@ void FitCall::train(Learner& learner, bool follows_course) {
   Optimiser optimiser(network, settings, state.moments, state.variance_floors);
   EpochRunner runner(network, settings, data_, split_.training, first_full_frame_, optimiser, team_,
                      job_);
-  Validator validator(network, *scored_data_, split_.held_out, first_full_frame_, team_, job_);
+  Validator validator(network, *scored_data_, split_.held_out, first_full_frame_, learner.grey,
+                      team_, job_);
   const bool keeps_best = follows_course && !settings.epochs && validator.has_frames();
   Course one_pass = Course::fixed(1);
   Course& course = follows_course ? state.course : one_pass;
@@ -139,7 +141,7 @@ Course FitCall::plan(const Learner& learner, int updates_per_epoch, bool stops_i
   if (!stops_itself)
     return Course::fixed(learner.settings.epochs.value_or(kEpochsWithoutValidation));
   return Course::self_stopping(
-      epoch_budget(learner.settings, learner.network.layout(), survey_, updates_per_epoch),
+      epoch_budget(learner.settings, learner.network, survey_, updates_per_epoch),
       updates_per_epoch);
 }
 

@@ -15,6 +15,7 @@ struct Learner {
   Settings settings;  ///< With all choices made.
   Network network;
   TrainingState state;
+  bool grey = false;  ///< Whether a binary column held other values than 0 and 1.
 };
 
 /// The steps of one call of the trainer, on one set of data.

@@ -96,7 +96,7 @@ void GradientTiles::sum(const ContrastiveDivergence& batch, Sink sink, Job& job)
   });
 }
 
-void GradientTiles::replay(const Eigen::VectorXf& gradient, Sink sink, Job& job) const {
+void GradientTiles::replay(Eigen::VectorXf& gradient, Sink sink, Job& job) const {
   job.parallel_for_whole(tiles_.size(), [&](std::size_t i, int) {
     for (const Region& region : tiles_[i]) sink(region, region.in(gradient));
   });

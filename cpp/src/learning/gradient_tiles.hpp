@@ -24,13 +24,14 @@ struct Region {
 class GradientTiles {
  public:
   /// Called from any worker, once for each region. A row of the weights comes after its variance.
-  using Sink = FunctionRef<void(const Region& region, ConstRows sum)>;
+  /// It may overwrite the sum.
+  using Sink = FunctionRef<void(const Region& region, Rows sum)>;
 
   GradientTiles(const Network& network, int threads);
 
   void sum(const ContrastiveDivergence& batch, Sink sink, Job& job);
   /// Hands a stored gradient to the sink in the same way.
-  void replay(const Eigen::VectorXf& gradient, Sink sink, Job& job) const;
+  void replay(Eigen::VectorXf& gradient, Sink sink, Job& job) const;
 
  private:
   using Tile = std::vector<Region>;

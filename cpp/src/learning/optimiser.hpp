@@ -15,6 +15,7 @@ constexpr float kVarianceFloor = 1e-6F;
 /// What an optimiser remembers between updates.
 struct Moments {
   Eigen::VectorXf first, second;
+  Eigen::VectorXf unit_means;  ///< See centering.hpp.
   std::int64_t steps = 0;
 };
 
@@ -25,6 +26,7 @@ class Optimiser {
   Optimiser(Network& network, const Settings& settings, Moments& moments,
             const Eigen::ArrayXf& variance_floors);
 
+  Moments& moments() { return *moments_; }
   /// Starts an update whose gradient is a sum over `frames`, with step sizes times `pace`.
   void begin(double pace, double frames);
   /// A GradientTiles::Sink.

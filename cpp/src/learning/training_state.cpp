@@ -6,6 +6,7 @@
 #include <functional>
 #include <type_traits>
 
+#include "learning/centering.hpp"
 #include "support/require.hpp"
 
 namespace trbm::core {
@@ -84,6 +85,7 @@ void transfer(Archive& archive, State& state, Vector& parameters) {
   floats(parameters);
   floats(state.moments.first);
   floats(state.moments.second);
+  floats(state.moments.unit_means);
   floats(state.variance_floors);
   floats(state.best);
 }
@@ -94,17 +96,19 @@ bool TrainingState::fits(const Network& network) const {
   const auto absent_or_whole = [&](const Eigen::VectorXf& values) {
     return values.size() == 0 || values.size() == network.layout().size;
   };
-  return absent_or_whole(moments.first) && absent_or_whole(moments.second) &&
+  const Eigen::Index means = moments.unit_means.size();
+  return (means == 0 || means == Centering::size_for(network.layout().shape)) &&
+         absent_or_whole(moments.first) && absent_or_whole(moments.second) &&
          absent_or_whole(best) && variance_floors.size() == network.n_visible() &&
          course.stride > 0;
 }
 
 Key fingerprint_of(const Settings& settings) {
   const Lags& lags = *settings.lags;
-  Key key =
-      derive(kVersion, static_cast<Key>(settings.kind), static_cast<Key>(settings.optimizer),
-             static_cast<Key>(*settings.reconstruction), *settings.n_hidden, *settings.gibbs_steps,
-             *settings.batch_size, *settings.window, settings.epochs.value_or(-1));
+  Key key = derive(kVersion, static_cast<Key>(settings.kind), static_cast<Key>(settings.optimizer),
+                   static_cast<Key>(*settings.reconstruction), *settings.n_hidden,
+                   *settings.gibbs_steps, *settings.batch_size, *settings.window,
+                   settings.epochs.value_or(-1), *settings.centering ? 1 : 0);
   for (const double number :
        {settings.momentum, *settings.learning_rate, *settings.link_learning_rate,
         *settings.weight_decay, *settings.link_weight_decay, settings.l1}) {

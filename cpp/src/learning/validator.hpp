@@ -1,24 +1,28 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <vector>
 
 #include "inference/enumeration.hpp"
 #include "learning/batches.hpp"
 #include "learning/clamped_chains.hpp"
 #include "learning/team.hpp"
+#include "likelihood/annealer.hpp"
 #include "likelihood/pseudo_likelihood.hpp"
 
 namespace trbm::core {
 
-/// Scores held-out frames while the network learns: by their likelihood where that is exact and
-/// cheap, and otherwise by their pseudo-likelihood. Annealing would be slow, and if it were cut
-/// short, stopping would select for its error.
+/// Scores held-out frames while the network learns.
+///
+/// The score is their log-likelihood: exact where that is cheap, and otherwise from a short
+/// annealing in both directions, leaning to the pessimistic one so that stopping does not select
+/// for its error. Pseudo-likelihood stands in only for grey values and for very large models, since
+/// it goes on rising after the chains have stopped mixing and the likelihood has fallen.
 class Validator {
  public:
-  /// Everything but `pieces` is borrowed.
+  /// Everything but `pieces` is borrowed. `grey` tells whether a binary column holds other values.
   Validator(const Network& network, const Data& data, const std::vector<Piece>& pieces,
-            std::size_t first_full_frame, const Team& team, Job& job);
+            std::size_t first_full_frame, bool grey, const Team& team, Job& job);
 
   /// Whether any rank has frames to score.
   bool has_frames() const { return has_frames_; }
@@ -26,7 +30,15 @@ class Validator {
   double score();
 
  private:
-  void score_block(int first, int count, int worker);
+  struct Scorer {
+    std::optional<PseudoLikelihood> pseudo;
+    std::optional<Enumeration> enumeration;
+    std::optional<Annealer> annealer;
+  };
+
+  void score_block(Scorer& scorer, const int* frames, int count, double* out) const;
+  void add_log_partitions(Scorer& scorer, const int* frames, int count, bool clamped,
+                          double* out) const;
 
   const Network* network_;
   const Data* data_;
@@ -38,9 +50,8 @@ class Validator {
   BatchShape shape_;
   PieceFilter filter_;
   ClampedChains clamped_;
-  std::vector<Enumeration> enumerations_;  ///< Per worker, or else:
-  std::vector<PseudoLikelihood> pseudo_likelihoods_;
-  std::vector<double> scores_;
+  std::vector<Scorer> scorers_;  ///< Per worker.
+  double scored_share_ = 1;
 };
 
 }  // namespace trbm::core
