@@ -13,7 +13,7 @@ constexpr std::size_t kMostFramesRead = 8192;
 constexpr double kFewestFramesScored = 128;
 /// Nominal nanoseconds: of one frame's enumeration, of a step of annealing, and of a whole score.
 constexpr double kCheapEnumeration = 30'000, kCheapStep = 3000, kScoreBudget = 1.5e8;
-constexpr int kAnnealingSteps = 200, kBlockRows = 64;
+constexpr int kAnnealingSteps = 200, kScoredRows = 64;
 constexpr double kPessimism = 0.75;
 
 }  // namespace
@@ -43,7 +43,7 @@ Validator::Validator(const Network& network, const Data& data, const std::vector
       continue;
     }
     scorer.enumeration.emplace(network, kCheapEnumeration);
-    if (!exact) scorer.annealer.emplace(network, kBlockRows);
+    if (!exact) scorer.annealer.emplace(network, kScoredRows);
   }
   double cost =
       exact ? Enumeration::cost(network) : 2 * kAnnealingSteps * Annealer::cost_per_step(network);
@@ -73,7 +73,7 @@ double Validator::score() {
         }
       }
       scores.assign(frames.size(), 0);
-      job_->for_blocks(static_cast<int>(frames.size()), kBlockRows,
+      job_->for_blocks(static_cast<int>(frames.size()), kScoredRows,
                        [&](int first, int count, int worker) {
                          score_block(scorers_[worker], &frames[first], count, &scores[first]);
                        });
@@ -105,7 +105,7 @@ void Validator::score_block(Scorer& scorer, const int* frames, int count, double
 void Validator::add_log_partitions(Scorer& scorer, const int* frames, int count, bool clamped,
                                    double* out) const {
   const double sign = clamped ? 1 : -1;
-  std::array<int, kBlockRows> annealed{};
+  std::array<int, kScoredRows> annealed{};
   int posed = 0;
   for (int i = 0; i < count; ++i) {
     const Frame& frame = filter_.frame(frames[i]);
@@ -120,7 +120,7 @@ void Validator::add_log_partitions(Scorer& scorer, const int* frames, int count,
     }
   }
   if (posed == 0) return;
-  std::array<Bracket, kBlockRows> brackets{};
+  std::array<Bracket, kScoredRows> brackets{};
   scorer.annealer->run(posed, kAnnealingSteps, brackets.data(), [this](double) { job_->poll(); });
   const double toward_reverse = clamped ? 1 - kPessimism : kPessimism;
   for (int i = 0; i < posed; ++i) {
