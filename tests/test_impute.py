@@ -88,6 +88,31 @@ def test_a_linear_model_is_smoothed_exactly(deviation, n_hidden):
         assert_allclose(spread[t], std[t], rtol=0.01)
 
 
+def test_a_gap_averages_over_hiddens_that_the_past_leaves_open():
+    """The hidden unit is the sign of the last value, so the mean past would be a poor guide."""
+    values = {"visible_bias": -1, "hidden_bias": 0, "log_variance": 0, "vh.1.initial": 0}
+    parameters = {key: np.full(1, value, float) for key, value in values.items()}
+    model = model_of(Reference({"weights": [[1.5]], "vh.1": [[6.0]], **parameters}, "gaussian"))
+    x = np.vstack([np.ones((4000, 1)), np.full((3, 1), NAN)])  # too long for particles to refine
+    paths = model.forecast(x[:-3], 3, n_samples=20_000).samples
+    filled, std = model.impute(x, return_std=True)
+    assert_allclose(filled[-3:], paths.mean(0), atol=0.1)
+    assert_allclose(std[-3:], paths.std(0), rtol=0.1)
+
+
+def test_a_gap_with_more_unknowns_than_are_carried():
+    n, zeros = 100, np.zeros(100)
+    parameters = {"weights": np.zeros((n, 2)), "hidden_bias": np.zeros(2), "visible_bias": zeros}
+    links = {"vv.1": 0.9 * np.eye(n), "vv.24": np.zeros((n, n))}
+    initial = {f"{key}.initial": zeros for key in links}
+    model = model_of(Reference(parameters | links | initial | {"log_variance": zeros}, "gaussian"))
+    x = np.ones((400, n))
+    x[-10:-1] = NAN
+    weights = np.sinh(-np.log(0.9) * np.arange(11))
+    bridge = (weights + weights[::-1]) / weights[-1]
+    assert_allclose(model.impute(x)[-11:, 0], bridge, atol=1e-4)
+
+
 @pytest.mark.parametrize("copies", [1, 8])
 @pytest.mark.parametrize("units", UNITS)
 def test_errors_are_as_large_as_claimed_and_later_frames_help(units, copies):

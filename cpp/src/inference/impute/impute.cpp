@@ -11,7 +11,7 @@ namespace {
 
 using namespace core;
 
-constexpr int kLinearisedLookahead = 48, kParticleLookahead = 8;
+constexpr int kParticleLookahead = 8;
 constexpr int kMostParticles = 1 << 20;
 constexpr double kMostParticleValues = 0x1p28;
 
@@ -55,7 +55,7 @@ Imputation Model::impute(const Data& data, const ImputeOptions& options,
   check(network, options);
   const bool linearised = suits_linearising(network);
   const int lookahead =
-      options.lookahead.value_or(linearised ? kLinearisedLookahead : kParticleLookahead);
+      options.lookahead.value_or(linearised ? linearised_lookahead(network) : kParticleLookahead);
   const std::size_t n_frames = data.n_frames();
   const auto plan = plan_particles(network, n_frames, options.particles, linearised);
 

@@ -17,7 +17,8 @@ using Eigen::VectorXd;
 using Eigen::placeholders::all;
 
 constexpr int kMostColumns = 256;
-constexpr int kMostCarried = 2048;        // Visible values that links can reach.
+constexpr Index kMostCarried = 768;  // Unknowns. Links read older ones as if they were known.
+constexpr int kUsualLookahead = 48, kMostAwaited = 2048;  // Frames; entries in them.
 constexpr int kMostHiddensCarried = 128;  // With more, their uncertainty is not passed on.
 constexpr double kLargestVariance = 1e4;
 constexpr double kJitter = 1e-9;
@@ -99,10 +100,18 @@ class KalmanSmoother {
     return slopes;
   }
 
-  /// The derivatives of E[v_t]. Sigmoids are flattened by the spread of their inputs.
-  MatrixXd mean_slopes(const MatrixXd& slopes, const FrameMoments& moments) const {
+  /// The frame's moments, and the slopes of its mean. Where the hiddens cannot be averaged over the
+  /// spread of their inputs, sigmoids are flattened by it.
+  std::pair<const FrameMoments&, MatrixXd> linearise(const MatrixXd& slopes) {
     const MatrixXd carried = covariance_(carried_, all);
     MatrixXd direct = slopes.leftCols(n_visible_);
+    if (solver_.enumerates()) {
+      const MatrixXd field = slopes.rightCols(n_hidden_) + direct * up_;
+      const FrameMoments& moments =
+          solver_.enumerate(next_rbm(), field.transpose() * (carried * field));
+      return {moments, direct + field * moments.cross};
+    }
+    const FrameMoments& moments = solver_.sample(next_rbm(), derive(task_.seed, history_.time()));
     for (int i = 0; i < n_visible_; ++i) {
       if (network_.visible_columns().is_gaussian(i)) continue;
       const ArrayXd variance = direct.col(i).transpose() * carried * direct.col(i);
@@ -110,13 +119,12 @@ class KalmanSmoother {
     }
     const MatrixXd field = slopes.rightCols(n_hidden_) + direct * up_;
     const VectorXd flatten = damping((carried * field).cwiseProduct(field).colwise().sum());
-    return direct + field * (flatten.asDiagonal() * moments.cross);
+    return {moments, direct + field * (flatten.asDiagonal() * moments.cross)};
   }
 
   /// Adds the frame's missing entries to the unknowns, and conditions them all on the rest of it.
   void observe(const MatrixXd& slopes) {
-    const FrameMoments& moments = solver_(next_rbm(), derive(task_.seed, history_.time()));
-    const MatrixXd gains = mean_slopes(slopes, moments);
+    const auto [moments, gains] = linearise(slopes);
     MatrixXd with_frame(n_unknowns() + missing_.size(), n_visible_);
     with_frame.topRows(n_unknowns()).noalias() = covariance_ * gains;
     MatrixXd frame_covariance = moments.covariance + gains.transpose() * with_frame(carried_, all);
@@ -200,7 +208,12 @@ class KalmanSmoother {
   /// Drops what no link reaches and no result awaits. Unstable links would let variances overflow
   /// in a long gap, so they are also scaled back here.
   void forget() {
-    const auto in_reach = [&](const Unknown& u) { return age(u) <= history_.longest_lag(u.layer); };
+    const auto in_reach = [&](const Unknown& u) {
+      return age(u) <= history_.longest_lag(u.layer) && u.time >= oldest_carried_;
+    };
+    while (std::ranges::count_if(unknowns_, in_reach) > kMostCarried) {
+      oldest_carried_ = std::ranges::find_if(unknowns_, in_reach)->time + 1;
+    }
     const auto matters = [&](const Unknown& u) {
       return u.layer == Layer::visible && (in_reach(u) || age(u) <= task_.lookahead);
     };
@@ -245,7 +258,8 @@ class KalmanSmoother {
 
   std::vector<Unknown> unknowns_;
   std::vector<Index> carried_;  ///< The unknowns that links still reach.
-  MatrixXd covariance_;         ///< All unknowns × the carried ones.
+  std::int64_t oldest_carried_ = 0;
+  MatrixXd covariance_;  ///< All unknowns × the carried ones.
 };
 
 }  // namespace
@@ -255,7 +269,11 @@ bool suits_linearising(const Network& network) {
   const int reach = longest(lags.vv, lags.vh);
   const auto gaussian = std::ranges::count(network.visible_columns().units(), Unit::gaussian);
   return 4 * gaussian >= network.n_visible() && network.n_visible() <= kMostColumns &&
-         reach * network.n_visible() <= kMostCarried && (reach > 0 || carries_hiddens(network));
+         (reach > 0 || carries_hiddens(network));
+}
+
+int linearised_lookahead(const Network& network) {
+  return std::min(kUsualLookahead, kMostAwaited / network.n_visible());
 }
 
 void smooth_linearised(const ImputeTask& task) { KalmanSmoother(task).run(); }

@@ -8,6 +8,9 @@ namespace trbm::core {
 /// is not so wide that covariances cost too much.
 bool suits_linearising(const Network& network);
 
+/// The default. It is shorter for wide frames, whose waiting entries cost more.
+int linearised_lookahead(const Network& network);
+
 /// Imputes with a fixed-lag extended Kalman smoother. Each frame's distribution is replaced by the
 /// Gaussian with its mean and covariance, and the mean is made linear in what is unknown about the
 /// past. That is exact for a linear autoregression, and no ratio of partition functions is needed.

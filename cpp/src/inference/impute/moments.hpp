@@ -26,12 +26,17 @@ class MomentSolver {
  public:
   explicit MomentSolver(const Network& network);
 
-  /// `rbm` has one row.
-  const FrameMoments& operator()(const ConditionalRbm& rbm, Key key);
+  bool enumerates() const { return coupling_.size() > 0; }
+  /// If it enumerates(). `rbm` has one row, and the hiddens' input is Gaussian around what that row
+  /// gives, with covariance `spread`. The result's `cross` is then the regression of E[v] on that
+  /// input, and its `covariance` is what the regression leaves.
+  const FrameMoments& enumerate(const ConditionalRbm& rbm, const Eigen::MatrixXd& spread);
+  /// If it does not.
+  const FrameMoments& sample(const ConditionalRbm& rbm, Key key);
 
  private:
-  void enumerate(const ConditionalRbm& rbm);
-  void sample(const ConditionalRbm& rbm, Key key);
+  Eigen::VectorXd add_shares(const Eigen::VectorXd& field);
+  Eigen::MatrixXd hidden_products() const;
 
   const Network* network_;
   Eigen::MatrixXd weights_;
@@ -42,7 +47,8 @@ class MomentSolver {
   Eigen::MatrixXd low_, high_;
   Eigen::MatrixXd coupling_;  ///< For each state, the part of its log-weight that never changes.
   Eigen::MatrixXd log_weights_;
-  Eigen::MatrixXf state_weights_;
+  Eigen::ArrayXXf state_weights_, shares_;
+  Eigen::MatrixXd points_;  ///< A column each, with mean zero and unit covariance.
 
   Gibbs gibbs_;
   Buffer means_, scratch_, transposed_, states_, visible_products_, hidden_products_;
