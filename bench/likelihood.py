@@ -5,6 +5,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,20 @@ class Chorales:
         )
         self.cache = cache
 
-    def model(self, n_hidden: int, epochs: int = 100) -> trbm.TRBM:
-        """Large weights and small links make a sharp model, which is hard to anneal."""
-        path = self.cache and self.cache / f"jsb{n_hidden}.safetensors"
+    def fitted(self, name: str, model: trbm.TRBM) -> trbm.TRBM:
+        path = self.cache and self.cache / f"{name}.safetensors"
         if path and path.exists():
             return trbm.load(path)
+        model.fit(self.train)
+        if path:
+            model.save(path)
+        return model
+
+    def default_model(self) -> trbm.TRBM:
+        return self.fitted("jsb-default", trbm.TRBM(150, random_state=0))
+
+    def model(self, n_hidden: int, epochs: int = 100) -> trbm.TRBM:
+        """Large weights and small links make a sharp model, which is hard to anneal."""
         model = trbm.TRBM(
             n_hidden,
             lags=1,
@@ -42,10 +52,17 @@ class Chorales:
             weight_decay=1e-5,
             link_weight_decay=1e-3,
             random_state=0,
-        ).fit(self.train)
-        if path:
-            model.save(path)
-        return model
+        )
+        return self.fitted(f"jsb{n_hidden}", model)
+
+
+def with_idle_units(model: trbm.TRBM, n_hidden: int) -> trbm.TRBM:
+    """Idle hidden units leave a model's likelihood as it is, but make it too large to enumerate."""
+    parameters = {
+        key: np.pad(p, [(0, n_hidden - n if n == model.n_hidden_ else 0) for n in p.shape])
+        for key, p in model.parameters_.items()
+    }
+    return trbm.TRBM.from_parameters(parameters, visible=model.visible_)
 
 
 def timed(call: Callable[[], Any]) -> tuple[Any, float]:
@@ -64,11 +81,16 @@ def annealed_for(model: trbm.TRBM, x: Any, steps: int) -> trbm.Estimate:
 
 
 def default_score(data: Chorales) -> None:
-    """The default on the whole test set, and the error of single frames against far longer runs."""
-    model = data.model(150)
-    estimate, seconds = timed(lambda: model.log_likelihood(data.test))
-    print(f"150 hidden, {sum(map(len, data.test))} frames: {estimate} in {seconds:.1f} s")
+    """The default on the whole test set."""
+    for name, model in ("TRBM(150)", data.default_model()), ("sharp", data.model(150)):
+        estimate, seconds = timed(partial(model.log_likelihood, data.test))
+        print(f"{name}, {sum(map(len, data.test))} frames: {estimate} in {seconds:.1f} s")
 
+
+def single_frames(data: Chorales) -> None:
+    """The error of single frames' scores, against far longer runs."""
+    model = data.model(150)
+    in_batch = model.score_samples(data.test[:5])[0]
     x, stream, streamed = data.test[0], model.stream(), []
     start = time.perf_counter()
     for frame in x:
@@ -76,19 +98,13 @@ def default_score(data: Chorales) -> None:
         stream.step(frame)
     latency = (time.perf_counter() - start) / len(x)
     close = model.score_samples(x, tolerance=0.015, max_steps=100_000, random_state=1)
-    print(f"RMS error over {len(x)} frames: score_samples {rms(estimate.per_frame[0] - close):.2f}")
+    print(f"RMS error over {len(x)} frames: score_samples {rms(in_batch - close):.2f}")
     print(f"  Stream.score {rms(streamed - close):.2f}, in {1000 * latency:.0f} ms a frame")
 
 
 def against_exact(data: Chorales) -> None:
-    """Idle hidden units leave a model's likelihood as it is, but make it too large to enumerate."""
     model, x = data.model(16, epochs=40), data.test[:16]
-    exact = model.log_likelihood(x)
-    parameters = {
-        key: np.pad(p, [(0, 8 * (n == 16)) for n in p.shape])
-        for key, p in model.parameters_.items()
-    }
-    padded = trbm.TRBM.from_parameters(parameters)
+    exact, padded = model.log_likelihood(x), with_idle_units(model, 24)
     estimates = [padded.log_likelihood(x, random_state=seed) for seed in range(20)]
     errors, claims = np.array([(e.value - exact.value, e.stderr) for e in estimates]).T
     print(f"16 hidden: {exact}; annealed with 20 seeds:")
@@ -179,7 +195,13 @@ def filter_error(data: Chorales) -> None:
             print(f"  {what}: RMS {rms(error):.3f}, largest {np.abs(error).max():.3f}")
 
 
-PARTS = {"score": default_score, "exact": against_exact, "jax": against_jax, "filter": filter_error}
+PARTS = {
+    "score": default_score,
+    "frames": single_frames,
+    "exact": against_exact,
+    "jax": against_jax,
+    "filter": filter_error,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

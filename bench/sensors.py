@@ -10,6 +10,7 @@ each column's training standard deviations.
 import argparse
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,17 +20,16 @@ from sklearn.linear_model import RidgeCV
 
 import trbm
 
-TABLES = {
+TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "air": ("AirQualityUCI.csv", {"missing": -200}),
     "beijing": ("beijing_pm25.csv", {}),
 }
-DAILY = [1, 2, 3, 23, 24, 25]
-MODELS = {"TRBM()": {}, "TRBM, daily lags": {"lags": trbm.Lags(vv=DAILY, vh=DAILY)}}
+Models = dict[str, trbm.TRBM]
 GAP, HORIZON, CONTEXT, ORIGINS = 12, 24, 200, 150
 SHOWN_HOURS = [1, 3, 6, 12, 24]
 
 
-def load(folder, table, validation):
+def load(folder: Path, table: str, validation: bool) -> tuple[Any, Any]:
     """The training rows and the judged rows, standardised."""
     name, options = TABLES[table]
     values = trbm.io.read_table(folder / "csv" / name, **options).to_numpy(float)
@@ -38,7 +38,7 @@ def load(folder, table, validation):
     return values[:start], values[start:end]
 
 
-def held_out_cells(test):
+def held_out_cells(test: Any) -> dict[str, Any]:
     rng = np.random.default_rng(0)
     rows, cells = np.zeros((2, *test.shape), bool)
     for start in range(48, len(test) - 48, 73):
@@ -52,19 +52,19 @@ def held_out_cells(test):
     return {name: mask & ~np.isnan(test) for name, mask in masks.items()}
 
 
-def interpolate(x):
+def interpolate(x: Any) -> Any:
     return pd.DataFrame(x).interpolate(limit_direction="both").fillna(0).to_numpy()
 
 
-def carry_forward(x):
+def carry_forward(x: Any) -> Any:
     return pd.DataFrame(x).ffill().fillna(0).to_numpy()
 
 
-def rmse(errors, axis=None):
+def rmse(errors: Any, axis: Any = None) -> Any:
     return np.sqrt(np.nanmean(errors**2, axis))
 
 
-def gap_filling(train, test, models):
+def gap_filling(train: Any, test: Any, models: Models) -> pd.DataFrame:
     iterative = IterativeImputer(max_iter=30, tol=0.01, random_state=0).fit(train)
     rows = {}
     for case, mask in held_out_cells(test).items():
@@ -80,7 +80,7 @@ def gap_filling(train, test, models):
     return pd.DataFrame(rows)
 
 
-def ridge_forecasts(train, pasts, order):
+def ridge_forecasts(train: Any, pasts: list[Any], order: int) -> Any:
     """Iterates an autoregression whose penalty is chosen by leave-one-out error."""
     filled = interpolate(train)
     lagged = np.hstack([filled[k : len(filled) - order + k] for k in range(order)])
@@ -92,7 +92,7 @@ def ridge_forecasts(train, pasts, order):
     return paths[:, order:]
 
 
-def forecasting(train, test, models):
+def forecasting(train: Any, test: Any, models: Models) -> pd.DataFrame:
     series = np.vstack([train, test])
     origins = np.linspace(len(train), len(series) - HORIZON, ORIGINS).astype(int)
     pasts = [series[t - CONTEXT : t] for t in origins]
@@ -114,15 +114,20 @@ def forecasting(train, test, models):
     return table.rename(index="{} h".format).T
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--table", choices=TABLES, default="air")
     parser.add_argument("--validation", action="store_true")
+    parser.add_argument("--save", type=Path, help="where to keep the model, for bench/latency")
     arguments = parser.parse_args()
 
     train, test = load(arguments.data, arguments.table, arguments.validation)
-    models = {name: trbm.TRBM(random_state=0, **MODELS[name]).fit(train) for name in MODELS}
+    model = trbm.TRBM(random_state=0).fit(train)
+    print(f"TRBM(): {model.n_hidden_} hidden, {model.lags_}, {len(model.history_)} epochs\n")
+    if arguments.save:
+        model.save(arguments.save)
+    models = {"TRBM()": model}
     print(gap_filling(train, test, models).round(3).to_string(), end="\n\n")
     print(forecasting(train, test, models).round(3).to_string(), end="\n\n")
     whole = np.vstack([train, test])
