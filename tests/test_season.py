@@ -23,6 +23,7 @@ def echoing(period, n_frames=3000):
 
 def long_lags(x, **arguments):
     model = trbm.TRBM(2, epochs=1, gibbs_steps=1, random_state=0, **arguments).fit(x)
+    assert model.lags_.vh == model.lags_.vv
     return [lag for lag in model.lags_.vv if lag > 3]
 
 

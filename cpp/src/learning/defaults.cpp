@@ -100,6 +100,7 @@ void choose_structure(Settings& settings, const DataSummary& survey) {
   }
   if (const auto period = survey.season) {
     lags.vv.insert(lags.vv.end(), {*period - 1, *period, *period + 1});
+    lags.vh = lags.vv;
   }
   settings.lags =
       with_input_links(settings.lags.value_or(lags), static_cast<int>(survey.inputs.count.size()));
