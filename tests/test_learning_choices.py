@@ -29,8 +29,11 @@ def test_a_centred_step_is_the_plain_step_in_other_coordinates(kind, n_visible):
     expected = {key: value.astype(float) for key, value in raw.items()}
     expected["weights"] -= np.outer(raw["visible_bias"], mean["h"])
     for key, source, target, _ in [("weights", "v", "h", 0), *reference.links]:
-        expected[key] -= np.outer(mean[source], raw[bias[target]])
+        initial = f"{key}.initial"
+        expected[key] -= np.outer(mean[source], raw[bias[target]] - raw.get(initial, 0))
         expected[bias[target]] -= mean[source] @ expected[key]
+        if initial in expected:
+            expected[initial] += mean[source] @ expected[key]
     expected["visible_bias"] -= expected["weights"] @ mean["h"]
     for key in expected:
         assert_allclose(found[key], expected[key], atol=2e-5, err_msg=key)
@@ -52,11 +55,13 @@ def test_centering_gives_the_same_bits_on_any_number_of_threads_and_after_a_resu
     assert_same_bits(resumed, model(1).fit(videos))
 
 
-def test_hidden_units_stay_alive_on_video():
+def test_hidden_units_stay_alive_on_video_and_predict_it():
     videos = trbm.datasets.bouncing_balls(60, 40, size=16, n_balls=3, random_state=0)
     model = trbm.TRBM(40, visible="binary", epochs=8, random_state=0).fit(videos)
     assert model.settings_["centering"]
     assert (np.vstack(model.filter(videos)).std(0) > 0.05).mean() > 0.9
+    errors = np.square(model.predict(videos[:5]) - videos[:5]).sum(2)
+    assert errors[:, 2:].max() < videos.var((0, 1)).sum()
 
 
 def test_centering_is_refused_for_gaussian_columns(sensors):

@@ -9,6 +9,7 @@ namespace {
 
 constexpr double kExactDrawBudget = 20'000;  // Per frame; see Enumeration::cost.
 constexpr double kFewestSweeps = 100, kMostSweeps = 1000;
+constexpr int kWidestWarmFrame = 128;
 constexpr double kDrawBudget = 3e7;  // Weights visited per frame.
 
 /// Binary frames such as chords lie in deep modes, which chains leave only now and then.
@@ -17,6 +18,12 @@ int default_sweeps(const Network& network) {
   return static_cast<int>(network.visible_columns().any_gaussian()
                               ? kFewestSweeps
                               : std::clamp(affordable, kFewestSweeps, kMostSweeps));
+}
+
+/// In a wide frame, warmth turns on dozens of units at once, and leaves the chain in a state that
+/// learning never saw.
+bool starts_warm(const Network& network) {
+  return !network.visible_columns().any_gaussian() && network.n_visible() <= kWidestWarmFrame;
 }
 
 }  // namespace
@@ -43,7 +50,7 @@ void FrameSampler::draw(const ConditionalRbm& rbm, ConstRows observed, float tem
   } else {
     for (int i = 0; i < rows; ++i) gibbs_.set_key(i, keys[i]);
     gibbs_.settle(rbm, sweeps_.value_or(default_sweeps(rbm.network())),
-                  {.observed = clamped, .temperature = temperature});
+                  {.observed = clamped, .temperature = temperature}, starts_warm(rbm.network()));
     copy(visible, gibbs_.visible());
     gibbs_.hidden(hidden);
   }

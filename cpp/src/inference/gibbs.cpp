@@ -18,7 +18,7 @@ Gibbs::Gibbs(const Network& network, int capacity, bool tabulate)
   chains_.tabulate = tabulate;
 }
 
-void Gibbs::settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& options) {
+void Gibbs::settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& options, bool warm) {
   const int rows = rbm.rows();
   chains_ = {visible_.top(rows), hidden_input_.top(rows), hidden_.top(rows), keys_.data(),
              chains_.tabulate};
@@ -26,7 +26,7 @@ void Gibbs::settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& op
   if (options.observed.rows > 0) ops().clamp(chains_.visible, options.observed);
   rbm.hidden_input(chains_.visible, chains_.hidden_input);
 
-  const float first = rbm.network().visible_columns().any_gaussian() ? 1 : kFirstCoolness;
+  const float first = warm ? kFirstCoolness : 1;
   SweepOptions cooling = options;
   for (int done = 1; done <= sweeps; ++done) {
     const float progress = static_cast<float>(done) / (kCoolingShare * static_cast<float>(sweeps));

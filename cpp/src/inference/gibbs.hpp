@@ -14,8 +14,9 @@ class Gibbs {
 
   void set_key(int chain, Key key) { keys_[chain] = key; }
   /// Starts a chain for each row of `rbm`, at the means of its visible biases, and runs it for
-  /// `sweeps`. Binary chains start warm and cool down, which helps them out of shallow modes.
-  void settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& options);
+  /// `sweeps`. Chains that start `warm` and cool down leave shallow modes more readily.
+  void settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& options,
+              bool warm = false);
   void sweep(const ConditionalRbm& rbm, const SweepOptions& options) {
     rbm.sweep(chains_, options);
   }

@@ -35,17 +35,30 @@ class Centering {
     int first, count;
   };
 
-  /// One row of a flat vector that holds the visibles, the hiddens and the inputs in turn.
-  Rows row_for(Layer layer, float* flat) const;
+  /// A matrix, in one direction. The weights go both ways, and have no link.
+  struct Term {
+    Layer source, target;
+    const Link* link;
+  };
+
+  /// The layer's columns of a row that holds the visibles, the hiddens and the inputs in turn.
+  Rows columns_of(Layer layer, float* row) const;
+  Rows columns_of(const Part& part, float* row) const {
+    return columns_of(part.layer, row).columns(part.first, part.count);
+  }
+  float* differences(std::size_t term) { return sums_.all().row(static_cast<int>(term) + 1); }
   void add_up(const ContrastiveDivergence& batch, const Part& part);
-  void input_at_means(const Part& part, Rows out) const;
+  /// What the part's units get from the term when its source is at its mean.
+  Rows input_at_means(std::size_t term, const Part& part, Buffer& out) const;
+  void shift_biases(const Part& part);
 
   Network* network_;
   Eigen::VectorXf* means_;
   std::vector<Part> parts_;
-  /// Of the units' values, then of their differences, then the number of frames.
-  Eigen::VectorXf sums_;
-  Buffer before_, after_;
+  std::vector<Term> terms_;  ///< The links in their order, then the weights up and down.
+  /// Over the batch: the units' values, then per term the differences of the frames that read it.
+  Buffer sums_;
+  Buffer before_, after_;  ///< Per term.
 };
 
 }  // namespace trbm::core

@@ -91,10 +91,12 @@ void choose_structure(Settings& settings, const DataSummary& survey) {
   Lags lags;
   if (columns > kTooWideForVisibleLinks) {
     lags.hh = {1};
-  } else if (grey || any_gaussian(settings)) {
+  } else if (grey) {
+    lags.vv = lags.vh = {1, 2};
+  } else if (any_gaussian(settings)) {
     lags.vv = lags.vh = {1, 2, 3};
   } else if (survey.frames < kFramesPerColumnForMoreLags * columns) {
-    lags.vv = lags.vh = {1, 2, 4, 8};
+    lags = {.vv = {1, 2, 4}, .vh = {1, 2}, .hh = {1}, .hv = {1}};
   } else {
     lags.vv = lags.vh = {1, 2, 3, 4, 8, 16};
   }
