@@ -12,6 +12,7 @@ namespace trbm::kernels::TRBM_ISA {
 constexpr int kTableVectors = kWidth == 4 ? 4 : 2;
 constexpr int kNibbles = kWidth == 16 ? 8 : 16;
 constexpr int kRowsPerTable = 256;
+constexpr int kFarColumns = 2048;  // Wider operands do not stay in cache between calls.
 
 /// The entries of a nibble stand in reverse, as and-not is the one mask that spares its operand.
 /// Their size is a power of two.
@@ -101,8 +102,20 @@ EIGEN_DONT_INLINE void look_up_columns(const LookUps& rows, const ConstRows& mat
     const int nibbles = least(kNibbles, ceil_div(rows.units - unit, 4));
     tabulate_sums<kVectors>(table, matrix, unit, nibbles, column);
     const float* const* from = unit == 0 ? rows.base : rows.out;
+    const bool from_memory = matrix.cols > kFarColumns;
     int i = 0;
-    for (; i + kRowsAtOnce <= count; i += kRowsAtOnce) {
+    for (int fetched = unit; i + kRowsAtOnce <= count; i += kRowsAtOnce) {
+      if (from_memory) {  // The next columns: too many rows for the processor to follow.
+        constexpr int kCols = kVectors * kWidth;
+        for (int r = i; r < i + kRowsAtOnce; ++r) {
+          if (unit == 0) fetch_for_later(rows.base[r] + column + kCols, kCols);
+          if (unit + 4 * kNibbles >= rows.units)
+            fetch_for_later(rows.out[r] + column + kCols, kCols);
+          if (fetched < least(unit + 4 * kNibbles, rows.units)) {
+            fetch_for_later(matrix.data + fetched++ * matrix.stride + column + kCols, kCols);
+          }
+        }
+      }
       look_up_rows<kRowsAtOnce, kVectors>(table, nibbles, rows, from, i, unit / 32, column);
     }
     for (; i < count; ++i)

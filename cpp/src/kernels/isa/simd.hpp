@@ -53,6 +53,11 @@ TRBM_INLINE T* opaque(T* address) {
   return address;
 }
 
+/// Starts to bring `count` floats that are needed later into the second-level cache.
+TRBM_INLINE void fetch_for_later(const float* from, int count) {
+  for (int j = 0; j < count; j += kPad) __builtin_prefetch(from + j, 0, 2);
+}
+
 TRBM_INLINE Vec load(const float* from) { return ei::ploadu<Vec>(from); }
 TRBM_INLINE void store(float* to, Vec x) { ei::pstoreu(to, x); }
 TRBM_INLINE Vec splat(float x) { return ei::pset1<Vec>(x); }
