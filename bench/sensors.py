@@ -25,7 +25,6 @@ TABLES: dict[str, tuple[str, dict[str, Any]]] = {
     "beijing": ("beijing_pm25.csv", {}),
 }
 Models = dict[str, trbm.TRBM]
-BRIEF_EPOCHS = 300  # Chosen with --validation: the sensors drift, which punishes a closer fit.
 GAP, HORIZON, CONTEXT, ORIGINS = 12, 24, 200, 150
 SHOWN_HOURS = [1, 3, 6, 12, 24]
 
@@ -128,8 +127,7 @@ def main() -> None:
     print(f"TRBM(): {model.n_hidden_} hidden, {model.lags_}, {len(model.history_)} epochs\n")
     if arguments.save:
         model.save(arguments.save)
-    brief = trbm.TRBM(epochs=BRIEF_EPOCHS, random_state=0).fit(train)
-    models = {"TRBM()": model, f"TRBM(epochs={BRIEF_EPOCHS})": brief}
+    models = {"TRBM()": model}
     print(gap_filling(train, test, models).round(3).to_string(), end="\n\n")
     print(forecasting(train, test, models).round(3).to_string(), end="\n\n")
     whole = np.vstack([train, test])
