@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from likelihood import Chorales, timed
 
-import trbm
-
 SAMPLES, FRAMES = 64, 64
-SWEEPS: list[Any] = [10, 100, "auto", 10_000]
+SWEEPS: list[Any] = [10, 100, "auto", 10_000, 40_000]
 
 
 def describe(rolls: Any) -> str:
@@ -34,12 +32,11 @@ def main() -> None:
     options = parser.parse_args()
     data = Chorales(options.data, options.cache)
     print(f"test set: {describe(data.test)}")
-    models: dict[str, trbm.TRBM] = {"TRBM()": data.default_model(), "sharp": data.model(150)}
-    for name, model in models.items():
-        for sweeps in SWEEPS:
-            draw = partial(model.sample, FRAMES, SAMPLES, gibbs_steps=sweeps, random_state=0)
-            rolls, seconds = timed(draw)
-            print(f"{name}, gibbs_steps={sweeps}: {describe(rolls)}; {seconds:.2f} s")
+    model = data.default_model()
+    for sweeps in SWEEPS:
+        draw = partial(model.sample, FRAMES, SAMPLES, gibbs_steps=sweeps, random_state=0)
+        rolls, seconds = timed(draw)
+        print(f"gibbs_steps={sweeps}: {describe(rolls)}; {seconds:.2f} s")
 
 
 if __name__ == "__main__":
