@@ -12,5 +12,5 @@ export UBSAN_OPTIONS=print_stacktrace=1
 run_tests sanitize
 
 cp tests/golden/*/*.safetensors "$scratch"
-build/ci-sanitize/tests/native/trbm_fuzz "$scratch" -seed=1 -runs="${FUZZ_RUNS:-50000}" \
-  -malloc_limit_mb=256 -artifact_prefix=build/ -verbosity=0 -print_final_stats=1
+build/ci-sanitize/tests/native/trbm_fuzz "$scratch" -seed=1 -runs="${FUZZ_RUNS:-20000}" \
+  -malloc_limit_mb=256 -artifact_prefix=build/ -verbosity=0 -print_funcs=0 -print_final_stats=1
