@@ -17,8 +17,9 @@ namespace {
 using Frame = std::span<const double>;
 using Table = trbm::Matrix<double>;
 
-/// The paper's three kinds of link, at every lag.
-trbm::Model random_model(std::size_t visible, std::size_t hidden, int lags, std::mt19937& random) {
+/// `vv`, `vh` and, if `recurrent`, `hh` links at every lag.
+trbm::Model random_model(std::size_t visible, std::size_t hidden, int lags, bool recurrent,
+                         std::mt19937& random) {
   trbm::Parameters parameters;
   const auto add = [&](const std::string& key, const std::vector<std::size_t>& shape) {
     std::vector<float> values(shape[0] * (shape.size() > 1 ? shape[1] : 1));
@@ -35,7 +36,7 @@ trbm::Model random_model(std::size_t visible, std::size_t hidden, int lags, std:
   for (int lag = 1; lag <= lags; ++lag) {
     add_link("vv." + std::to_string(lag), visible, visible);
     add_link("vh." + std::to_string(lag), visible, hidden);
-    add_link("hh." + std::to_string(lag), hidden, hidden);
+    if (recurrent) add_link("hh." + std::to_string(lag), hidden, hidden);
   }
   return trbm::Model(parameters);
 }
@@ -71,10 +72,12 @@ void report(const char* name, const trbm::Model& model, const Table& frames, Cal
 
 void run(std::span<char*> paths) {
   std::mt19937 random(0);
-  const trbm::Model piano = random_model(88, 256, 4, random);
+  const trbm::Model piano = random_model(88, 256, 4, true, random);
   const Table silence(50'000, piano.n_visible());
   std::printf("88 visible, 256 hidden, 4 lags (%s)\n", std::string(trbm::kernel_set()).c_str());
-  report("step, 4 keys down", piano, with_share_set(silence, 4.0 / 88, 1, random), Call::step);
+  const Table chords = with_share_set(silence, 4.0 / 88, 1, random);
+  report("step, 4 keys down", piano, chords, Call::step);
+  report("the same without hh", random_model(88, 256, 4, false, random), chords, Call::step);
   report("step, 44 keys down", piano, with_share_set(silence, 0.5, 1, random), Call::step);
 
   for (const char* path : paths) {
