@@ -26,11 +26,9 @@ STACKED = ("TRBM", "TRBM-VV")
 Model = trbm.TRBM | trbm.Stack
 
 
-def layer(n_hidden: int, lags: trbm.Lags, epochs: int = 1) -> trbm.TRBM:
+def layer(n_hidden: int, lags: trbm.Lags) -> trbm.TRBM:
     """The paper's sizes and CD-1, with the default optimiser and step sizes."""
-    return trbm.TRBM(
-        n_hidden, lags=lags, visible="binary", gibbs_steps=1, epochs=epochs, random_state=0
-    )
+    return trbm.TRBM(n_hidden, lags=lags, visible="binary", gibbs_steps=1, epochs=1, random_state=0)
 
 
 def trained(videos: Array) -> Iterator[tuple[str, Model, float]]:
@@ -45,10 +43,14 @@ def trained(videos: Array) -> Iterator[tuple[str, Model, float]]:
             upper = layer(400, LINKS["TRBM"]).fit(lower.filter(videos))
             seconds += time.perf_counter() - started
             yield f"Stack on {name}", trbm.Stack.from_layers([lower, upper]), seconds
-    started = time.perf_counter()
-    stack = trbm.Stack([layer(200, LINKS["TRBM-VV"], 5), layer(400, LINKS["TRBM"], 5)])
-    stack.fit(videos[:FEW_VIDEOS])
-    yield f"Stack on TRBM-VV, {FEW_VIDEOS} videos", stack, time.perf_counter() - started
+    # Links from the visibles carry the noise of past frames into the present one.
+    for name, lags in {"hh": trbm.Lags(hh=2), "no links": trbm.Lags()}.items():
+        started = time.perf_counter()
+        stack = trbm.Stack([layer(200, lags), layer(200, trbm.Lags(hh=1))])
+        for one in stack.layers:
+            one.set_params(epochs=2, gibbs_steps=2)
+        stack.fit(videos[:FEW_VIDEOS])
+        yield f"Stack of hh on {name}", stack, time.perf_counter() - started
 
 
 def save_strips(clips: dict[str, Array], path: Path) -> None:
