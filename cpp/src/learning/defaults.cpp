@@ -61,7 +61,9 @@ void choose_batches(Settings& settings, const Network& network, const DataSummar
 void choose_steps(Settings& settings, const DataSummary& survey) {
   const bool gaussian = any_gaussian(settings), grey = is_grey(settings, survey);
   const bool adam = settings.optimizer == Optimizer::adam;
-  const double adam_rate = gaussian || grey ? 0.01 : 0.02;
+  double adam_rate = gaussian || grey ? 0.01 : 0.02;
+  // Chains mix slowly among narrow Gaussians, and larger steps then spoil the linear start.
+  if (gaussian && settings.reconstruction != Reconstruction::exact) adam_rate = 0.003;
   unless_set(settings.learning_rate, adam_rate * (adam ? 1 : 0.1));
   const double link_share = gaussian ? 0.1 : 0.2;
   unless_set(settings.link_learning_rate, *settings.learning_rate * (grey ? 1 : link_share));
