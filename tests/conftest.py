@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+
+
+def pytest_configure():
+    # A shell's background jobs inherit an ignored Ctrl-C, which would leave its tests running.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
