@@ -105,3 +105,11 @@ def test_the_held_out_score_of_a_large_model_is_near_its_likelihood():
     still = trbm.TRBM(epochs=1, learning_rate=0, link_learning_rate=0)
     still.fit(x, validation=x, init=start)
     assert still.history_[0]["validation_score"] == pytest.approx(start.score(x), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "change", [{"gibbs_steps": 25}, {"learning_rate": 1e-5}, {"optimizer": "momentum"}]
+)
+def test_defaults_follow_an_argument_that_changes_after_a_fit(sensors, change):
+    model = trbm.TRBM(epochs=1).fit(sensors).set_params(**change).partial_fit(sensors)
+    assert model.settings_ == trbm.TRBM(epochs=1, **change).fit(sensors).settings_

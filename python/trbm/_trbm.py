@@ -15,6 +15,11 @@ from trbm._lags import LagList, Lags, as_lags
 from trbm._learner import Learner, Lesson
 
 _SCALINGS = ("center", "scale", "input_center", "input_scale")
+# The defaults that are derived from another setting.
+_FOLLOWERS = {
+    "optimizer": ("learning_rate", "link_learning_rate", "centering"),
+    "learning_rate": ("link_learning_rate", "centering"),
+}
 
 
 def _progress_note(record: Record) -> str:
@@ -137,8 +142,17 @@ class TRBM(Learner):
         return core_options(**{name: getattr(self, name) for name in names}, kind=self._kind)
 
     def _continued_settings(self) -> Record:
-        """What was chosen for "auto" stands."""
-        return {**(self._state.settings if self._state else {}), **self._settings()}
+        """What was chosen for "auto" stands, unless it followed from an argument that changed."""
+        given, chosen = self._settings(), self._state.settings if self._state else {}
+        stale = {
+            follower
+            for name, followers in _FOLLOWERS.items()
+            if name in given and given[name] != chosen.get(name)
+            for follower in followers
+        }
+        if "gibbs_steps" in given and chosen.get("reconstruction") == "exact":
+            stale.add("reconstruction")
+        return {name: value for name, value in chosen.items() if name not in stale} | given
 
     def _fit(self, lesson: Lesson, whole: Callable[[], Estimator] | None = None) -> None:
         """`whole` gives the model that a checkpoint holds, if this layer is only its top."""
