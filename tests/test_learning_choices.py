@@ -113,3 +113,10 @@ def test_the_held_out_score_of_a_large_model_is_near_its_likelihood():
 def test_defaults_follow_an_argument_that_changes_after_a_fit(sensors, change):
     model = trbm.TRBM(epochs=1).fit(sensors).set_params(**change).partial_fit(sensors)
     assert model.settings_ == trbm.TRBM(epochs=1, **change).fit(sensors).settings_
+
+
+def test_refused_data_leaves_the_moments_of_partial_fit_alone(sensors):
+    plain, disturbed = (trbm.TRBM(random_state=0).partial_fit(sensors) for _ in range(2))
+    with pytest.raises(ValueError, match="inf"):
+        disturbed.partial_fit(np.full((5, plain.n_features_in_), np.inf))
+    assert_same_bits(plain.partial_fit(sensors), disturbed.partial_fit(sensors))

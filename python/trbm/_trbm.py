@@ -195,7 +195,8 @@ class TRBM(Learner):
         history = before.history if before else []
         last = history[-1] if history else {"epoch": 0, "updates": 0}
         # The optimiser's moments carry over, unless the arguments or the model have changed.
-        trainer, its_settings, its_model = vars(self).pop("_ongoing", (None, None, None))
+        ongoing = vars(self).pop("_ongoing", (None, None, None))
+        trainer, its_settings, its_model = ongoing
         if before is None or its_settings != settings or its_model is not before.model:
             start = before.model if before else None
             trainer = _core.Trainer(self._continued_settings(), start, last["updates"])
@@ -211,6 +212,9 @@ class TRBM(Learner):
             except KeyboardInterrupt:
                 if trainer.has_model():
                     adopt(history)
+                raise
+            except ValueError:  # data is refused before the trainer changes
+                vars(self)["_ongoing"] = ongoing
                 raise
         adopt([*history, {**trainer.history()[-1], "epoch": last["epoch"] + 1}])
         vars(self)["_ongoing"] = trainer, settings, self._fitted.model
