@@ -120,3 +120,8 @@ def test_refused_data_leaves_the_moments_of_partial_fit_alone(sensors):
     with pytest.raises(ValueError, match="inf"):
         disturbed.partial_fit(np.full((5, plain.n_features_in_), np.inf))
     assert_same_bits(plain.partial_fit(sensors), disturbed.partial_fit(sensors))
+
+
+def test_the_chosen_settings_can_be_given_back(sensors):
+    model = trbm.RTRBM(epochs=2, random_state=0).fit(sensors)
+    assert_same_bits(model, trbm.RTRBM(**model.settings_, random_state=0).fit(sensors))

@@ -115,7 +115,7 @@ class Estimator:
     @property
     def settings_(self) -> Record:
         """The training settings, with every "auto" replaced by what was chosen."""
-        return self._fitted.settings
+        return {name: value for name, value in self._fitted.settings.items() if name != "kind"}
 
     @property
     def history_(self) -> list[Record]:
