@@ -108,7 +108,13 @@ def test_the_held_out_score_of_a_large_model_is_near_its_likelihood():
 
 
 @pytest.mark.parametrize(
-    "change", [{"gibbs_steps": 25}, {"learning_rate": 1e-5}, {"optimizer": "momentum"}]
+    "change",
+    [
+        {"gibbs_steps": 25},
+        {"learning_rate": 1e-5},
+        {"optimizer": "momentum"},
+        {"reconstruction": "mean"},
+    ],
 )
 def test_defaults_follow_an_argument_that_changes_after_a_fit(sensors, change):
     model = trbm.TRBM(epochs=1).fit(sensors).set_params(**change).partial_fit(sensors)

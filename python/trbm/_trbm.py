@@ -18,6 +18,7 @@ _SCALINGS = ("center", "scale", "input_center", "input_scale")
 # The defaults that are derived from another setting.
 _FOLLOWERS = {
     "optimizer": ("learning_rate", "link_learning_rate", "centering"),
+    "reconstruction": ("learning_rate", "link_learning_rate"),
     "learning_rate": ("link_learning_rate", "centering"),
 }
 
@@ -150,8 +151,9 @@ class TRBM(Learner):
             if name in given and given[name] != chosen.get(name)
             for follower in followers
         }
-        if "gibbs_steps" in given and chosen.get("reconstruction") == "exact":
-            stale.add("reconstruction")
+        wants_chains = "gibbs_steps" in given and "reconstruction" not in given
+        if wants_chains and chosen.get("reconstruction") == "exact":
+            stale |= {"reconstruction", *_FOLLOWERS["reconstruction"]}
         return {name: value for name, value in chosen.items() if name not in stale} | given
 
     def _fit(self, lesson: Lesson, whole: Callable[[], Estimator] | None = None) -> None:
