@@ -19,6 +19,7 @@ using Eigen::VectorXd;
 constexpr std::size_t kMostFrames = 50'000, kChunkFrames = 256;
 /// Beyond this the joint regression costs more than it saves, and learning finds those links.
 constexpr int kMostPredictors = 1024;
+constexpr double kMostWidening = 1.25;
 /// Per frame.
 constexpr std::array kRidgePenalties = {1.0, 0.1, 0.03, 0.01, 0.003, 1e-3, 1e-4};
 
@@ -38,6 +39,8 @@ class Autoregression {
       if (network.visible_columns().is_gaussian(i)) columns_.push_back(i);
     }
   }
+
+  const ArrayXd& variances() const { return variances_; }
 
   void fit_own_pasts(const std::vector<Piece>& chunks) {
     const Eigen::Index n = std::ssize(own_links_) + 1;
@@ -231,10 +234,12 @@ Eigen::ArrayXf start_from_autoregression(Network& network, const Data& data,
   autoregression.fit_own_pasts(chunks);
   autoregression.fit_the_rest(chunks, team.sum(static_cast<double>(count_frames(chunks))));
   // A sequence's first frames lack their lags and are far off. They teach the variances nothing,
-  // but this floor keeps what they cost within a nat per column and frame.
+  // but this floor keeps what they cost within a nat per column and frame, as far as it can without
+  // widening the bands of all other frames.
   const ArrayXd start_errors = autoregression.squared_errors(cut(starts, kChunkFrames));
   Eigen::ArrayXf floors =
       (start_errors / (2 * team.sum(static_cast<double>(count_frames(pieces))))).cast<float>();
+  floors = floors.min((kMostWidening * autoregression.variances().max(0)).cast<float>());
   autoregression.set_variances(floors);
   return floors;
 }

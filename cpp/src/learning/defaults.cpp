@@ -12,7 +12,8 @@ namespace {
 constexpr int kNarrow = 20, kTooWideForVisibleLinks = 2000;  // In columns.
 constexpr double kFramesPerColumnForMoreLags = 500;
 constexpr double kSmallSweep = 3e8;  // Frames × weights.
-constexpr double kManyActiveUnits = 16;
+constexpr double kManyActiveUnits = 16, kDenseRate = 0.08;
+constexpr double kFewestFramesOfPrior = 2000, kFramesToCome = 10'000;
 
 template <class T, class U>
 void unless_set(std::optional<T>& setting, U choice) {
@@ -58,7 +59,7 @@ void choose_batches(Settings& settings, const Network& network, const DataSummar
   unless_set(settings.batch_size, std::max(1.0, std::round(frames / *settings.window)));
 }
 
-void choose_steps(Settings& settings, const DataSummary& survey) {
+void choose_steps(Settings& settings, const DataSummary& survey, bool more_to_come) {
   const bool gaussian = any_gaussian(settings), grey = is_grey(settings, survey);
   const bool adam = settings.optimizer == Optimizer::adam;
   double adam_rate = gaussian || grey ? 0.01 : 0.02;
@@ -68,8 +69,10 @@ void choose_steps(Settings& settings, const DataSummary& survey) {
   const double link_share = gaussian ? 0.1 : 0.2;
   unless_set(settings.link_learning_rate, *settings.learning_rate * (grey ? 1 : link_share));
   // A penalty that falls with the number of frames is a prior of fixed width.
-  unless_set(settings.weight_decay, (grey ? 0.1 : 1.5) / survey.frames);
-  unless_set(settings.link_weight_decay, (grey ? 1 : 15) / survey.frames);
+  const double frames =
+      std::max(survey.frames, more_to_come ? kFramesToCome : kFewestFramesOfPrior);
+  unless_set(settings.weight_decay, (grey ? 0.1 : 1.5) / frames);
+  unless_set(settings.link_weight_decay, (grey ? 1 : 15) / frames);
   // Momentum is the paper's plain rule, and centering would move biases that have no step size.
   unless_set(settings.centering, !gaussian && adam && *settings.learning_rate > 0 &&
                                      survey.visible.mean.sum() > kManyActiveUnits);
@@ -115,10 +118,22 @@ Lags with_input_links(Lags lags, int n_inputs) {
   return lags;
 }
 
-void choose_learning(Settings& settings, const Network& network, const DataSummary& survey) {
+bool starts_from_persistence(const Settings& settings, const DataSummary& survey) {
+  double columns = 0, active = 0;
+  for (Eigen::Index i = 0; i < survey.visible.mean.size(); ++i) {
+    if (settings.visible[i] != Unit::binary) continue;
+    columns += 1;
+    active += survey.visible.mean[i];
+  }
+  // Sparse frames such as chords are better explained by the hidden units from the start.
+  return !has_grey(settings, survey) && active > kDenseRate * columns;
+}
+
+void choose_learning(Settings& settings, const Network& network, const DataSummary& survey,
+                     bool more_to_come) {
   choose_chains(settings, network, survey);
   choose_batches(settings, network, survey);
-  choose_steps(settings, survey);
+  choose_steps(settings, survey, more_to_come);
 }
 
 int epoch_budget(const Settings& settings, const Network& network, const DataSummary& survey,

@@ -17,7 +17,10 @@ void choose_structure(Settings& settings, const DataSummary& survey);
 /// Gives known inputs their links, unless they have some.
 Lags with_input_links(Lags lags, int n_inputs);
 /// Fills in the rest but `epochs`.
-void choose_learning(Settings& settings, const Network& network, const DataSummary& survey);
+void choose_learning(Settings& settings, const Network& network, const DataSummary& survey,
+                     bool more_to_come);
+/// See persistence.hpp.
+bool starts_from_persistence(const Settings& settings, const DataSummary& survey);
 
 /// The most epochs of a run that stops by itself. It counts arithmetic, not time, so that a seed
 /// gives the same model on a slower machine.

@@ -7,6 +7,7 @@
 #include "learning/defaults.hpp"
 #include "learning/epoch_runner.hpp"
 #include "learning/limits.hpp"
+#include "learning/persistence.hpp"
 #include "learning/season.hpp"
 #include "learning/start.hpp"
 #include "learning/validator.hpp"
@@ -24,8 +25,8 @@ constexpr int kEpochsWithoutValidation = 100;
 
 }  // namespace
 
-Learner FitCall::accept(Settings settings, const std::optional<Model>& start,
-                        std::int64_t updates) {
+Learner FitCall::accept(Settings settings, const std::optional<Model>& start, std::int64_t updates,
+                        bool more_to_come) {
   const Network* before = start ? &Access::only_layer(*start, "training") : nullptr;
   Shape shape = measure_columns(data_, team_);
   if (settings.lags && before == nullptr) {  // Before reading what may be gigabytes.
@@ -41,7 +42,7 @@ Learner FitCall::accept(Settings settings, const std::optional<Model>& start,
   Network network = before != nullptr ? continue_from(*before, settings, survey_)
                                       : new_network(settings, survey_, data_);
   check(network);
-  choose_learning(settings, network, survey_);
+  choose_learning(settings, network, survey_, more_to_come);
   Learner learner{std::move(settings), std::move(network)};
   learner.grey = has_grey(learner.settings, survey_);
   learner.state.seed = team_.from_first_rank(seed_or_fresh(seed_));
@@ -49,6 +50,8 @@ Learner FitCall::accept(Settings settings, const std::optional<Model>& start,
   learner.state.variance_floors.setZero(learner.network.n_visible());
   const DataSummary held_out =
       survey(options_.validation, learner.network.layout().shape, team_, job_);
+  require(held_out.frames == 0 || held_out.visible.count.sum() > 0,
+          "validation: every entry is missing");
   learner.state.fingerprint =
       derive(fingerprint_of(learner.settings), survey_.visible.fingerprint,
              survey_.inputs.fingerprint, held_out.visible.fingerprint, team_.ranks());
@@ -94,6 +97,9 @@ void FitCall::initialise(Learner& learner) {
         start_from_autoregression(network, data_, split_.training, first_full_frame_, team_, job_);
   }
   randomise(network, survey_, derive(learner.state.seed, kWeights));
+  if (starts_from_persistence(learner.settings, survey_)) {
+    start_from_persistence(network, data_, split_.training, team_);
+  }
   ResidualBasis(network, job_.threads()).leave(job_);
 }
 

@@ -24,8 +24,10 @@ class FitCall {
   FitCall(const Data& data, const FitOptions& options, const RunOptions& run)
       : data_(data), options_(options), seed_(run.seed), job_(run), team_(options.cluster) {}
 
-  /// A learner for this data, whose parameters are those of `start` or else zero.
-  Learner accept(Settings settings, const std::optional<Model>& start, std::int64_t updates);
+  /// A learner for this data, whose parameters are those of `start` or else zero. With
+  /// `more_to_come`, the data is only the first part of what it will learn from.
+  Learner accept(Settings settings, const std::optional<Model>& start, std::int64_t updates,
+                 bool more_to_come = false);
   /// Refuses data that the network cannot read.
   void check(const Network& network);
   /// Decides which frames are learned from and which are scored.

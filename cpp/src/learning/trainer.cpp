@@ -14,8 +14,8 @@ using core::require;
 
 struct Trainer::State {
   /// Replaces the learner, but only once the data has been accepted.
-  void begin(FitCall& call, bool stops_itself) {
-    Learner fresh = call.accept(requested, start, updates);
+  void begin(FitCall& call, bool stops_itself, bool more_to_come) {
+    Learner fresh = call.accept(requested, start, updates, more_to_come);
     call.divide(fresh, stops_itself);
     if (!start) call.initialise(fresh);
     learner = std::move(fresh);
@@ -50,7 +50,7 @@ Trainer::~Trainer() = default;
 
 void Trainer::fit(const Data& data, const FitOptions& options, const RunOptions& run) {
   FitCall call(data, options, run);
-  state_->begin(call, !state_->requested.epochs);
+  state_->begin(call, !state_->requested.epochs, false);
   call.train(*state_->learner, true);
 }
 
@@ -60,7 +60,7 @@ void Trainer::partial_fit(const Data& data, const FitOptions& options, const Run
     call.check(state_->learner->network);
     call.divide(*state_->learner, false);
   } else {
-    state_->begin(call, false);
+    state_->begin(call, false, true);
   }
   call.train(*state_->learner, false);
 }

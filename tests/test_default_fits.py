@@ -1,0 +1,51 @@
+"""With no settings, a fit comes close to the process that made the data."""
+
+import numpy as np
+import pytest
+
+import trbm
+
+
+def switches(n_frames, n_columns):
+    """Each column flips with probability 0.05."""
+    return np.cumsum(np.random.default_rng(0).random((n_frames, n_columns)) < 0.05, 0) % 2
+
+
+def for_a_while(record):
+    return record["epoch"] < 30
+
+
+@pytest.mark.parametrize("kind", ["trend", "drift", "offsets"])
+def test_bands_have_the_width_of_the_noise(kind):
+    rng = np.random.default_rng(0)
+    X = {
+        "trend": np.arange(500)[None, :, None] + rng.normal(size=(1, 500, 1)),
+        "drift": rng.normal(0.3, 1, (1, 2000, 1)).cumsum(1),
+        "offsets": rng.normal(size=(40, 50, 1)).cumsum(1) + rng.normal(0, 100, (40, 1, 1)),
+    }[kind]
+    model = trbm.TRBM(random_state=0).fit(X, callback=for_a_while)
+    error = (model.predict(X) - X)[:, 3:].std()
+    assert model.forecast(X[0], 1).samples.std() == pytest.approx(error, rel=0.25)
+
+
+def test_lasting_states_are_predicted_to_last():
+    X = switches(1000, 40)
+    model = trbm.TRBM(random_state=0).fit(X[:800], callback=for_a_while)
+    assert np.square(model.predict(X) - X)[800:].mean() < 1.1 * 0.05 * 0.95
+
+
+def test_a_short_cycle_is_learned():
+    X = np.eye(6)[np.arange(120) % 6]
+    assert (trbm.TRBM(random_state=0).fit(X).predict(X) * X).sum(1)[6:].mean() > 0.9
+
+
+def test_a_small_first_batch_does_not_fix_a_large_penalty():
+    X, model = switches(2000, 5), trbm.TRBM(random_state=0)
+    for batch in np.split(X, 50) * 10:
+        model.partial_fit(batch)
+    assert model.score(X) > 1.25 * 5 * (0.05 * np.log(0.05) + 0.95 * np.log(0.95))
+
+
+def test_validation_needs_an_observed_entry():
+    with pytest.raises(ValueError, match="validation: every entry is missing"):
+        trbm.TRBM().fit(switches(50, 3), validation=np.full((10, 3), np.nan))
