@@ -22,13 +22,14 @@ def main() -> None:
     time = np.arange(300)[:, None]
     cycle = (time + 2 * np.arange(18)) % 7 < 2
     frames = np.hstack([cycle, np.sin(0.5 * time)])
-    model = trbm.TRBM(35, lags=2, epochs=40, learning_rate=0.02, n_threads=2, random_state=0)
-    model.fit(frames)
+    model = trbm.TRBM(35, lags=2, gibbs_steps=2, epochs=20, learning_rate=0.02, random_state=0)
+    model.set_params(n_threads=2).fit(frames)
 
-    error = np.mean((model.predict(frames) - frames) ** 2)
+    # Emulated vector arithmetic is thousands of times slower, so the questions are few.
+    error = np.mean((model.predict(frames[:9]) - frames[:9])[2:] ** 2)
     assert error < 0.25 * frames.var(axis=0).mean(), error
-    assert np.isin(model.sample(5, random_state=0)[:, :18], (0, 1)).all()
-    assert np.isfinite(model.score(frames[:3]))
+    assert np.isin(model.sample(5, gibbs_steps=20, random_state=0)[:, :18], (0, 1)).all()
+    assert np.isfinite(model.score(frames[:4], tolerance=2))
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model.safetensors"))
         loaded = trbm.load(Path(folder, "model.safetensors"))

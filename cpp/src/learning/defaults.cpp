@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kNarrow = 20, kTooWideForVisibleLinks = 2000;  // In columns.
 constexpr double kFramesPerColumnForMoreLags = 500;
-constexpr double kSmallSweep = 3e8;  // Frames × weights.
+constexpr double kSmallSweep = 3e9;  // Frames × weights.
 constexpr double kManyActiveUnits = 16, kDenseRate = 0.08;
 constexpr double kFewestFramesOfPrior = 2000, kFramesToCome = 10'000;
 
