@@ -107,16 +107,7 @@ def test_checkpoints_wait_for_their_interval_but_a_bad_folder_does_not(rolls, tm
         quick().fit(rolls, checkpoint=tmp_path)
 
 
-@pytest.fixture
-def ctrl_c_interrupts():
-    """A job that a shell starts in the background inherits an ignored SIGINT."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @posix
-@pytest.mark.usefixtures("ctrl_c_interrupts")
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 @pytest.mark.parametrize("n_threads", [1, 2])
 def test_ctrl_c_inside_an_endless_epoch_leaves_a_usable_model(method, n_threads, rolls):
