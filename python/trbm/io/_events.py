@@ -28,7 +28,7 @@ class EventTable:
 
     def warn(self) -> None:
         for note in self._sheet.notes:
-            warnings.warn(f"{self._path}: {note}", stacklevel=3)
+            warnings.warn(f"{self._path}: {note}", stacklevel=4)
 
     def spikes(self) -> list[tuple[NDArray[Any], Values]]:
         """Units and times, for each trial that has a clock of its own."""

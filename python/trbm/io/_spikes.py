@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from typing import Any, overload
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,11 +11,28 @@ from numpy.typing import ArrayLike, NDArray
 from trbm.io._files import PathLike, naming
 from trbm.io._tables import require_pandas
 
+if TYPE_CHECKING:
+    from trbm.io._events import EventTable
+
+T = TypeVar("T")
 Raster = NDArray[np.uint8]
 Spikes = tuple[NDArray[Any], NDArray[np.float64]]  # units and times
 Span = tuple[Any, float]  # a start, in the caller's precision, and a length in bins
 
 _MOST_CELLS = 1 << 32
+
+
+def _read_events(
+    path: PathLike, decimal: str | None, encoding: str, extract: Callable[["EventTable"], T]
+) -> T:
+    require_pandas()
+    from trbm.io._events import EventTable
+
+    with naming(path):
+        table = EventTable(path, decimal, encoding)
+        events = extract(table)
+    table.warn()
+    return events
 
 
 def read_spikes(
@@ -38,28 +56,14 @@ def read_spike_trials(
 
     Trials come in sorted order. A table whose spikes all share one clock gives a single entry.
     """
-    require_pandas()
-    from trbm.io._events import EventTable
-
-    with naming(path):
-        table = EventTable(path, decimal, encoding)
-        spikes = table.spikes()
-    table.warn()
-    return spikes
+    return _read_events(path, decimal, encoding, lambda table: table.spikes())
 
 
 def read_trials(
     path: PathLike, *, decimal: str | None = None, encoding: str = "utf-8-sig"
 ) -> NDArray[np.float64]:
     """(start, stop) pairs from a table with one trial per row, by name or from two columns."""
-    require_pandas()
-    from trbm.io._events import EventTable
-
-    with naming(path):
-        table = EventTable(path, decimal, encoding)
-        spans = table.spans()
-    table.warn()
-    return spans
+    return _read_events(path, decimal, encoding, lambda table: table.spans())
 
 
 @overload
