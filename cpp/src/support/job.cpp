@@ -1,6 +1,7 @@
 #include "support/job.hpp"
 
 #include <algorithm>
+#include <array>
 #include <exception>
 #include <mutex>
 
@@ -36,23 +37,32 @@ void Job::for_blocks(int rows, int most, Block block) {
   const int balanced = (needed + threads_ - 1) / threads_ * threads_;
   const auto blocks =
       static_cast<std::size_t>(std::max(needed, std::min(balanced, rows / kSmallestBlock)));
-  parallel_for(blocks, [&](std::size_t i, int worker) {
+  parallel_for(blocks, [&](std::size_t task, int worker) {
+    // A worker's own tasks become adjacent blocks, whatever their size.
+    const std::size_t owner = task % threads_;
+    const std::size_t i =
+        owner * (blocks / threads_) + std::min(owner, blocks % threads_) + task / threads_;
     const auto first = static_cast<int>(i * rows / blocks);
     block(first, static_cast<int>((i + 1) * rows / blocks) - first, worker);
   });
 }
 
 void Job::run(std::size_t tasks, Task task, bool polling) {
-  std::atomic<std::size_t> next = 0;
+  const int workers = tasks <= 1 ? 1 : threads_;
+  std::array<std::atomic<std::size_t>, kMaxThreads> next;
+  for (int worker = 0; worker < workers; ++worker) next[worker] = worker;
   std::mutex failure_mutex;
   std::exception_ptr failure;
-  std::size_t failed_task = tasks;
+  std::atomic<std::size_t> failed_task = tasks;
 
   const auto work = [&](int worker) {
     const kernels::DenormalMode flushed(true);
-    while (!ending_) {
-      const std::size_t i = next++;
-      if (i >= tasks) return;
+    for (int emptied = 0; emptied < workers;) {
+      const std::size_t i = next[(worker + emptied) % workers].fetch_add(workers);
+      if (i >= failed_task) {
+        ++emptied;
+        continue;
+      }
       try {
         task(i, worker);
         if (polling) poll();
@@ -69,7 +79,7 @@ void Job::run(std::size_t tasks, Task task, bool polling) {
     }
   };
   // The team keeps its size whatever the number of tasks: OpenMP ends threads that it leaves out.
-  if (threads_ == 1 || tasks <= 1) {
+  if (workers == 1) {
     work(0);
   } else {
     run_on_threads(threads_, work);

@@ -23,7 +23,8 @@ class Job {
   int threads() const { return threads_; }
 
   /// Runs every task, with denormals flushed, and polls between tasks. If some throw, the rest are
-  /// dropped and the exception of the earliest task is rethrown.
+  /// dropped and the exception of the earliest task is rethrown. Task i goes to worker i % threads
+  /// unless another runs out of work, so a task's memory stays in one core's cache between calls.
   void parallel_for(std::size_t tasks, Task task);
   /// The same without polling, for work that must not be left half done.
   void parallel_for_whole(std::size_t tasks, Task task);
