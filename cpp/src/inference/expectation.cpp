@@ -30,9 +30,9 @@ void write_mean(Rows out, ConstRows sums, int sweeps) {
 
 }  // namespace
 
-void limit_guesses(Rows frames) {
+void limit_guesses(Rows frames, float limit) {
   for (int i = 0; i < frames.rows; ++i) {
-    row_of(frames, i) = row_of(frames, i).max(-kLargestGuess).min(kLargestGuess);
+    row_of(frames, i) = row_of(frames, i).max(-limit).min(limit);
   }
 }
 
@@ -69,6 +69,7 @@ void Expectation::average_chains(const ConditionalRbm& rbm, ConstRows observed, 
   gibbs_.settle(rbm, kFirstRound, options);
   options.mean_sum = visible_sums_.all();
   options.scratch = visible_scratch_.all();
+  options.keep_visible = false;
   for (int sweeps = kFirstRound;; sweeps *= 2) {
     set_zero(visible_sums_.all());
     set_zero(hidden_sums_.all());

@@ -10,7 +10,7 @@ namespace trbm::core {
 /// Standardised values that the model makes up itself stay within this, so that unstable links
 /// cannot overflow in a long gap or sample.
 constexpr float kLargestGuess = 1e6F;
-void limit_guesses(Rows frames);
+void limit_guesses(Rows frames, float limit = kLargestGuess);
 
 /// E[v] and E[h] of conditional RBMs given their observed entries: exact where enumeration is
 /// cheap, otherwise means over Gibbs chains that run until they agree. A frame's result follows

@@ -14,14 +14,16 @@ Gibbs::Gibbs(const Network& network, int capacity, bool tabulate)
     : visible_(capacity, network.n_visible()),
       hidden_input_(capacity, network.n_hidden()),
       hidden_(capacity, network.n_hidden()),
+      visible_states_(capacity, network.n_visible()),
       keys_(capacity) {
   chains_.tabulate = tabulate;
 }
 
 void Gibbs::settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& options, bool warm) {
   const int rows = rbm.rows();
-  chains_ = {visible_.top(rows), hidden_input_.top(rows), hidden_.top(rows), keys_.data(),
-             chains_.tabulate};
+  chains_ = {visible_.top(rows), hidden_input_.top(rows),
+             hidden_.top(rows),  visible_states_.top(rows),
+             keys_.data(),       chains_.tabulate};
   ops().means(chains_.visible, rbm.visible_bias(), rbm.network().units());
   if (options.observed.rows > 0) ops().clamp(chains_.visible, options.observed);
   rbm.hidden_input(chains_.visible, chains_.hidden_input);
@@ -32,6 +34,7 @@ void Gibbs::settle(const ConditionalRbm& rbm, int sweeps, const SweepOptions& op
     const float progress = static_cast<float>(done) / (kCoolingShare * static_cast<float>(sweeps));
     const float coolness = std::min(1.0F, first + (1 - first) * progress);
     cooling.temperature = options.temperature / coolness;
+    cooling.keep_visible = done == sweeps;
     rbm.sweep(chains_, cooling);
   }
 }

@@ -28,7 +28,7 @@ class Gibbs {
 
  private:
   Buffer visible_, hidden_input_;
-  BitBuffer hidden_;
+  BitBuffer hidden_, visible_states_;
   std::vector<Key> keys_;
   Chains chains_{};
 };

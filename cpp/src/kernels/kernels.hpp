@@ -96,6 +96,7 @@ struct Kernels {
   void (*sample)(Rows out, ConstRows x, Units units, float temperature, Draw draw);
   /// The states that `sample` gives for binary units and the same draw.
   void (*sample_bits)(Bits out, ConstRows x, float temperature, Draw draw);
+  std::int64_t (*count_bits)(Bits x);
   /// Copies the entries of `observed` that are not NaN.
   void (*clamp)(Rows out, ConstRows observed);
   /// out = x_weight · x + y_weight · y.

@@ -5,7 +5,7 @@
 
 #include "inference/enumeration.hpp"
 #include "inference/filter.hpp"
-#include "model/conditional_rbm.hpp"
+#include "inference/gibbs.hpp"
 
 namespace trbm::core {
 
@@ -23,18 +23,19 @@ class ClampedChains {
 
  private:
   struct Scratch {
-    Buffer visible, means, hidden_input, probabilities;
-    BitBuffer hidden;
-    std::vector<Key> keys;
     std::optional<Enumeration> enumeration;
+    std::optional<Gibbs> gibbs;
+    Buffer means, probabilities;
   };
 
-  void enumerate(const Gaps& gaps, Rows samples, Scratch& scratch) const;
-  void run_chains(const Gaps& gaps, Rows samples, Scratch& scratch) const;
+  Key key_of(const Gaps& gaps, int row, Key key) const;
+  void enumerate(const Gaps& gaps, Key key, Rows samples, Scratch& scratch) const;
+  void run_chains(const Gaps& gaps, Key key, Rows samples, Scratch& scratch) const;
 
   const Network* network_;
   const Filter* filter_;
   int sweeps_;
+  bool exact_;
   std::vector<Scratch> scratch_;  ///< Per worker, from its first gap on.
 };
 

@@ -25,7 +25,8 @@ ContrastiveDivergence::ContrastiveDivergence(const Network& network, BatchShape 
       data_hidden_(filter_.capacity(), network.n_hidden()),
       model_visible_(filter_.capacity(), network.n_visible()),
       model_hidden_(filter_.capacity(), network.n_hidden()),
-      states_(filter_.capacity(), network.n_hidden()),
+      hidden_states_(filter_.capacity(), network.n_hidden()),
+      visible_states_(filter_.capacity(), network.n_visible()),
       keys_(filter_.capacity()),
       squared_errors_(filter_.capacity()) {
   if (rule.reconstruction == Reconstruction::exact) {
@@ -107,11 +108,15 @@ void ContrastiveDivergence::negative_phase(const Block& block, Key key, Job& job
     }
     return rbm.hidden_probabilities(visible, block.of(model_hidden_.all()));
   }
-  Chains chains{block.of(model_visible_.all()), block.of(model_hidden_.all()),
-                block.of(states_.top(filter_.size())), &keys_[block.first],
+  Chains chains{block.of(model_visible_.all()),
+                block.of(model_hidden_.all()),
+                block.of(hidden_states_.top(filter_.size())),
+                block.of(visible_states_.top(filter_.size())),
+                &keys_[block.first],
                 filter_.size() >= kernels::kRowsToTabulate};
   for (int step = 0; step < rule_.gibbs_steps; ++step) {
-    rbm.sweep(chains, {.sample_visible = rule_.reconstruction == Reconstruction::sampled});
+    rbm.sweep(chains, {.sample_visible = rule_.reconstruction == Reconstruction::sampled,
+                       .keep_visible = step + 1 == rule_.gibbs_steps});
     job.poll();
   }
   ops().sigmoid(chains.hidden_input, chains.hidden_input, {});

@@ -74,7 +74,7 @@ class ContrastiveDivergence {
   std::once_flag first_gap_;
   Buffer data_hidden_, model_visible_, model_hidden_;
   Buffer data_residuals_, squares_, gaussian_mask_, variances_;
-  BitBuffer states_;
+  BitBuffer hidden_states_, visible_states_;
   std::vector<Buffer> scratch_;            ///< Per worker.
   std::vector<Enumeration> enumerations_;  ///< Per worker, for exact draws.
   std::vector<Key> keys_;

@@ -1,41 +1,52 @@
 #include "learning/gradient_tiles.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace trbm::core {
 namespace {
 
-constexpr int kTileRows = 128, kTileColumns = 1024, kFramesAtOnce = 256;
+constexpr int kTileRows = 128, kTileColumns = 1024, kTileLinks = 4;
+constexpr int kFewestDenseUnits = 32;
 
 /// Calls `f(first, count)` for even parts of `total` that start at multiples of the padding.
 template <class F>
 void for_parts(int total, int most, const F& f) {
+  const std::int64_t blocks = (total + kernels::kPad - 1) / kernels::kPad;
   const int parts = (total + most - 1) / most;
-  const int size =
-      ((total + parts - 1) / parts + kernels::kPad - 1) / kernels::kPad * kernels::kPad;
-  for (int first = 0; first < total; first += size) f(first, std::min(size, total - first));
+  const auto start = [&](int part) {
+    return std::min(total, static_cast<int>((part * blocks + parts - 1) / parts) * kernels::kPad);
+  };
+  for (int part = 0; part < parts; ++part) f(start(part), start(part + 1) - start(part));
+}
+
+int whole_blocks(int rows) { return std::max(1, rows / kernels::kPad) * kernels::kPad; }
+
+/// The last few links, if they are of one kind at lags that fall by one; or else the last.
+std::span<const Link> last_run(std::span<const Link> links) {
+  std::size_t n = 1;
+  for (; n < std::min<std::size_t>(kTileLinks, links.size()); ++n) {
+    const Link& link = links[links.size() - 1 - n];
+    if (link.source != links.back().source || link.target != links.back().target ||
+        link.lag != links.back().lag + static_cast<int>(n)) {
+      break;
+    }
+  }
+  return links.last(n);
+}
+
+/// Whether a run of `links` has no zeros to skip, and is large enough to gain by sharing products.
+bool shares_products(const Network& network, Layer source, std::size_t links) {
+  const bool dense = source == Layer::hidden ||
+                     (source == Layer::visible && !network.visible_columns().any_binary());
+  return dense && links > 1 && network.layout().shape.size_of(source) >= kFewestDenseUnits;
 }
 
 Rows cleared(Buffer& buffer, int rows, int cols) {
-  const Rows view{buffer.all().data, stride_for(cols), rows, cols};
+  const Rows view = buffer.reshaped(rows, cols);
   std::fill_n(view.data, rows * view.stride, 0.F);
   return view;
-}
-
-/// sum += source' · target, over the frames that count.
-void add_outer_products(Rows sum, ConstRows source, ConstRows target,
-                        const ContrastiveDivergence& batch, Buffer& transposed) {
-  for (int first = 0; first < source.rows; first += kFramesAtOnce) {
-    const int count = std::min(kFramesAtOnce, source.rows - first);
-    const Rows by_unit = transposed.top(source.cols).columns(0, count);
-    ops().transpose(by_unit, source.slice(first, count));
-    for (int frame = 0; frame < count; ++frame) {
-      if (batch.counts(first + frame)) continue;
-      for (int unit = 0; unit < by_unit.rows; ++unit) by_unit.row(unit)[frame] = 0;
-    }
-    ops().product(sum, sum, by_unit, target.slice(first, count));
-  }
 }
 
 /// Adds up the rows for which `wanted(frame)` holds, a run at a time.
@@ -56,8 +67,7 @@ GradientTiles::GradientTiles(const Network& network, int threads) : network_(&ne
   int source_rows = layout.weights.rows;
   for (const Link& link : layout.links)
     source_rows = std::min(kMaxUnits, source_rows + link.matrix.rows);
-  const int height = std::clamp(source_rows / (6 * threads) / kernels::kPad * kernels::kPad,
-                                kernels::kPad, kTileRows);
+  const int height = std::min(whole_blocks(source_rows / (6 * threads)), kTileRows);
 
   for_parts(layout.weights.rows, height, [&](int row, int rows) {
     Tile& tile = tiles_.emplace_back();
@@ -66,32 +76,58 @@ GradientTiles::GradientTiles(const Network& network, int threads) : network_(&ne
     }
     tile.push_back({&layout.weights, nullptr, Layer::hidden, row, rows, 0, layout.weights.cols});
   });
-  const auto add_tiles = [&](const Slot& slot, const Link* link, Layer target) {
+  // Dense sources first and vectors last, so that the threads finish together.
+  for (std::span<const Link> links = layout.links; !links.empty();) {
+    const std::span<const Link> run = last_run(links);
+    add_link_tiles(run, height);
+    links = links.first(links.size() - run.size());
+  }
+  const auto add_vector = [&](const Slot& slot, const Link* link, Layer target) {
     if (slot.rows == 0) return;
-    for_parts(slot.rows, height, [&](int row, int rows) {
-      for_parts(slot.cols, kTileColumns, [&](int col, int cols) {
-        tiles_.push_back({{&slot, link, target, row, rows, col, cols}});
-      });
+    for_parts(slot.cols, kTileColumns, [&](int col, int cols) {
+      tiles_.push_back({{&slot, link, target, 0, 1, col, cols}});
     });
   };
-  // Dense sources first and vectors last, so that the threads finish together.
-  for (auto link = layout.links.rbegin(); link != layout.links.rend(); ++link) {
-    add_tiles(link->matrix, &*link, link->target);
-  }
-  add_tiles(layout.hidden_bias, nullptr, Layer::hidden);
-  add_tiles(layout.visible_bias, nullptr, Layer::visible);
-  for (const Link& link : layout.links) add_tiles(link.initial, &link, link.target);
+  add_vector(layout.hidden_bias, nullptr, Layer::hidden);
+  add_vector(layout.visible_bias, nullptr, Layer::visible);
+  for (const Link& link : layout.links) add_vector(link.initial, &link, link.target);
 
-  const int widest = std::max(kTileColumns, network.n_hidden());
-  scratch_.assign(threads, {Buffer(height, widest + kernels::kPad), Buffer(height, kFramesAtOnce),
-                            Buffer(1, kTileColumns)});
+  int rows = 0, cols = 0, dense_units = 0, dense_cols = 0;
+  for (const Tile& tile : tiles_) {
+    const Region& last = tile.back();
+    rows = std::max(rows, last.rows * (last.link != nullptr ? static_cast<int>(tile.size()) : 1));
+    cols = std::max(cols, last.cols);
+    if (last.link == nullptr || !shares_products(network, last.link->source, tile.size())) continue;
+    dense_units = std::max(dense_units, last.rows);
+    dense_cols = std::max(dense_cols, last.cols);
+  }
+  for (int worker = 0; worker < threads; ++worker) {
+    scratch_.push_back({Buffer(rows, cols), Buffer(1, kTileColumns),
+                        OuterProducts(rows, dense_units, dense_cols)});
+  }
+}
+
+void GradientTiles::add_link_tiles(std::span<const Link> links, int height) {
+  const Link& any = links.front();
+  // Shared products take one link's rows at a time.
+  if (!shares_products(*network_, any.source, links.size())) {
+    height = whole_blocks(height / static_cast<int>(links.size()));
+  }
+  for_parts(any.matrix.rows, height, [&](int row, int rows) {
+    for_parts(any.matrix.cols, kTileColumns, [&](int col, int cols) {
+      Tile& tile = tiles_.emplace_back();
+      for (const Link& link : links) {
+        tile.push_back({&link.matrix, &link, link.target, row, rows, col, cols});
+      }
+    });
+  });
 }
 
 void GradientTiles::sum(const ContrastiveDivergence& batch, Sink sink, Job& job) {
   job.parallel_for_whole(tiles_.size(), [&](std::size_t i, int worker) {
     const Region& last = tiles_[i].back();
     if (last.slot->is_vector) return sum_vector(last, batch, sink, scratch_[worker]);
-    if (last.link != nullptr) return sum_link(last, batch, sink, scratch_[worker]);
+    if (last.link != nullptr) return sum_links(tiles_[i], batch, sink, scratch_[worker]);
     sum_weights(tiles_[i], batch, sink, scratch_[worker]);
   });
 }
@@ -102,14 +138,24 @@ void GradientTiles::replay(Eigen::VectorXf& gradient, Sink sink, Job& job) const
   });
 }
 
-void GradientTiles::sum_link(const Region& region, const ContrastiveDivergence& batch, Sink sink,
-                             Scratch& scratch) const {
-  const Rows sum = cleared(scratch.sum, region.rows, region.cols);
-  const ConstRows source = batch.filter().lagged(region.link->source, region.link->lag);
-  add_outer_products(sum, source.columns(region.row, region.rows),
-                     batch.differences().of(region.target).columns(region.col, region.cols), batch,
-                     scratch.transposed);
-  sink(region, sum);
+void GradientTiles::sum_links(const Tile& tile, const ContrastiveDivergence& batch, Sink sink,
+                              Scratch& scratch) const {
+  const Region& any = tile.front();
+  const auto n = static_cast<int>(tile.size());
+  std::array<ConstRows, kTileLinks> lagged;
+  for (int i = 0; i < n; ++i) {
+    lagged[i] =
+        batch.filter().lagged(any.link->source, tile[i].link->lag).columns(any.row, any.rows);
+  }
+  const std::span<const ConstRows> sources(lagged.data(), n);
+  const ConstRows target = batch.differences().of(any.target).columns(any.col, any.cols);
+  const Rows sum = cleared(scratch.sum, n * any.rows, any.cols);
+  if (shares_products(*network_, any.link->source, n)) {
+    scratch.products.add_dense_lags(sum, sources, target, batch);
+  } else {
+    scratch.products.add(sum, sources, target, batch);
+  }
+  for (int i = 0; i < n; ++i) sink(tile[i], OuterProducts::part(sum, i, n));
 }
 
 void GradientTiles::sum_weights(const Tile& tile, const ContrastiveDivergence& batch, Sink sink,
@@ -117,11 +163,12 @@ void GradientTiles::sum_weights(const Tile& tile, const ContrastiveDivergence& b
   const Region& region = tile.back();
   const Differences& d = batch.differences();
   const Rows sum = cleared(scratch.sum, region.rows, region.cols);
-  add_outer_products(sum, d.model_visible.columns(region.row, region.rows), d.model_hidden, batch,
-                     scratch.transposed);
+  const auto add = [&](ConstRows visible, ConstRows hidden) {
+    scratch.products.add(sum, std::array{visible.columns(region.row, region.rows)}, hidden, batch);
+  };
+  add(d.model_visible, d.model_hidden);
   ops().mix(sum, -1, sum, 0, sum);
-  add_outer_products(sum, d.data_visible.columns(region.row, region.rows), d.data_hidden, batch,
-                     scratch.transposed);
+  add(d.data_visible, d.data_hidden);
 
   if (network_->layout().shape.gaussian) {
     const Rows variance = cleared(scratch.vector, 1, region.rows);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "learning/contrastive_divergence.hpp"
+#include "learning/outer_products.hpp"
 
 namespace trbm::core {
 
@@ -36,11 +38,13 @@ class GradientTiles {
  private:
   using Tile = std::vector<Region>;
   struct Scratch {
-    Buffer sum, transposed, vector;
+    Buffer sum, vector;
+    OuterProducts products;
   };
 
-  void sum_link(const Region& region, const ContrastiveDivergence& batch, Sink sink,
-                Scratch& scratch) const;
+  void add_link_tiles(std::span<const Link> links, int height);
+  void sum_links(const Tile& tile, const ContrastiveDivergence& batch, Sink sink,
+                 Scratch& scratch) const;
   void sum_weights(const Tile& tile, const ContrastiveDivergence& batch, Sink sink,
                    Scratch& scratch) const;
   void sum_vector(const Region& region, const ContrastiveDivergence& batch, Sink sink,

@@ -48,6 +48,8 @@ class Buffer {
   ConstRows all() const { return {values_.data(), values_.cols(), rows(), cols_}; }
   Rows top(int count) { return all().slice(0, count); }
   ConstRows top(int count) const { return all().slice(0, count); }
+  /// The same memory as a matrix that is no larger, with whatever is left in it and its padding.
+  Rows reshaped(int rows, int cols) { return {values_.data(), stride_for(cols), rows, cols}; }
 
  private:
   using Storage = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;

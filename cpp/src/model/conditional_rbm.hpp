@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "model/buffer.hpp"
 #include "model/network.hpp"
@@ -13,9 +14,11 @@ struct Chains {
   Rows visible;
   Rows hidden_input;  ///< b_t + visible · up. A sweep starts from it and leaves it up to date.
   Bits hidden;
-  const Key* keys;          ///< One per chain.
-  bool tabulate;            ///< See Kernels::bit_product.
-  std::uint64_t draws = 0;  ///< How many each key has made.
+  Bits visible_states;         ///< Room for sweeps that leave `visible` unfinished.
+  const Key* keys;             ///< One per chain.
+  bool tabulate;               ///< See Kernels::bit_product.
+  std::uint64_t draws = 0;     ///< How many each key has made.
+  std::optional<bool> sparse;  ///< Whether few visibles were on, when a sweep first looked.
 
   Draw next_draw() { return {keys, draws++}; }
 };
@@ -26,6 +29,7 @@ struct SweepOptions {
   Rows mean_sum;               ///< If given, E[v | h] of each sweep is added to it...
   Rows scratch;                ///< ...by way of these rows.
   float temperature = 1;
+  bool keep_visible = true;  ///< Otherwise only the next sweep reads the result.
 };
 
 /// The RBMs of a block of frames: shared weights, and one row of biases a_t and b_t per frame.
@@ -55,6 +59,8 @@ class ConditionalRbm {
   void sweep(Chains& chains, const SweepOptions& options = {}) const;
 
  private:
+  bool pass_up_as_bits(Chains& chains, float temperature, Draw draw) const;
+
   const Network* network_;
   ConstRows visible_bias_, hidden_bias_;
 };

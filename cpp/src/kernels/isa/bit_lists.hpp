@@ -52,6 +52,22 @@ struct Mask {
     return count();
   }
 
+  /// The same for a row of bits.
+  TRBM_INLINE int assign_bits(const std::uint32_t* x, int cols) {
+    TRBM_UNROLL
+    for (int w = 0; w < kWords; ++w, x += 2) {
+      words[w] = w * 64 < cols ? x[0] : 0;
+      if (w * 64 + 32 < cols) words[w] |= std::uint64_t{x[1]} << 32U;
+    }
+    return count();
+  }
+
+  TRBM_INLINE Mask operator|(const Mask& other) const {
+    Mask either;
+    for (int w = 0; w < kWords; ++w) either.words[w] = words[w] | other.words[w];
+    return either;
+  }
+
   TRBM_INLINE int count() const {
     int total = 0;
     for (const std::uint64_t word : words) total += __builtin_popcountll(word);

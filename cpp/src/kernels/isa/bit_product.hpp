@@ -7,10 +7,10 @@
 
 namespace trbm::kernels::TRBM_ISA {
 
-/// A table holds, for each four bits, the 16 sums of their matrix rows. At 16 KB at most, it stays
-/// in the first-level cache beside the rows that use it, so a row costs one load per four bits.
+/// A table holds, for each four bits, the 16 sums of their matrix rows. At 32 KB at most, it stays
+/// in the first-level cache, so a row costs one load per four bits.
 constexpr int kTableVectors = kWidth == 4 ? 4 : 2;
-constexpr int kNibbles = kWidth == 16 ? 8 : 16;
+constexpr int kNibbles = 16;
 constexpr int kRowsPerTable = 256;
 constexpr int kFarColumns = 2048;  // Wider operands do not stay in cache between calls.
 
@@ -66,18 +66,19 @@ TRBM_INLINE void look_up_rows(const SumTable<kVectors>& table, int nibbles, cons
   for (int r = 0; r < kRows; ++r) {
     const std::uint32_t* words = rows.x[first + r] + word;
     bits[r] = words[0];
-    if (kNibbles > 8 && nibbles > 8) std::memcpy(&bits[r], words, 8);
+    if (nibbles > 8) std::memcpy(&bits[r], words, 8);
     bits[r] = bits[r] << kScale | bits[r] >> (64 - kScale);
     TRBM_UNROLL
     for (int n = 0; n < kVectors; ++n) sums[r][n] = load(from[first + r] + column + n * kWidth);
   }
+  const std::uint64_t mask = opaque(std::uint64_t{15} << kScale);
   const char* entries = reinterpret_cast<const char*>(table);
   const char* end = entries + nibbles * sizeof table[0];
   TRBM_KEEP_LOOP  // Unrolled, GCC would finish one row before it starts the next.
       do {
     TRBM_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const Vec* entry = reinterpret_cast<const Vec*>(entries + (~bits[r] & (15U << kScale)));
+      const Vec* entry = reinterpret_cast<const Vec*>(entries + (~bits[r] & mask));
       bits[r] = bits[r] >> 4 | bits[r] << 60;
       TRBM_UNROLL
       for (int n = 0; n < kVectors; ++n) sums[r][n] = add(sums[r][n], entry[n]);
@@ -95,7 +96,8 @@ TRBM_INLINE void look_up_rows(const SumTable<kVectors>& table, int nibbles, cons
 
 template <int kVectors>
 EIGEN_DONT_INLINE void look_up_columns(const LookUps& rows, const ConstRows& matrix, int column) {
-  constexpr int kRowsAtOnce = 8 / kVectors;  // Enough independent sums to keep the adders busy.
+  // Enough independent sums to keep the adders busy.
+  constexpr int kRowsAtOnce = least(8, (kRegisters == 32 ? 12 : 8) / kVectors);
   alignas(64) SumTable<kVectors> table;
   const int count = rows.rows;
   for (int unit = 0; unit < rows.units; unit += 4 * kNibbles) {
@@ -144,18 +146,24 @@ inline void sum_active_rows(Rows out, ConstRows base, Bits x, ConstRows matrix) 
   Group group;
   group.stride = matrix.stride;
   group.dense = false;
-  group.x[0] = kOnes.values;
-  for (int i = 0; i < out.rows; ++i) {
-    group.out[0] = row(out, i);
-    group.base[0] = base.data == nullptr ? nullptr : row(base, i);
+  for (const float*& factors : group.x) factors = kOnes.values;
+  for (int first = 0; first < out.rows; first += kGroupRows) {
+    const int rows = least(kGroupRows, out.rows - first);
     for (int k = 0; k < x.cols; k += kChunk) {
       const int depth = least(kChunk, x.cols - k);
-      Mask mask{};
-      std::memcpy(mask.words, row(x, i) + k / 32, ceil_div(depth, 32) * sizeof(std::uint32_t));
+      for (int r = 0; r < rows; ++r) {
+        group.out[r] = row(out, first + r);
+        group.base[r] = base.data == nullptr ? nullptr : row(base, first + r);
+        if (k > 0) group.base[r] = group.out[r];
+        Mask mask;
+        if (8 * mask.assign_bits(row(x, first + r) + k / 32, depth) < depth) {
+          group.lists[r].assign_few(mask, depth);
+        } else {
+          group.lists[r].assign(mask, depth);
+        }
+      }
       group.matrix = matrix.data + k * matrix.stride;
-      group.lists[0].assign(mask, depth);
-      multiply_rows<1>(group, 1, ceil_div(out.cols, kWidth));
-      group.base[0] = group.out[0];
+      multiply_rows<1>(group, 0, rows, ceil_div(out.cols, kWidth));
     }
   }
 }

@@ -11,7 +11,7 @@
 
 namespace trbm::kernels::TRBM_ISA {
 
-constexpr int kGroupRows = kRegisters == 32 ? 8 : 4;
+constexpr int kGroupRows = kRegisters == 32 ? 8 : 4, kFewestTogether = 4;
 constexpr int kColumnBlock = 1024;
 constexpr int kCachedFloats = 96 * 1024;  // Of the matrix, to stay in the second-level cache.
 
@@ -89,10 +89,11 @@ TRBM_INLINE void multiply_tile(const Group& group, int first_row, int column) {
   }
 }
 
-/// `tiles` tiles side by side, for each kRows of the group's `rows`.
+/// `tiles` tiles side by side, for each kRows of `rows` rows from `first` on.
 template <int kRows, int kVectors>
-EIGEN_DONT_INLINE void multiply_tiles(const Group& group, int rows, int column, int tiles) {
-  for (int r = 0; r < (kRows > 1 ? 1 : rows); ++r) {
+EIGEN_DONT_INLINE void multiply_tiles(const Group& group, int first, int rows, int column,
+                                      int tiles) {
+  for (int r = first; r < first + (kRows > 1 ? 1 : rows); ++r) {
     if (group.lists[r].count == 0 && group.base[r] == group.out[r]) continue;
     for (int tile = 0; tile < tiles; ++tile) {
       multiply_tile<kRows, kVectors>(group, r, column + tile * kVectors * kWidth);
@@ -101,14 +102,14 @@ EIGEN_DONT_INLINE void multiply_tiles(const Group& group, int rows, int column, 
 }
 
 template <int kRows, int kVectors = tile_vectors(kRows)>
-TRBM_INLINE void multiply_tiles_of(int vectors, const Group& group, int rows, int column,
+TRBM_INLINE void multiply_tiles_of(int vectors, const Group& group, int first, int rows, int column,
                                    int tiles) {
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) {
-      return multiply_tiles_of<kRows, kVectors - 1>(vectors, group, rows, column, tiles);
+      return multiply_tiles_of<kRows, kVectors - 1>(vectors, group, first, rows, column, tiles);
     }
   }
-  if (tiles > 0) multiply_tiles<kRows, kVectors>(group, rows, column, tiles);
+  if (tiles > 0) multiply_tiles<kRows, kVectors>(group, first, rows, column, tiles);
 }
 
 /// Calls `tile(first, count)` for even parts of `total`, of at most kMost.
@@ -126,44 +127,73 @@ TRBM_INLINE void for_even_parts(int total, const F& tile) {
 
 /// Cuts the columns into even tiles of kRows rows.
 template <int kRows>
-TRBM_INLINE void multiply_rows(const Group& group, int rows, int vectors) {
+TRBM_INLINE void multiply_rows(const Group& group, int first, int rows, int vectors) {
   const int tiles = ceil_div(vectors, tile_vectors(kRows));
   const int size = ceil_div(vectors, tiles), narrower = tiles * size - vectors;
-  multiply_tiles_of<kRows>(size, group, rows, 0, tiles - narrower);
+  multiply_tiles_of<kRows>(size, group, first, rows, 0, tiles - narrower);
   if (narrower == 0) return;
-  multiply_tiles_of<kRows>(size - 1, group, rows, (tiles - narrower) * size * kWidth, narrower);
+  multiply_tiles_of<kRows>(size - 1, group, first, rows, (tiles - narrower) * size * kWidth,
+                           narrower);
 }
 
 template <int kRows = kGroupRows>
-void multiply_together(const Group& group, int rows, int vectors) {
+void multiply_together(const Group& group, int first, int rows, int vectors) {
   if constexpr (kRows > 1) {
-    if (rows < kRows) return multiply_together<kRows - 1>(group, rows, vectors);
+    if (rows < kRows) return multiply_together<kRows - 1>(group, first, rows, vectors);
   }
-  multiply_rows<kRows>(group, rows, vectors);
+  multiply_rows<kRows>(group, first, rows, vectors);
 }
 
-/// Multiplies `rows` rows of `depth` columns, together or one by one.
+/// Multiplies rows together, visiting the columns that `any` marks.
+inline void multiply_marked(Group& group, int first, int rows, const Mask& any, int depth,
+                            int vectors) {
+  // Walking a list costs about as much as an eighth more columns.
+  group.dense = 8 * any.count() > 7 * depth;
+  group.lists[first].count = depth;
+  if (!group.dense) group.lists[first].assign(any, depth);
+  multiply_together(group, first, rows, vectors);
+}
+
+/// Multiplies `rows` rows of `depth` columns: together, in two halves or one by one.
 inline void multiply_group(Group& group, int rows, int depth, int vectors) {
   Mask masks[kGroupRows];
   int nonzeros = masks[0].assign_nonzeros(group.x[0], depth);
-  Mask any = masks[0];
-  if (nonzeros < depth) {
-    for (int r = 1; r < rows; ++r) {
-      nonzeros += masks[r].assign_nonzeros(group.x[r], depth);
-      for (int w = 0; w < Mask::kWords; ++w) any.words[w] |= masks[r].words[w];
-    }
-    // A row on its own loads a vector for each multiplication, which costs about three.
-    if (3 * nonzeros < rows * any.count()) {
-      for (int r = 0; r < rows; ++r) group.lists[r].assign_few(masks[r], depth);
-      group.dense = false;
-      return multiply_rows<1>(group, rows, vectors);
+  if (nonzeros == depth) return multiply_marked(group, 0, rows, masks[0], depth, vectors);
+
+  const int half = least(rows, kFewestTogether);
+  Mask lower = masks[0], upper{};
+  for (int r = 1; r < rows; ++r) {
+    nonzeros += masks[r].assign_nonzeros(group.x[r], depth);
+    if (r < half) {
+      lower = lower | masks[r];
+    } else {
+      upper = upper | masks[r];
     }
   }
-  // Walking a list costs about as much as an eighth more columns.
-  group.dense = 8 * any.count() > 7 * depth;
-  group.lists[0].count = depth;
-  if (!group.dense) group.lists[0].assign(any, depth);
-  multiply_together(group, rows, vectors);
+  // Fewer rows load more vectors for each multiplication.
+  const int together = 8 * rows * (lower | upper).count();
+  const int in_halves = 9 * (half * lower.count() + (rows - half) * upper.count());
+  if (24 * nonzeros < least(together, in_halves)) {
+    for (int r = 0; r < rows; ++r) group.lists[r].assign_few(masks[r], depth);
+    group.dense = false;
+    multiply_rows<1>(group, 0, rows, vectors);
+  } else if (in_halves < together) {
+    multiply_marked(group, 0, half, lower, depth, vectors);
+    multiply_marked(group, half, rows - half, upper, depth, vectors);
+  } else {
+    multiply_marked(group, 0, rows, lower | upper, depth, vectors);
+  }
+}
+
+/// Whole groups, so that rows which belong together stay together, but never a tiny last one.
+template <class F>
+TRBM_INLINE void for_groups(int total, const F& group) {
+  for (int first = 0, rows = 0; first < total; first += rows) {
+    const int left = total - first;
+    rows =
+        left > kGroupRows && left < 3 * kGroupRows / 2 ? left - left / 2 : least(left, kGroupRows);
+    group(first, rows);
+  }
 }
 
 inline void product(Rows out, ConstRows base, ConstRows x, ConstRows matrix) {
@@ -176,7 +206,7 @@ inline void product(Rows out, ConstRows base, ConstRows x, ConstRows matrix) {
     const int chunk = ceil_div(ceil_div(x.cols, chunks), 16) * 16;
     for (int k = 0; k < x.cols; k += chunk) {
       group.matrix = matrix.data + k * matrix.stride + column;
-      for_even_parts<kGroupRows>(out.rows, [&](int first, int rows) {
+      for_groups(out.rows, [&](int first, int rows) {
         for (int r = 0; r < rows; ++r) {
           group.out[r] = row(out, first + r) + column;
           group.x[r] = row(x, first + r) + k;

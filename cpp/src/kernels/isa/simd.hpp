@@ -39,18 +39,20 @@ constexpr int kRegisters = 16;
 TRBM_INLINE constexpr int least(int a, int b) { return a < b ? a : b; }
 TRBM_INLINE constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
 
+/// Keeps a value in one register. GCC would derive each vector's address from its parts.
 template <class T>
-TRBM_INLINE T* row(const View<T>& view, int i) {
-  return view.data + (view.index != nullptr ? view.index[i] : i) * view.stride;
+TRBM_INLINE T opaque(T value) {
+#if defined(__GNUC__)
+  asm("" : "+r"(value));
+#endif
+  return value;
 }
 
-/// Keeps an address in one register. GCC would derive each vector's address from its parts.
+/// Opaque, or GCC would vectorise loops over rows with a masked load from a null list: a slow
+/// fault.
 template <class T>
-TRBM_INLINE T* opaque(T* address) {
-#if defined(__GNUC__)
-  asm("" : "+r"(address));
-#endif
-  return address;
+TRBM_INLINE T* row(const View<T>& view, int i) {
+  return opaque(view.data + (view.index != nullptr ? view.index[i] : i) * view.stride);
 }
 
 /// Starts to bring `count` floats that are needed later into the second-level cache.

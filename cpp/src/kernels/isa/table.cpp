@@ -22,6 +22,7 @@ constinit const Kernels kTable = {
     .means = means,
     .sample = sample,
     .sample_bits = sample_bits,
+    .count_bits = count_bits,
     .clamp = clamp,
     .mix = mix,
     .multiply = multiply,

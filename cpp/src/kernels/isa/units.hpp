@@ -83,6 +83,15 @@ TRBM_FLATTEN inline void sample_bits(Bits out, ConstRows x, float temperature, D
   }
 }
 
+inline std::int64_t count_bits(Bits x) {
+  std::int64_t total = 0;
+  for (int i = 0; i < x.rows; ++i) {
+    const std::uint32_t* words = row(x, i);
+    for (int w = 0; w < ceil_div(x.cols, 32); ++w) total += __builtin_popcount(words[w]);
+  }
+  return total;
+}
+
 inline void clamp(Rows out, ConstRows observed) {
   for (int i = 0; i < out.rows; ++i) {
     float* free = row(out, i);
