@@ -126,6 +126,35 @@ def test_gradient_at_odd_sizes(size, density, grey, reconstruction):
         assert_allclose(value, expected, atol=1e-5, err_msg=key)
 
 
+@pytest.mark.parametrize("lags", [[1, 2], [2, 3, 4], [1, 2, 3, 4], [1, 2, 3, 4, 5, 6, 9]], ids=str)
+@pytest.mark.parametrize("lengths", [[1, 30, 2, 19, 5], [1203], [3] * 300], ids=len)
+def test_gradient_of_neighbouring_lags(lags, lengths):
+    """They share their products, in runs of frames that the sequences' ends cut short."""
+    links = [f"{kind}.{lag}" for kind in ("vv", "vh", "hh", "hv") for lag in lags]
+    reference = saturated_reference(links, (37, 67), 0.3)
+    X, _, _ = ragged(reference, lengths, density=0.2)
+    found = model_of(reference, gibbs_steps=3).gradient(X, random_state=0)
+    parts = [reference.gradient(x) for x in X]
+    for key, value in found.items():
+        expected = np.average([part[key] for part in parts], 0, lengths)
+        assert_allclose(value, expected, atol=1e-5, err_msg=key)
+
+
+@pytest.mark.parametrize("lags", [[1, 2], [1, 2, 3], [3, 4, 5, 6]], ids=str)
+def test_gradient_of_neighbouring_gaussian_lags_leaves_out_empty_frames(lags):
+    reference = random_reference(0, "gaussian", [f"vv.{lag}" for lag in lags], 37, spread=0.05)
+    reference.parameters["weights"][:] = 0  # a reconstruction is then the prediction
+    x = random_frames(reference, 200)
+    x[[20, 23, 24, 91, 199]] = np.nan
+    model = model_of(reference, gibbs_steps=1, reconstruction="mean")
+    z, predicted = reference.standardise(x), reference.standardise(model.predict(x))
+    pull = np.nan_to_num(z - predicted) * np.exp(-reference.parameters["log_variance"])
+    z = np.where(np.isnan(z), predicted, z)
+    found = model.gradient(x, random_state=0)
+    for lag in lags:
+        assert_allclose(found[f"vv.{lag}"], z[:-lag].T @ pull[lag:] / 195, atol=1e-5)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_history_carries_over_windows(seed):
     rng = np.random.default_rng(seed)
@@ -177,8 +206,10 @@ def test_an_rtrbm_ascends_its_likelihood(units):
 
 
 @pytest.mark.parametrize("sweeps", [1, 2, 3])
-def test_cd_k_makes_k_sweeps(sweeps):
+@pytest.mark.parametrize("sparsity", [0, 4])
+def test_cd_k_makes_k_sweeps(sweeps, sparsity):
     reference = random_reference(5, links=(), n_visible=4, spread=2.0)
+    reference.parameters["visible_bias"] -= sparsity
     x, rbm, frames = np.array([[1.0, 0, 0, 1]]), reference.rbm(0, {}), binary_states(4)
     up = np.array([rbm.posterior(frame) for frame in frames])
     down = np.exp(frames @ (rbm.a + rbm.drive).T).T

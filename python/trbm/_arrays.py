@@ -57,7 +57,8 @@ def as_numbers(value: Any, what: str) -> Array:
     if array.dtype.kind not in "biuf":
         held = type(value).__name__ if array.ndim == 0 else array.dtype
         raise TypeError(f"{what} must be an array of real numbers, not {held}")
-    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+    # The first test spares plain arrays the import of numpy.ma, which is slow.
+    if value is not array and isinstance(value, np.ma.MaskedArray) and value.mask.any():
         array = np.where(value.mask, np.nan, array)
     if array.dtype.kind == "b":
         return array.view(np.uint8)

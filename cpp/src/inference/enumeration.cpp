@@ -96,7 +96,7 @@ double Enumeration::solve(const ConditionalRbm& rbm, int row, const float* obser
     anchor_[i] = anchor_of(columns, rbm.visible_bias().row(row), observed, i);
     if (is_free(observed, i)) (columns.is_gaussian(i) ? free_gaussian_ : free_binary_).push_back(i);
   }
-  visible_bias_ = row_of(rbm.visible_bias(), row).cast<double>();
+  visible_bias_ = row_of(rbm.visible_bias(), row).unaryExpr(kWiden);
   const double constant = fold(rbm, row, observed, temperature_, hidden_bias_);
 
   form_.topRows(plan_.bits).setZero();
@@ -235,7 +235,7 @@ void Enumeration::gaussian_moments(float* mean, float* variance) {
   const ConstRows weights = (*network_)[network_->layout().weights];
   if (variance != nullptr) listed_covariance();
   for (const int i : free_gaussian_) {
-    const auto w = row_of(weights, i).cast<double>().matrix();
+    const auto w = row_of(weights, i).unaryExpr(kWiden).matrix();
     if (mean != nullptr) mean[i] += static_cast<float>(w.dot(listed_mean_.head(plan_.bits)));
     if (variance == nullptr) continue;
     double spread = 0;

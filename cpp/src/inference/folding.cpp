@@ -12,12 +12,12 @@ double fold(const ConditionalRbm& rbm, int row, const float* observed, double te
   const float* visible_bias = rbm.visible_bias().row(row);
   const float* precisions = network.precision().data;
 
-  hidden_bias = row_of(rbm.hidden_bias(), row).cast<double>();
+  hidden_bias = row_of(rbm.hidden_bias(), row).unaryExpr(kWiden);
   double constant = 0;
   for (int i = 0; i < columns.size(); ++i) {
     const double anchor = anchor_of(columns, visible_bias, observed, i);
     const double precision = precisions[i];
-    if (anchor != 0) hidden_bias += anchor * precision * row_of(weights, i).cast<double>();
+    if (anchor != 0) hidden_bias += anchor * precision * row_of(weights, i).unaryExpr(kWiden);
     if (!columns.is_gaussian(i)) {
       constant += anchor * visible_bias[i] / temperature;
     } else if (is_free(observed, i)) {

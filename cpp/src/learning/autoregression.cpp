@@ -193,7 +193,7 @@ class Autoregression {
         ops().product(products.all().slice(first, count), {}, by_predictor.slice(first, count),
                       rows);
         for (int k = first; k < first + count; ++k) {
-          folds[c % 2].col(k).array() += row_of(products.all(), k).cast<double>();
+          folds[c % 2].col(k).array() += row_of(products.all(), k).unaryExpr(kWiden);
         }
       });
     }

@@ -41,7 +41,7 @@ Tensors gradient(const Model& model, const Data& data, const Settings& settings,
           const ConstRows place = region.in(network.values());
           for (int i = 0; i < sum.rows; ++i) {
             total.segment(place.row(i) - network.values().data(), sum.cols).array() +=
-                row_of(sum, i).cast<double>();
+                row_of(sum, i).unaryExpr(kWiden);
           }
         },
         job);

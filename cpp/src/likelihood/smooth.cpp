@@ -70,7 +70,7 @@ class Genealogy {
   void settle_oldest() {
     const auto& states = open_.front().states;
     for (Eigen::Index unit = 0; unit < states.rows(); ++unit) {
-      const double mean = (states.row(unit).transpose().cast<double>() * descendants_).sum();
+      const double mean = (states.row(unit).transpose().unaryExpr(kWiden) * descendants_).sum();
       (*out_)(settled_, unit) = static_cast<float>(mean);
     }
     ++settled_;

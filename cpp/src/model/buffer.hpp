@@ -28,6 +28,9 @@ inline auto row_of(ConstRows rows, int i) {
   return Eigen::Map<const Eigen::ArrayXf>(rows.row(i), rows.cols);
 }
 
+/// For `unaryExpr`. Eigen's own cast to double stalls on every half vector of SSE.
+inline constexpr auto kWiden = [](float x) { return static_cast<double>(x); };
+
 inline void copy(Rows out, ConstRows x) {
   for (int i = 0; i < out.rows; ++i) row_of(out, i) = row_of(x, i);
 }

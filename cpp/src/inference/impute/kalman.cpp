@@ -54,7 +54,7 @@ class KalmanSmoother {
         n_hidden_(network_.n_hidden()),
         history_(network_, 1),
         solver_(network_),
-        up_(matrix_of(network_.up()).cast<double>()),
+        up_(matrix_of(network_.up()).unaryExpr(kWiden)),
         frame_(1, n_visible_),
         visible_bias_(1, n_visible_),
         hidden_bias_(1, n_hidden_) {}
@@ -94,7 +94,7 @@ class KalmanSmoother {
       for (const Link& link : network_.layout().links) {
         if (link.source != unknown.layer || link.lag != age(unknown)) continue;
         slopes.row(k).segment(link.target == Layer::visible ? 0 : n_visible_, link.matrix.cols) =
-            row_of(network_[link.matrix], unknown.unit).cast<double>().transpose();
+            row_of(network_[link.matrix], unknown.unit).unaryExpr(kWiden).transpose();
       }
     }
     return slopes;
@@ -138,7 +138,7 @@ class KalmanSmoother {
     }
     const Eigen::LLT<MatrixXd> factor(frame_covariance(seen, seen));
     if (seen.empty() || factor.info() != Eigen::Success) return;
-    const VectorXd surprise = row_of(frame_.all(), 0).cast<double>().matrix() - moments.mean;
+    const VectorXd surprise = row_of(frame_.all(), 0).unaryExpr(kWiden).matrix() - moments.mean;
     const MatrixXd whitened = factor.matrixL().solve(MatrixXd(with_frame(all, seen).transpose()));
     const VectorXd shift = whitened.transpose() * factor.matrixL().solve(VectorXd(surprise(seen)));
     covariance_.noalias() -= whitened.transpose() * whitened(all, carried_);
@@ -193,7 +193,7 @@ class KalmanSmoother {
     const MatrixXd carried_with_input = with_input(carried_, all);
     const ArrayXd variance = carried_with_input.cwiseProduct(slopes).colwise().sum();
     const ArrayXd flatten = damping(variance);
-    const ArrayXd means = (row_of(hidden, 0).cast<double>() * flatten).logistic();
+    const ArrayXd means = (row_of(hidden, 0).unaryExpr(kWiden) * flatten).logistic();
     const VectorXd rates = means * (1 - means) * flatten;
     row_of(hidden, 0) = means.cast<float>();
     if (!carries_hiddens(network_)) return;

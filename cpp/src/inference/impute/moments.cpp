@@ -32,13 +32,13 @@ MatrixXd standard_points(int dimensions) {
   return MatrixXd(points * points.transpose() / kPoints).llt().matrixL().solve(points);
 }
 
-VectorXd vector_of(ConstRows row) { return row_of(row, 0).cast<double>(); }
+VectorXd vector_of(ConstRows row) { return row_of(row, 0).unaryExpr(kWiden); }
 
 }  // namespace
 
 MomentSolver::MomentSolver(const Network& network)
     : network_(&network),
-      weights_(matrix_of(network[network.layout().weights]).cast<double>()),
+      weights_(matrix_of(network[network.layout().weights]).unaryExpr(kWiden)),
       precision_(vector_of(network.precision())),
       gibbs_(network, kChains, true) {
   const int n_visible = network.n_visible(), n_hidden = network.n_hidden();
@@ -102,8 +102,8 @@ VectorXd MomentSolver::add_shares(const VectorXd& field) {
   state_weights_ = state_weights_.exp();
   state_weights_ *= 1 / state_weights_.sum();
   shares_ += state_weights_;
-  const VectorXd low_shares = state_weights_.rowwise().sum().cast<double>();
-  const VectorXd high_shares = state_weights_.colwise().sum().cast<double>();
+  const VectorXd low_shares = state_weights_.rowwise().sum().unaryExpr(kWiden);
+  const VectorXd high_shares = state_weights_.colwise().sum().unaryExpr(kWiden);
   VectorXd on(field.size());
   on << low_.transpose() * low_shares, high_.transpose() * high_shares;
   return on;
@@ -112,7 +112,7 @@ VectorXd MomentSolver::add_shares(const VectorXd& field) {
 /// The sum over states of share · h'h.
 MatrixXd MomentSolver::hidden_products() const {
   const Eigen::Index n_low = low_.cols(), n_high = high_.cols();
-  const MatrixXd shares = shares_.cast<double>();
+  const MatrixXd shares = shares_.unaryExpr(kWiden);
   const VectorXd low_shares = shares.rowwise().sum(), high_shares = shares.colwise().sum();
   MatrixXd sums(n_low + n_high, n_low + n_high);
   sums.topLeftCorner(n_low, n_low) = low_.transpose() * low_shares.asDiagonal() * low_;
@@ -143,8 +143,8 @@ const FrameMoments& MomentSolver::sample(const ConditionalRbm& rbm, Key key) {
   ops().product(hidden_products_.all(), {}, transposed_.all(), states_.all());
 
   moments_.mean = vector_of(mean);
-  moments_.covariance = matrix_of(visible_products_.all()).cast<double>() / kSamples;
-  moments_.cross = matrix_of(hidden_products_.all()).transpose().cast<double>() / kSamples;
+  moments_.covariance = matrix_of(visible_products_.all()).unaryExpr(kWiden) / kSamples;
+  moments_.cross = matrix_of(hidden_products_.all()).transpose().unaryExpr(kWiden) / kSamples;
   for (int i = 0; i < network_->n_visible(); ++i) {
     if (network_->visible_columns().is_gaussian(i)) continue;
     const double variance = moments_.mean[i] * (1 - moments_.mean[i]);

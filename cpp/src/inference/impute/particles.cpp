@@ -129,7 +129,7 @@ class Smoother {
     Pending frame{.time = time, .columns = missing_, .draws = proposed_.draw};
     std::tie(frame.mean, frame.variance) = weighted_moments(proposed_.mean, shares_);
     frame.variance +=
-        (proposed_.variance.cast<double>().colwise() * shares_).colwise().sum().transpose();
+        (proposed_.variance.unaryExpr(kWiden).colwise() * shares_).colwise().sum().transpose();
     frame.ancestors.resize(plan_.particles);
     std::iota(frame.ancestors.begin(), frame.ancestors.end(), 0);
     frame.support = effective_size(shares_);
@@ -138,8 +138,8 @@ class Smoother {
 
   static std::pair<ArrayXd, ArrayXd> weighted_moments(const Eigen::ArrayXXf& values,
                                                       const ArrayXd& shares) {
-    const ArrayXd mean = (values.cast<double>().colwise() * shares).colwise().sum();
-    const Eigen::ArrayXXd deviations = values.cast<double>().rowwise() - mean.transpose();
+    const ArrayXd mean = (values.unaryExpr(kWiden).colwise() * shares).colwise().sum();
+    const Eigen::ArrayXXd deviations = values.unaryExpr(kWiden).rowwise() - mean.transpose();
     return {mean, (deviations.square().colwise() * shares).colwise().sum()};
   }
 
