@@ -1,10 +1,11 @@
 """Gap filling and forecasts on hourly sensor tables, beside the usual baselines.
 
-    python bench/sensors.py DATA_FOLDER [--table beijing] [--validation]
+    python bench/sensors.py DATA_FOLDER [--table beijing] [--validation] [--patchy]
 
 Everything is fitted to the first 75% of the rows and judged on the rest; with --validation, fitted
 to the first 60% and judged on the next 15%. Errors are root mean squares over observed cells, in
-each column's training standard deviations.
+each column's training standard deviations. With --patchy, each column in turn is hidden after its
+first tenth, and a model of that table fills it.
 """
 
 import argparse
@@ -80,6 +81,27 @@ def gap_filling(train: Any, test: Any, models: Models) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def patchy_filling(table: Any) -> pd.DataFrame:
+    table, end, rows = table[:, np.isnan(table).mean(0) < 0.5], len(table) // 10, []
+    for column, truth in enumerate(table.T):
+        x = table.copy()
+        x[end:, column] = np.nan
+        filled, std = trbm.TRBM(random_state=0).fit(x).impute(x, return_std=True)
+        others, seen = interpolate(np.delete(x, column, 1)), ~np.isnan(x[:, column])
+        ridge = RidgeCV(np.logspace(-1, 4, 11)).fit(others[seen], truth[seen])
+        error, std = (filled[:, column] - truth)[end:], std[end:, column]
+        rows.append(
+            {
+                "Observed mean": rmse(truth[seen].mean() - truth[end:]),
+                "Ridge on the other columns": rmse((ridge.predict(others) - truth)[end:]),
+                "TRBM()": rmse(error),
+                "within 1.645 std": np.mean((abs(error) < 1.645 * std)[~np.isnan(error)]),
+            }
+        )
+    results = pd.DataFrame(rows)
+    return pd.concat([results, results.agg(["mean", "min", "max"])])
+
+
 def ridge_forecasts(train: Any, pasts: list[Any], order: int) -> Any:
     """Iterates an autoregression whose penalty is chosen by leave-one-out error."""
     filled = interpolate(train)
@@ -119,10 +141,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--table", choices=TABLES, default="air")
     parser.add_argument("--validation", action="store_true")
+    parser.add_argument("--patchy", action="store_true")
     parser.add_argument("--save", type=Path, help="where to keep the model, for bench/latency")
     arguments = parser.parse_args()
 
     train, test = load(arguments.data, arguments.table, arguments.validation)
+    if arguments.patchy:
+        print(patchy_filling(np.vstack([train, test])).round(2).to_string())
+        return
     model = trbm.TRBM(random_state=0).fit(train)
     print(f"TRBM(): {model.n_hidden_} hidden, {model.lags_}, {len(model.history_)} epochs\n")
     if arguments.save:

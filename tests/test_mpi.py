@@ -20,7 +20,8 @@ pytestmark = pytest.mark.skipif(
 
 
 def test_two_ranks_train_one_model(tmp_path, run_python):
-    cases = "shares", "both_shares_are_learned", "season", "columns", "errors", "resume", "cores"
+    cases = ["shares", "both_shares_are_learned", "season", "patchy", "columns"]
+    cases += ["errors", "resume", "cores"]
     # `-m mpi4py` aborts both ranks when an assertion fails on one.
     output = run_python("-m", "mpi4py", RANKS, tmp_path, *cases, launcher=LAUNCHER)
     assert output.count("passed") == 2

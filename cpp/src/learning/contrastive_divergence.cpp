@@ -70,6 +70,11 @@ void ContrastiveDivergence::run(const Data& data, std::span<const Span> spans, K
       to_residual_basis({first, count, worker});
     });
   }
+  if (filter_.has_missing() && !rule_.patchy_columns.empty()) {
+    job.for_blocks(n, kBlockRows, [&](int first, int count, int worker) {
+      leave_out_patchy({first, count, worker});
+    });
+  }
   differences_ = {filter_.biases(Layer::visible),
                   filter_.biases(Layer::hidden),
                   rule_.residual_basis ? std::as_const(data_residuals_).top(n) : data_visible(),
@@ -172,6 +177,18 @@ void ContrastiveDivergence::to_residual_basis(const Block& block) {
   ops().multiply(through_hidden, through_hidden, gaussian_mask_.all().repeat(0, block.count));
   ops().multiply(through_hidden, through_hidden, network_->precision().repeat(0, block.count));
   ops().mix(visible, 1, visible, -1, through_hidden);
+}
+
+void ContrastiveDivergence::leave_out_patchy(const Block& block) {
+  const ConstRows observed = block.of(filter_.observed());
+  for (const Rows statistics : {filter_.biases(Layer::visible), completed_.all(),
+                                data_residuals_.all(), model_visible_.all(), squares_.all()}) {
+    for (int i = 0; i < block.count; ++i) {
+      for (const int column : rule_.patchy_columns) {
+        if (std::isnan(observed.row(i)[column])) statistics.row(block.first + i)[column] = 0;
+      }
+    }
+  }
 }
 
 }  // namespace trbm::core

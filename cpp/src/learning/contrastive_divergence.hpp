@@ -18,6 +18,8 @@ struct Rule {
   bool residual_basis = false;  ///< See residual_basis.hpp.
   /// Frames before this time of a sequence teach only the `initial` vectors.
   std::size_t first_full_frame = 0;
+  /// Gaussian columns whose parameters learn nothing where they are missing; borrowed.
+  std::span<const int> patchy_columns;
 };
 
 /// Each frame's data-minus-model statistics, of which the gradient is a sum.
@@ -63,6 +65,7 @@ class ContrastiveDivergence {
   void subtract(const Block& block);
   void subtract_gaussian(const Block& block, ConstRows data);
   void to_residual_basis(const Block& block);
+  void leave_out_patchy(const Block& block);
   ConstRows data_visible() const;
 
   const Network* network_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "inference/schedule.hpp"
@@ -18,7 +19,8 @@ class Design {
     int offset;
   };
 
-  Design(const Network& network, int most_rows);
+  /// The predictors from the `unread` columns are zero.
+  Design(const Network& network, int most_rows, std::span<const int> unread = {});
 
   const std::vector<Term>& terms() const { return terms_; }
   int n_predictors() const { return n_predictors_; }
@@ -34,6 +36,7 @@ class Design {
 
  private:
   const Network* network_;
+  std::span<const int> unread_;
   std::vector<Term> terms_;
   int n_predictors_ = 0, depth_ = 0;
   Piece piece_{};

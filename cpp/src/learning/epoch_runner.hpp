@@ -7,6 +7,7 @@
 #include "learning/centering.hpp"
 #include "learning/gradient_tiles.hpp"
 #include "learning/optimiser.hpp"
+#include "learning/patchy_columns.hpp"
 #include "learning/residual_basis.hpp"
 #include "learning/team.hpp"
 
@@ -17,8 +18,8 @@ class EpochRunner {
  public:
   /// Everything but `pieces` is borrowed.
   EpochRunner(Network& network, const Settings& settings, const Data& data,
-              const std::vector<Piece>& pieces, std::size_t first_full_frame, Optimiser& optimiser,
-              const Team& team, Job& job);
+              const std::vector<Piece>& pieces, std::size_t first_full_frame,
+              const PatchyColumns& patchy, Optimiser& optimiser, const Team& team, Job& job);
 
   /// Over all ranks; the order of the pieces can change it a little.
   int updates_per_epoch() { return count_updates(pieces_); }
@@ -29,10 +30,12 @@ class EpochRunner {
 
  private:
   int count_updates(const std::vector<Piece>& pieces);
-  void update(bool has_batch);
+  void update(bool has_batch, float frames);
 
   Network* network_;
   const Data* data_;
+  const PatchyColumns* patchy_;
+  float link_decay_;
   Optimiser* optimiser_;
   const Team* team_;
   Job* job_;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "learning/batches.hpp"
+#include "learning/patchy_columns.hpp"
 #include "learning/survey.hpp"
 #include "learning/training_state.hpp"
 #include "trbm/training.hpp"
@@ -47,6 +48,7 @@ class FitCall {
   Team team_;
   DataSummary survey_;
   Split split_;
+  PatchyColumns patchy_;
   const Data* scored_data_ = nullptr;
   std::size_t first_full_frame_ = 0;
 };
