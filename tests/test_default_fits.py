@@ -49,3 +49,12 @@ def test_a_small_first_batch_does_not_fix_a_large_penalty():
 def test_validation_needs_an_observed_entry():
     with pytest.raises(ValueError, match="validation: every entry is missing"):
         trbm.TRBM().fit(switches(50, 3), validation=np.full((10, 3), np.nan))
+
+
+def test_steps_fall_from_the_best_parameters_not_from_overfitted_ones():
+    noise = np.random.default_rng(0).random((2, 400, 12)) < 0.3
+    model = trbm.TRBM(2, lags=8, link_weight_decay=0, link_learning_rate=0.001, random_state=0)
+    model.fit(noise[0], validation=noise[1])
+    scores = [epoch["validation_score"] for epoch in model.history_ if epoch["validation_score"]]
+    best, worst, jump = max(scores), min(scores), np.diff(scores).max()
+    assert jump > 0.7 * (best - worst)

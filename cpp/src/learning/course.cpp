@@ -22,17 +22,18 @@ double Course::pace(double part) const {
   return std::min(1.0, left / static_cast<double>(length - slows_from));
 }
 
-bool Course::record(double score) {
+Course::Verdict Course::record(double score) {
   if (score > best_score) {
     best_score = score;
     best_epoch = epoch;
-    return true;
+    return Verdict::keep_as_best;
   }
   if (epoch < slows_from && epoch - best_epoch >= std::max(patience, epoch / 4)) {
     slows_from = epoch;
-    length = 2 * epoch;
+    length = epoch + std::max(best_epoch, patience);
+    return Verdict::return_to_best;
   }
-  return false;
+  return Verdict::go_on;
 }
 
 }  // namespace trbm::core

@@ -9,8 +9,10 @@ namespace trbm::core {
 ///
 /// A run of a fixed length slows down linearly. A run that stops by itself keeps full pace until
 /// the held-out score levels off or half its budget is spent, and then slows down linearly for as
-/// long again.
+/// long again. The wait that shows a score to be level may do harm, so it is undone first.
 struct Course {
+  enum class Verdict : std::uint8_t { go_on, keep_as_best, return_to_best };
+
   static Course fixed(int epochs) { return {.length = epochs}; }
   static Course self_stopping(int budget, int updates_per_epoch);
 
@@ -19,8 +21,8 @@ struct Course {
   double pace(double part) const;
   /// Whether the epoch that just ended is worth scoring.
   bool scores_now() const { return epoch % stride == 0 || finished(); }
-  /// Takes the held-out score after `epoch` epochs, and tells whether it is the best so far.
-  bool record(double score);
+  /// Takes the held-out score after `epoch` epochs, and tells what to do with the parameters.
+  Verdict record(double score);
 
   std::int64_t epoch = 0, length = 0;
   std::int64_t slows_from = 0;

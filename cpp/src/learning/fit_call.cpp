@@ -23,6 +23,16 @@ enum Purpose : std::uint8_t { kWeights = 1, kHeldOut, kUpdates };
 constexpr double kSteadyPace = 0.5;
 constexpr int kEpochsWithoutValidation = 100;
 
+void take_score(Learner& learner, double score) {
+  TrainingState& state = learner.state;
+  const Course::Verdict verdict = state.course.record(score);
+  if (verdict == Course::Verdict::keep_as_best) state.best = learner.network.values();
+  if (verdict == Course::Verdict::return_to_best && state.best.size() > 0) {
+    learner.network.values() = state.best;
+    learner.network.refresh();
+  }
+}
+
 }  // namespace
 
 Learner FitCall::accept(Settings settings, const std::optional<Model>& start, std::int64_t updates,
@@ -118,7 +128,7 @@ void FitCall::train(Learner& learner, bool follows_course) {
   Course& course = follows_course ? state.course : one_pass;
   if (follows_course && course.epoch == 0) {
     course = plan(learner, runner.updates_per_epoch(), keeps_best);
-    if (keeps_best && course.record(validator.score())) state.best = network.values();
+    if (keeps_best) take_score(learner, validator.score());
   }
 
   while (!course.finished()) {
@@ -133,7 +143,7 @@ void FitCall::train(Learner& learner, bool follows_course) {
     ++course.epoch;
     if (validator.has_frames() && course.scores_now()) {
       epoch.validation_score = validator.score();
-      if (keeps_best && course.record(*epoch.validation_score)) state.best = network.values();
+      if (keeps_best) take_score(learner, *epoch.validation_score);
     }
     state.history.push_back(epoch);
     if (callback_stops(epoch)) break;
