@@ -50,7 +50,9 @@ ConstRows Filter::lagged(Layer layer, int lag) const {
 void Filter::advance(const Data& data, std::span<const Span> spans, FillMissing fill, Job& job) {
   arrange(spans);
   selections_.resize(std::max<std::size_t>(selections_.size(), job.threads()));
-  job.parallel_for(spans.size(), [&](std::size_t i, int) { carry_history(spans[i]); });
+  for_span_groups(spans, job, [&](const SpanGroup& group, int) {
+    for (const Span& span : group.spans) carry_history(span);
+  });
   job.for_blocks(size(), kBlockRows, [&](int first, int count, int) { load(data, first, count); });
   has_missing_ = std::ranges::any_of(frames_, [](const Frame& frame) { return frame.missing > 0; });
   if (has_missing_) {
@@ -61,6 +63,8 @@ void Filter::advance(const Data& data, std::span<const Span> spans, FillMissing 
     job.for_blocks(size(), kBlockRows, [&](int first, int count, int worker) {
       Selection& block = selections_[worker];
       block.clear();
+      reclaim(visible_bias_.all().slice(first, count));
+      reclaim(hidden_bias_.all().slice(first, count));
       for (int i = first; i < first + count; ++i) block.add(i, lane_rows_[i]);
       read_visibles(block);
       if (!network_->layout().has_link_from(Layer::hidden)) activate(block);
@@ -108,6 +112,7 @@ void Filter::carry_history(const Span& span) {
     } else {
       copy(history, buffer->all().slice(first_row(span.lane) + last_counts_[span.lane], depth));
     }
+    reclaim(buffer->all().slice(first_row(span.lane) + depth, span.count));
   }
   last_counts_[span.lane] = span.count;
 }

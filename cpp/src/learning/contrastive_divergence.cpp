@@ -59,6 +59,10 @@ void ContrastiveDivergence::run(const Data& data, std::span<const Span> spans, K
 
   job.for_blocks(n, kBlockRows, [&](int first, int count, int worker) {
     const Block block{first, count, worker};
+    for (Buffer* result :
+         {&data_hidden_, &model_visible_, &model_hidden_, &data_residuals_, &squares_}) {
+      if (result->rows() > 0) reclaim(block.of(result->all()));
+    }
     positive_phase(block);
     negative_phase(block, derive(key, 1), job);
     subtract(block);

@@ -3,6 +3,7 @@
 
 #include <Eigen/Core>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include "kernels/kernels.hpp"
@@ -37,6 +38,15 @@ inline void copy(Rows out, ConstRows x) {
 
 inline void set_zero(Rows out) {
   for (int i = 0; i < out.rows; ++i) row_of(out, i).setZero();
+}
+
+/// Readies consecutive whole rows that are about to be overwritten, and may zero them. Other cores
+/// have read them, and across chiplets a block fill takes them back five times as fast as stores
+/// do.
+inline void reclaim(Rows rows) {
+  constexpr std::size_t kMostCachedBytes = 1 << 20;
+  const std::size_t bytes = sizeof(float) * rows.rows * rows.stride;
+  if (bytes <= kMostCachedBytes) std::memset(rows.data, 0, bytes);
 }
 
 /// A matrix that starts as zeros.
