@@ -20,6 +20,8 @@ from trbm.cli._models import Model, apply_run_options
 from trbm.cli._outputs import check_destination, check_picture, save_picture
 
 _SETTINGS = ("n_hidden", "lags", "visible", "epochs")
+# An abort discards the output that the launcher has not yet passed on.
+_SECONDS_TO_RELAY = 1
 
 
 def fit(args: Namespace) -> Result:
@@ -31,6 +33,7 @@ def fit(args: Namespace) -> Result:
     except Exception as error:
         if comm.size > 1:  # the other ranks would wait for this one for ever
             complain(error)
+            time.sleep(_SECONDS_TO_RELAY)
             comm.Abort(1)
         raise
 
