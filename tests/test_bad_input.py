@@ -152,3 +152,22 @@ def test_arguments_that_contradict_the_parameters():
     for name in ("n_hidden", "lags"):
         with pytest.raises(ValueError, match=name):
             model_of(random_reference(), **{name: 9})
+
+
+@pytest.mark.parametrize("n_threads", [2, 5])
+def test_any_number_of_threads_names_the_same_bad_value(n_threads):
+    good = np.zeros((40, 2000, 8))
+    bad = good.copy()
+    bad[6, 1500] = bad[7:, :] = np.inf
+
+    def complaints(threads):
+        model = quick(n_threads=threads, epochs=0)
+        for call in model.fit, quick(n_threads=threads, epochs=0).fit(good).filter:
+            with pytest.raises(ValueError, match="infinite") as error:
+                call(bad)
+            yield str(error.value)
+
+    expected = list(complaints(1))
+    assert "sequence 6, frame 1500" in expected[0]
+    for _ in range(5):
+        assert list(complaints(n_threads)) == expected

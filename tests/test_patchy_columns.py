@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_array_equal
 from quick import assert_same_bits, quick
 from scipy.signal import lfilter
 
@@ -21,9 +21,9 @@ def drifting_sensors(seed, n_frames=3000):
     return np.transpose(causes) @ rng.normal(size=(3, 6)) + rng.normal(0, 0.2, (n_frames, 6))
 
 
-def with_patchy(table, columns=0):
+def with_patchy(table):
     patchy = table.copy()
-    patchy[SEEN:, columns] = np.nan
+    patchy[SEEN:, 0] = np.nan
     return patchy
 
 
@@ -38,27 +38,25 @@ def test_fills_far_from_the_observed_stretch_follow_the_truth(seed):
     assert error < 0.6 * error_of_mean
 
 
-def test_only_columns_seen_with_it_learn_to_read_it():
-    link = quick().fit(with_patchy(drifting_sensors(0), [0, 1])).parameters_["vv.1"]
-    assert (link[:2, 2:] == 0).all()
-    assert (link[:2, :2] != 0).all()
-    assert (link[2:] != 0).all()
+def test_other_columns_learn_to_read_a_sensor_that_came_late():
+    rng = np.random.default_rng(0)
+    lead = rng.normal(size=3001)
+    table = np.c_[lead[1:], lead[:-1] + rng.normal(0, 0.1, 3000)]
+    X = table[:2000].copy()
+    X[:1000, 0] = np.nan
+    model = trbm.TRBM(epochs=30, random_state=0).fit(X)
+    assert (model.predict(table) - table)[2000:, 1].std() < 0.2
 
 
-def test_scattered_gaps_do_not_make_a_column_patchy():
-    X = drifting_sensors(0)
-    X[np.random.default_rng(0).random(X.shape) < 0.7] = np.nan
-    assert (quick().fit(list(X.reshape(-1, 4, 6))).parameters_["vv.1"] != 0).all()
-
-
-def test_a_chunk_without_the_column_leaves_its_links_to_others_alone():
+def test_data_without_the_column_leaves_what_is_known_about_it():
     table = drifting_sensors(0)
-    model = quick().fit(table)
-    before = model.parameters_["vv.1"].copy()
-    start = trbm.TRBM.from_parameters(model.parameters_, visible="gaussian", random_state=0)
-    start.partial_fit(with_patchy(table))
-    assert_allclose(start.parameters_["vv.1"][0, 1:], before[0, 1:], atol=1e-4)
-    assert np.abs(start.parameters_["vv.1"][1:] - before[1:]).max() > 1e-3
+    known = quick().fit(table).parameters_
+    model = trbm.TRBM.from_parameters(known, visible="gaussian", random_state=0, l1=1e-3)
+    table[:, 0] = np.nan
+    learned = model.partial_fit(table).parameters_
+    for key, axis in {"weights": 0, "vv.1": 1, "visible_bias": 0, "log_variance": 0}.items():
+        assert_array_equal(learned[key].take(0, axis), known[key].take(0, axis), key)
+        assert (learned[key].take(1, axis) != known[key].take(1, axis)).any()
 
 
 def test_threads_do_not_change_the_result():

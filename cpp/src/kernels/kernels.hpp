@@ -58,6 +58,7 @@ struct Step {
   float rate;
   const float* column_rates;  ///< Null, or a factor of `rate` per column.
   float l2, l1;
+  const float* column_l2;  ///< Null, or an addition to `l2` per column.
   float first_decay;
   float second_decay, second_correction;  ///< Adam's; unused without a second moment.
   float limit;                            ///< A parameter never passes it.

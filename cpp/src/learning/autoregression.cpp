@@ -30,13 +30,8 @@ MatrixXd solve_ridge(MatrixXd gram, const MatrixXd& cross, double penalty) {
 
 class Autoregression {
  public:
-  Autoregression(Network& network, const Data& data, std::span<const int> unread, const Team& team,
-                 Job& job)
-      : network_(network),
-        data_(data),
-        team_(team),
-        job_(job),
-        design_(network, kChunkFrames, unread) {
+  Autoregression(Network& network, const Data& data, const Team& team, Job& job)
+      : network_(network), data_(data), team_(team), job_(job), design_(network, kChunkFrames) {
     for (const Design::Term& term : design_.terms()) {
       if (term.link->source == Layer::visible) own_links_.push_back(term.link);
     }
@@ -224,8 +219,7 @@ class Autoregression {
 
 Eigen::ArrayXf start_from_autoregression(Network& network, const Data& data,
                                          const std::vector<Piece>& pieces,
-                                         std::size_t first_full_frame, std::span<const int> unread,
-                                         const Team& team, Job& job) {
+                                         std::size_t first_full_frame, const Team& team, Job& job) {
   std::vector<Piece> starts, full;
   for (const Piece& piece : pieces) {
     const std::size_t border = std::clamp(first_full_frame, piece.begin, piece.end);
@@ -236,7 +230,7 @@ Eigen::ArrayXf start_from_autoregression(Network& network, const Data& data,
   const std::vector<Piece> chunks =
       cut(full, std::clamp<std::size_t>(count_frames(full) / 10, 1, kChunkFrames));
 
-  Autoregression autoregression(network, data, unread, team, job);
+  Autoregression autoregression(network, data, team, job);
   autoregression.fit_own_pasts(chunks);
   autoregression.fit_the_rest(chunks, team.sum(static_cast<double>(count_frames(chunks))));
   // A sequence's first frames lack their lags and are far off. They teach the variances nothing,

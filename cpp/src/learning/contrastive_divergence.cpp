@@ -188,7 +188,7 @@ void ContrastiveDivergence::leave_out_patchy(const Block& block) {
   for (const Rows statistics : {filter_.biases(Layer::visible), completed_.all(),
                                 data_residuals_.all(), model_visible_.all(), squares_.all()}) {
     for (int i = 0; i < block.count; ++i) {
-      for (const int column : rule_.patchy_columns) {
+      for (const auto& [column, presence] : rule_.patchy_columns) {
         if (std::isnan(observed.row(i)[column])) statistics.row(block.first + i)[column] = 0;
       }
     }

@@ -8,6 +8,7 @@
 #include "learning/backpropagation.hpp"
 #include "learning/batches.hpp"
 #include "learning/clamped_chains.hpp"
+#include "learning/patchy_columns.hpp"
 #include "trbm/training.hpp"
 
 namespace trbm::core {
@@ -19,7 +20,7 @@ struct Rule {
   /// Frames before this time of a sequence teach only the `initial` vectors.
   std::size_t first_full_frame = 0;
   /// Gaussian columns whose parameters learn nothing where they are missing; borrowed.
-  std::span<const int> patchy_columns;
+  std::span<const PatchyColumn> patchy_columns;
 };
 
 /// Each frame's data-minus-model statistics, of which the gradient is a sum.

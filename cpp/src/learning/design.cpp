@@ -5,8 +5,7 @@
 
 namespace trbm::core {
 
-Design::Design(const Network& network, int most_rows, std::span<const int> unread)
-    : network_(&network), unread_(unread) {
+Design::Design(const Network& network, int most_rows) : network_(&network) {
   for (const Link& link : network.layout().links) {
     if (link.target != Layer::visible || link.source == Layer::hidden) continue;
     terms_.push_back({&link, n_predictors_});
@@ -48,8 +47,6 @@ Rows Design::predictors() {
         if (std::isnan(values[i]))
           out[offset + i] = row > 0 ? rows_.all().row(row - 1)[offset + i] : 0;
       }
-      if (link->source != Layer::visible) continue;
-      for (const int column : unread_) out[offset + column] = 0;
     }
     out[n_predictors_ - 1] = 1;
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <vector>
 
 #include "inference/schedule.hpp"
@@ -19,8 +18,7 @@ class Design {
     int offset;
   };
 
-  /// The predictors from the `unread` columns are zero.
-  Design(const Network& network, int most_rows, std::span<const int> unread = {});
+  Design(const Network& network, int most_rows);
 
   const std::vector<Term>& terms() const { return terms_; }
   int n_predictors() const { return n_predictors_; }
@@ -36,7 +34,6 @@ class Design {
 
  private:
   const Network* network_;
-  std::span<const int> unread_;
   std::vector<Term> terms_;
   int n_predictors_ = 0, depth_ = 0;
   Piece piece_{};

@@ -21,12 +21,10 @@ BatchShape checked(const Layout& layout, BatchShape shape, const Team& team) {
 
 EpochRunner::EpochRunner(Network& network, const Settings& settings, const Data& data,
                          const std::vector<Piece>& pieces, std::size_t first_full_frame,
-                         const PatchyColumns& patchy, Optimiser& optimiser, const Team& team,
-                         Job& job)
+                         std::span<const PatchyColumn> patchy, Optimiser& optimiser,
+                         const Team& team, Job& job)
     : network_(&network),
       data_(&data),
-      patchy_(&patchy),
-      link_decay_(static_cast<float>(*settings.link_weight_decay)),
       optimiser_(&optimiser),
       team_(&team),
       job_(&job),
@@ -37,7 +35,7 @@ EpochRunner::EpochRunner(Network& network, const Settings& settings, const Data&
       schedule_(shape_.lanes, shape_.window),
       batch_(network, shape_,
              {*settings.gibbs_steps, *settings.reconstruction, basis_.applies(), first_full_frame,
-              patchy.columns()},
+              patchy},
              job.threads()),
       tiles_(network, job.threads()),
       shared_gradient_(team.ranks() > 1 ? network.layout().size : 0) {
@@ -66,7 +64,7 @@ double EpochRunner::run(Key seed, std::int64_t& updates, FunctionRef<double(doub
       if (!spans.empty()) batch_.run(*data_, spans, derive(seed, updates, team_->rank(), 1), *job_);
     });
     optimiser_->begin(pace(static_cast<double>(i) / planned), frames_per_update);
-    update(!spans.empty(), static_cast<float>(frames_per_update));
+    update(!spans.empty());
     ++updates;
     job_->advance(1.0 / planned);
     if (optimiser_->diverged()) break;
@@ -85,10 +83,9 @@ double EpochRunner::run(Key seed, std::int64_t& updates, FunctionRef<double(doub
   return error;
 }
 
-void EpochRunner::update(bool has_batch, float frames) {
-  const auto apply = [&](const Region& region, Rows sum) {
+void EpochRunner::update(bool has_batch) {
+  const auto apply = [this](const Region& region, Rows sum) {
     if (centering_) centering_->centre(region, sum);
-    patchy_->restrain(*network_, region, sum, frames, link_decay_);
     optimiser_->apply(region, sum);
   };
   if (team_->ranks() > 1) {

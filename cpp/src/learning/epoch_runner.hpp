@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "learning/centering.hpp"
 #include "learning/gradient_tiles.hpp"
 #include "learning/optimiser.hpp"
-#include "learning/patchy_columns.hpp"
 #include "learning/residual_basis.hpp"
 #include "learning/team.hpp"
 
@@ -19,7 +19,8 @@ class EpochRunner {
   /// Everything but `pieces` is borrowed.
   EpochRunner(Network& network, const Settings& settings, const Data& data,
               const std::vector<Piece>& pieces, std::size_t first_full_frame,
-              const PatchyColumns& patchy, Optimiser& optimiser, const Team& team, Job& job);
+              std::span<const PatchyColumn> patchy, Optimiser& optimiser, const Team& team,
+              Job& job);
 
   /// Over all ranks; the order of the pieces can change it a little.
   int updates_per_epoch() { return count_updates(pieces_); }
@@ -30,12 +31,10 @@ class EpochRunner {
 
  private:
   int count_updates(const std::vector<Piece>& pieces);
-  void update(bool has_batch, float frames);
+  void update(bool has_batch);
 
   Network* network_;
   const Data* data_;
-  const PatchyColumns* patchy_;
-  float link_decay_;
   Optimiser* optimiser_;
   const Team* team_;
   Job* job_;

@@ -92,7 +92,7 @@ void FitCall::check(const Network& network) {
 
 void FitCall::divide(const Learner& learner, bool stops_itself) {
   first_full_frame_ = first_full_frame(learner.network, data_, team_);
-  patchy_ = PatchyColumns(learner.network, data_, team_, job_);
+  patchy_ = find_patchy_columns(learner.network, data_, team_, job_);
   const bool given = team_.sum(static_cast<double>(options_.validation.n_frames())) > 0;
   scored_data_ = given ? &options_.validation : &data_;
   split_ = {whole_sequences(data_), whole_sequences(options_.validation)};
@@ -104,8 +104,8 @@ void FitCall::divide(const Learner& learner, bool stops_itself) {
 void FitCall::initialise(Learner& learner) {
   Network& network = learner.network;
   if (network.layout().shape.gaussian) {
-    learner.state.variance_floors = start_from_autoregression(
-        network, data_, split_.training, first_full_frame_, patchy_.columns(), team_, job_);
+    learner.state.variance_floors =
+        start_from_autoregression(network, data_, split_.training, first_full_frame_, team_, job_);
   }
   randomise(network, survey_, derive(learner.state.seed, kWeights));
   if (starts_from_persistence(learner.settings, survey_)) {
@@ -118,7 +118,7 @@ void FitCall::train(Learner& learner, bool follows_course) {
   const Settings& settings = learner.settings;
   Network& network = learner.network;
   TrainingState& state = learner.state;
-  Optimiser optimiser(network, settings, state.moments, state.variance_floors);
+  Optimiser optimiser(network, settings, state.moments, state.variance_floors, patchy_);
   EpochRunner runner(network, settings, data_, split_.training, first_full_frame_, patchy_,
                      optimiser, team_, job_);
   Validator validator(network, *scored_data_, split_.held_out, first_full_frame_, learner.grey,

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "learning/batches.hpp"
 #include "learning/patchy_columns.hpp"
@@ -48,7 +49,7 @@ class FitCall {
   Team team_;
   DataSummary survey_;
   Split split_;
-  PatchyColumns patchy_;
+  std::vector<PatchyColumn> patchy_;
   const Data* scored_data_ = nullptr;
   std::size_t first_full_frame_ = 0;
 };

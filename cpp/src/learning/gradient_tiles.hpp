@@ -14,6 +14,9 @@ struct Region {
   auto in(Flat& flat) const {
     return slot->in(flat).slice(row, rows).columns(col, cols);
   }
+  Region some_rows(int first, int count) const {
+    return {slot, link, target, row + first, count, col, cols};
+  }
 
   const Slot* slot;
   const Link* link;  ///< Null for the RBM's own parameters.

@@ -12,12 +12,22 @@ constexpr double kSecondDecay = 0.999;
 }  // namespace
 
 Optimiser::Optimiser(Network& network, const Settings& settings, Moments& moments,
-                     const Eigen::ArrayXf& variance_floors)
+                     const Eigen::ArrayXf& variance_floors, std::span<const PatchyColumn> patchy)
     : network_(&network),
       settings_(settings),
       moments_(&moments),
       log_floors_(variance_floors.max(kVarianceFloor).log()),
-      column_rates_(1, network.n_visible()) {
+      patchy_(patchy),
+      column_rates_(1, network.n_visible()),
+      column_link_decays_(1, network.n_visible()),
+      presences_(Eigen::ArrayXf::Ones(network.n_visible())) {
+  // Decay follows the evidence, or Adam would soon erase a column that some data lacks.
+  for (const PatchyColumn& column : patchy)
+    presences_[column.column] = static_cast<float>(column.presence);
+  auto decays = row_of(column_link_decays_.all(), 0);
+  decays = static_cast<float>(*settings.link_weight_decay) * presences_;
+  for (const PatchyColumn& column : patchy)
+    decays[column.column] += static_cast<float>(column.penalty());
   if (moments.first.size() > 0) return;
   moments.first.setZero(network.layout().size);
   if (settings.optimizer == Optimizer::adam) moments.second.setZero(network.layout().size);
@@ -63,20 +73,44 @@ void Optimiser::apply(const Region& region, ConstRows sum) {
     // The penalties are on W / stddev, as the steps are.
     for (int i = 0; i < region.rows; ++i) {
       const float precision = network_->precision().data[region.row + i];
+      const float presence = presences_[region.row + i];
       kernels::Step row_step = step;
       row_step.rate *= column_rates_.all().data[region.row + i];
-      row_step.l2 = static_cast<float>(*settings_.weight_decay) * precision;
-      row_step.l1 = static_cast<float>(settings_.l1) * std::sqrt(precision);
-      ascend({region.slot, nullptr, region.target, region.row + i, 1, 0, region.cols},
-             sum.slice(i, 1), row_step);
+      row_step.l2 = static_cast<float>(*settings_.weight_decay) * precision * presence;
+      row_step.l1 = static_cast<float>(settings_.l1) * std::sqrt(precision) * presence;
+      ascend(region.some_rows(i, 1), sum.slice(i, 1), row_step);
     }
     network_->refresh(region.row, region.rows);
   } else {
     if (region.target == Layer::visible && layout.shape.gaussian) {
       step.column_rates = column_rates_.all().data + region.col;
+      if (of_link) {
+        step.l2 = 0;
+        step.column_l2 = column_link_decays_.all().data + region.col;
+      }
     }
-    ascend(region, sum, step);
+    const bool from_visibles =
+        of_link && region.link->source == Layer::visible && !region.slot->is_vector;
+    from_visibles ? ascend_around_patchy(region, sum, step) : ascend(region, sum, step);
   }
+}
+
+void Optimiser::ascend_around_patchy(const Region& region, ConstRows sum,
+                                     const kernels::Step& step) {
+  int done = 0;
+  const auto ascend_until = [&](int end, const kernels::Step& with) {
+    ascend(region.some_rows(done, end - done), sum.slice(done, end - done), with);
+    done = end;
+  };
+  for (const PatchyColumn& source : patchy_) {
+    const int i = source.column - region.row;
+    if (i < 0 || i >= region.rows) continue;
+    ascend_until(i, step);
+    kernels::Step penalised = step;
+    penalised.l2 += static_cast<float>(source.penalty());
+    ascend_until(i + 1, penalised);
+  }
+  ascend_until(region.rows, step);
 }
 
 void Optimiser::ascend(const Region& region, ConstRows sum, const kernels::Step& step) {

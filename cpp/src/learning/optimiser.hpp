@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <atomic>
 #include <cstdint>
+#include <span>
 
 #include "learning/gradient_tiles.hpp"
 #include "trbm/training.hpp"
@@ -24,7 +25,7 @@ class Optimiser {
  public:
   /// `settings` has all its choices made. No variance falls below its entry of `variance_floors`.
   Optimiser(Network& network, const Settings& settings, Moments& moments,
-            const Eigen::ArrayXf& variance_floors);
+            const Eigen::ArrayXf& variance_floors, std::span<const PatchyColumn> patchy);
 
   Moments& moments() { return *moments_; }
   /// Starts an update whose gradient is a sum over `frames`, with step sizes times `pace`.
@@ -35,6 +36,7 @@ class Optimiser {
   bool diverged() const { return diverged_; }
 
  private:
+  void ascend_around_patchy(const Region& region, ConstRows sum, const kernels::Step& step);
   void ascend(const Region& region, ConstRows sum, const kernels::Step& step);
 
   Network* network_;
@@ -42,7 +44,9 @@ class Optimiser {
   Moments* moments_;
   Eigen::ArrayXf log_floors_;
   kernels::Step step_{};
-  Buffer column_rates_;
+  std::span<const PatchyColumn> patchy_;
+  Buffer column_rates_, column_link_decays_;
+  Eigen::ArrayXf presences_;
   std::atomic<bool> diverged_ = false;
 };
 

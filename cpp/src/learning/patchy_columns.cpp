@@ -1,7 +1,6 @@
 #include "learning/patchy_columns.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "inference/filter.hpp"
 
@@ -37,53 +36,23 @@ Presence find_presence(const Network& network, const Data& data, Job& job) {
 
 }  // namespace
 
-PatchyColumns::PatchyColumns(const Network& network, const Data& data, const Team& team, Job& job) {
-  if (!network.layout().shape.gaussian) return;
+double PatchyColumn::penalty() const { return kLinkPenalty * presence * (1 - presence); }
+
+std::vector<PatchyColumn> find_patchy_columns(const Network& network, const Data& data,
+                                              const Team& team, Job& job) {
+  if (!network.layout().shape.gaussian) return {};
   Presence present;
   team.together([&] { present = find_presence(network, data, job); });
   Eigen::ArrayXd counts = present.rowwise().count().cast<double>();
   team.sum(counts.data(), counts.size());
   const double with_any = team.sum(static_cast<double>(present.colwise().any().count()));
+  std::vector<PatchyColumn> patchy;
   for (int i = 0; i < network.n_visible(); ++i) {
-    if (!network.visible_columns().is_gaussian(i) || counts[i] >= kLeastPresence * with_any)
-      continue;
-    const double share = counts[i] / with_any;
-    columns_.push_back(i);
-    penalties_.push_back(static_cast<float>(kLinkPenalty * share * (1 - share)));
-  }
-  if (columns_.empty() || network.layout().shape.lags.vv.empty()) return;
-
-  overlaps_.setZero(std::ssize(columns_), network.n_visible());
-  for (const auto seen : present.colwise()) {
-    const Eigen::ArrayXd patchy_seen = seen(columns_).cast<double>();
-    for (int j = 0; j < network.n_visible(); ++j) {
-      if (seen[j]) overlaps_.col(j) += patchy_seen;
+    if (network.visible_columns().is_gaussian(i) && counts[i] < kLeastPresence * with_any) {
+      patchy.push_back({i, counts[i] / with_any});
     }
   }
-  team.sum(overlaps_.data(), overlaps_.size());
-  overlaps_.rowwise() /= counts.max(1).transpose();
-}
-
-void PatchyColumns::restrain(const Network& network, const Region& region, Rows sum, float frames,
-                             float decay) const {
-  if (columns_.empty() || region.link == nullptr || region.slot->is_vector) return;
-  const ConstRows values = region.in(network.values());
-  for (int p = 0; region.target == Layer::visible && p < std::ssize(columns_); ++p) {
-    const int j = columns_[p] - region.col;
-    if (j < 0 || j >= region.cols) continue;
-    for (int i = 0; i < region.rows; ++i)
-      sum.row(i)[j] -= frames * penalties_[p] * values.row(i)[j];
-  }
-  for (int p = 0; region.link->source == Layer::visible && p < std::ssize(columns_); ++p) {
-    const int i = columns_[p] - region.row;
-    if (i < 0 || i >= region.rows) continue;
-    for (int j = 0; j < region.cols; ++j) {
-      if (region.target == Layer::visible && overlaps_(p, region.col + j) >= kLeastPresence)
-        continue;
-      // What offsets the decay, so that the link keeps what other data has taught it.
-      sum.row(i)[j] = frames * decay * values.row(i)[j];
-    }
-  }
+  return patchy;
 }
 
 }  // namespace trbm::core

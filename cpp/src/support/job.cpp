@@ -19,6 +19,9 @@ constexpr std::chrono::milliseconds kReportInterval(50);
 /// Unwinds a task whose job is ending because of another task's exception.
 struct Abandoned : std::exception {};
 
+/// The task that this thread is running. Those before a failed one go on, in case they fail too.
+thread_local std::size_t current_task = 0;
+
 }  // namespace
 
 Job::Job(const RunOptions& run)
@@ -27,9 +30,11 @@ Job::Job(const RunOptions& run)
           kMaxThreads, " and not negative, not ", run.threads);
 }
 
-void Job::parallel_for(std::size_t tasks, Task task) { run(tasks, task, true); }
+void Job::parallel_for(std::size_t tasks, Task task) { run(tasks, task, Dealing::in_turn, true); }
 
-void Job::parallel_for_whole(std::size_t tasks, Task task) { run(tasks, task, false); }
+void Job::parallel_for_whole(std::size_t tasks, Task task) {
+  run(tasks, task, Dealing::in_turn, false);
+}
 
 void Job::for_blocks(int rows, int most, Block block) {
   if (rows == 0) return;
@@ -37,44 +42,46 @@ void Job::for_blocks(int rows, int most, Block block) {
   const int balanced = (needed + threads_ - 1) / threads_ * threads_;
   const auto blocks =
       static_cast<std::size_t>(std::max(needed, std::min(balanced, rows / kSmallestBlock)));
-  parallel_for(blocks, [&](std::size_t task, int worker) {
-    // A worker's own tasks become adjacent blocks, whatever their size.
-    const std::size_t owner = task % threads_;
-    const std::size_t i =
-        owner * (blocks / threads_) + std::min(owner, blocks % threads_) + task / threads_;
+  const auto task = [&](std::size_t i, int worker) {
     const auto first = static_cast<int>(i * rows / blocks);
     block(first, static_cast<int>((i + 1) * rows / blocks) - first, worker);
-  });
+  };
+  run(blocks, task, Dealing::adjacent, true);
 }
 
-void Job::run(std::size_t tasks, Task task, bool polling) {
+void Job::run(std::size_t tasks, Task task, Dealing dealing, bool polling) {
   const int workers = tasks <= 1 ? 1 : threads_;
-  std::array<std::atomic<std::size_t>, kMaxThreads> next;
-  for (int worker = 0; worker < workers; ++worker) next[worker] = worker;
+  std::array<std::atomic<std::size_t>, kMaxThreads> taken{};
+  const auto next_of = [&](std::size_t owner) {
+    const std::size_t n = taken[owner]++;
+    if (dealing == Dealing::in_turn) return owner + n * workers;
+    const std::size_t i = owner * tasks / workers + n;
+    return i < (owner + 1) * tasks / workers ? i : tasks;
+  };
   std::mutex failure_mutex;
   std::exception_ptr failure;
-  std::atomic<std::size_t> failed_task = tasks;
+  std::size_t failed_task = tasks;
 
   const auto work = [&](int worker) {
     const kernels::DenormalMode flushed(true);
     for (int emptied = 0; emptied < workers;) {
-      const std::size_t i = next[(worker + emptied) % workers].fetch_add(workers);
-      if (i >= failed_task) {
+      const std::size_t i = next_of((worker + emptied) % workers);
+      if (i >= tasks || i >= dropped_from_ || interrupted_) {
         ++emptied;
         continue;
       }
       try {
+        current_task = i;
         task(i, worker);
         if (polling) poll();
       } catch (const Abandoned&) {
-        return;
+        continue;
       } catch (...) {
         const std::scoped_lock lock(failure_mutex);
-        ending_ = true;
-        if (i < failed_task) {
-          failed_task = i;
-          failure = std::current_exception();
-        }
+        if (i > failed_task) continue;
+        failed_task = i;
+        failure = std::current_exception();
+        dropped_from_ = i;
       }
     }
   };
@@ -84,7 +91,8 @@ void Job::run(std::size_t tasks, Task task, bool polling) {
   } else {
     run_on_threads(threads_, work);
   }
-  ending_ = false;
+  dropped_from_ = kNone;
+  interrupted_ = false;
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -101,11 +109,16 @@ void Job::advance(double amount) {
 }
 
 void Job::poll() {
-  if (ending_) throw Abandoned();
+  if (interrupted_ || current_task >= dropped_from_) throw Abandoned();
   if (!report_ || std::this_thread::get_id() != owner_) return;
   if (std::chrono::steady_clock::now() - reported_ < kReportInterval) return;
   const kernels::DenormalMode kept(false);
-  report_(Progress{stage_, done_, total_});
+  try {
+    report_(Progress{stage_, done_, total_});
+  } catch (...) {
+    interrupted_ = true;
+    throw;
+  }
   reported_ = std::chrono::steady_clock::now();
 }
 

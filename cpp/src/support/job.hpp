@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 #include <thread>
 
@@ -22,14 +23,15 @@ class Job {
   /// Workers are numbered below this.
   int threads() const { return threads_; }
 
-  /// Runs every task, with denormals flushed, and polls between tasks. If some throw, the rest are
-  /// dropped and the exception of the earliest task is rethrown. Task i goes to worker i % threads
-  /// unless another runs out of work, so a task's memory stays in one core's cache between calls.
+  /// Runs every task, with denormals flushed, and polls between tasks. If one throws, later ones
+  /// are dropped and the exception of the earliest task is rethrown. Task i goes to worker i %
+  /// threads unless another runs out of work, so a task's memory stays in one core's cache between
+  /// calls.
   void parallel_for(std::size_t tasks, Task task);
   /// The same without polling, for work that must not be left half done.
   void parallel_for_whole(std::size_t tasks, Task task);
   /// Cuts `rows` into even blocks of at most `most`. The cuts depend on the number of threads, so
-  /// a row's result must not depend on its neighbours.
+  /// a row's result must not depend on its neighbours. A worker starts on adjacent blocks.
   void for_blocks(int rows, int most, Block block);
 
   /// Starts a stage of the progress report. `stage` must be a literal.
@@ -40,7 +42,11 @@ class Job {
   void poll();
 
  private:
-  void run(std::size_t tasks, Task task, bool polling);
+  /// Which tasks are a worker's own.
+  enum class Dealing : std::uint8_t { in_turn, adjacent };
+  static constexpr std::size_t kNone = SIZE_MAX;
+
+  void run(std::size_t tasks, Task task, Dealing dealing, bool polling);
 
   std::function<void(const Progress&)> report_;
   int threads_;
@@ -49,7 +55,8 @@ class Job {
   std::string_view stage_ = "preparing";
   double total_ = 0;
   std::atomic<double> done_ = 0;
-  std::atomic<bool> ending_ = false;
+  std::atomic<std::size_t> dropped_from_ = kNone;
+  std::atomic<bool> interrupted_ = false;
 };
 
 }  // namespace trbm::core

@@ -17,7 +17,9 @@ inline bool ascend(Rows parameters, ConstRows gradient, Rows first, Rows second,
     const float* sums = row(gradient, i);
     for (int j = 0; j < parameters.cols; j += kWidth) {
       const Vec old = load(values + j);
-      const Vec g = mul_add(splat(step.gradient_scale), load(sums + j), mul(splat(-step.l2), old));
+      Vec l2 = splat(step.l2);
+      if (step.column_l2 != nullptr) l2 = add(l2, load(step.column_l2 + j));
+      const Vec g = mul_add(splat(step.gradient_scale), load(sums + j), mul(ei::pnegate(l2), old));
       const Vec velocity = mul_add(splat(step.first_decay), load(means + j), g);
       store(means + j, velocity);
 
