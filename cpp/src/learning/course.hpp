@@ -8,8 +8,9 @@ namespace trbm::core {
 /// How long a run lasts, and how its step sizes fall. It holds numbers only, for checkpoints.
 ///
 /// A run of a fixed length slows down linearly. A run that stops by itself keeps full pace until
-/// the held-out score levels off or half its budget is spent, and then slows down linearly for as
-/// long again. The wait that shows a score to be level may do harm, so it is undone first.
+/// the held-out score levels off or half its budget is spent, and then slows down linearly. The
+/// wait that shows a score to be level may do harm, so it is undone first and does not count toward
+/// the length of the slowing.
 struct Course {
   enum class Verdict : std::uint8_t { go_on, keep_as_best, return_to_best };
 

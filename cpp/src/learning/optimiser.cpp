@@ -17,17 +17,14 @@ Optimiser::Optimiser(Network& network, const Settings& settings, Moments& moment
       settings_(settings),
       moments_(&moments),
       log_floors_(variance_floors.max(kVarianceFloor).log()),
-      patchy_(patchy),
       column_rates_(1, network.n_visible()),
       column_link_decays_(1, network.n_visible()),
-      presences_(Eigen::ArrayXf::Ones(network.n_visible())) {
+      presences_(Eigen::ArrayXd::Ones(network.n_visible())) {
+  for (const auto& [column, presence] : patchy) presences_[column] = presence;
   // Decay follows the evidence, or Adam would soon erase a column that some data lacks.
-  for (const PatchyColumn& column : patchy)
-    presences_[column.column] = static_cast<float>(column.presence);
-  auto decays = row_of(column_link_decays_.all(), 0);
-  decays = static_cast<float>(*settings.link_weight_decay) * presences_;
-  for (const PatchyColumn& column : patchy)
-    decays[column.column] += static_cast<float>(column.penalty());
+  row_of(column_link_decays_.all(), 0) =
+      static_cast<float>(*settings.link_weight_decay) * presences_.cast<float>() +
+      presences_.unaryExpr(&patchy_penalty).cast<float>();
   if (moments.first.size() > 0) return;
   moments.first.setZero(network.layout().size);
   if (settings.optimizer == Optimizer::adam) moments.second.setZero(network.layout().size);
@@ -73,7 +70,7 @@ void Optimiser::apply(const Region& region, ConstRows sum) {
     // The penalties are on W / stddev, as the steps are.
     for (int i = 0; i < region.rows; ++i) {
       const float precision = network_->precision().data[region.row + i];
-      const float presence = presences_[region.row + i];
+      const auto presence = static_cast<float>(presences_[region.row + i]);
       kernels::Step row_step = step;
       row_step.rate *= column_rates_.all().data[region.row + i];
       row_step.l2 = static_cast<float>(*settings_.weight_decay) * precision * presence;
@@ -102,12 +99,12 @@ void Optimiser::ascend_around_patchy(const Region& region, ConstRows sum,
     ascend(region.some_rows(done, end - done), sum.slice(done, end - done), with);
     done = end;
   };
-  for (const PatchyColumn& source : patchy_) {
-    const int i = source.column - region.row;
-    if (i < 0 || i >= region.rows) continue;
+  for (int i = 0; i < region.rows; ++i) {
+    const double presence = presences_[region.row + i];
+    if (presence == 1) continue;
     ascend_until(i, step);
     kernels::Step penalised = step;
-    penalised.l2 += static_cast<float>(source.penalty());
+    penalised.l2 += static_cast<float>(patchy_penalty(presence));
     ascend_until(i + 1, penalised);
   }
   ascend_until(region.rows, step);

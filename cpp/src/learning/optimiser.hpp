@@ -44,9 +44,8 @@ class Optimiser {
   Moments* moments_;
   Eigen::ArrayXf log_floors_;
   kernels::Step step_{};
-  std::span<const PatchyColumn> patchy_;
   Buffer column_rates_, column_link_decays_;
-  Eigen::ArrayXf presences_;
+  Eigen::ArrayXd presences_;  ///< Per column; 1 unless it is patchy.
   std::atomic<bool> diverged_ = false;
 };
 

@@ -36,7 +36,7 @@ Presence find_presence(const Network& network, const Data& data, Job& job) {
 
 }  // namespace
 
-double PatchyColumn::penalty() const { return kLinkPenalty * presence * (1 - presence); }
+double patchy_penalty(double presence) { return kLinkPenalty * presence * (1 - presence); }
 
 std::vector<PatchyColumn> find_patchy_columns(const Network& network, const Data& data,
                                               const Team& team, Job& job) {

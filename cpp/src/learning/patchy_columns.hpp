@@ -16,12 +16,12 @@
 namespace trbm::core {
 
 struct PatchyColumn {
-  /// The further decay of the links into it and out of it.
-  double penalty() const;
-
   int column;
   double presence;  ///< The share of the data in which it appears.
 };
+
+/// The further decay of the links into and out of a column; zero at full presence.
+double patchy_penalty(double presence);
 
 /// The data must have passed check_values.
 std::vector<PatchyColumn> find_patchy_columns(const Network& network, const Data& data,

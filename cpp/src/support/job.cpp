@@ -60,7 +60,6 @@ void Job::run(std::size_t tasks, Task task, Dealing dealing, bool polling) {
   };
   std::mutex failure_mutex;
   std::exception_ptr failure;
-  std::size_t failed_task = tasks;
 
   const auto work = [&](int worker) {
     const kernels::DenormalMode flushed(true);
@@ -78,8 +77,7 @@ void Job::run(std::size_t tasks, Task task, Dealing dealing, bool polling) {
         continue;
       } catch (...) {
         const std::scoped_lock lock(failure_mutex);
-        if (i > failed_task) continue;
-        failed_task = i;
+        if (i > dropped_from_) continue;
         failure = std::current_exception();
         dropped_from_ = i;
       }
