@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trbm._timeline import frame_positions, future_index, grid_index
+from trbm.data._timeline import frame_positions, future_index, grid_index
 
 REGULAR = {
     "hours": pd.date_range("2024-01-01", periods=60, freq="h"),

@@ -8,8 +8,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from trbm import _core
-from trbm._arrays import Array
 from trbm._optional import require
+from trbm.data import Array
 
 T = TypeVar("T")
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
-from trbm._arrays import Array, Frames
+from trbm.data import Array, Frames
 
 class Diverged(RuntimeError): ...
 

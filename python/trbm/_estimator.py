@@ -11,10 +11,9 @@ import numpy as np
 
 from trbm import _attachment, _core
 from trbm._arguments import Auto, RandomState, is_auto, seed_from, whole_number
-from trbm._arrays import Array
-from trbm._data import Columns
 from trbm._lags import Lags
 from trbm._progress import ProgressBar, someone_is_watching
+from trbm.data import Array, Columns
 
 PathLike = str | os.PathLike[str]
 Record = dict[str, Any]

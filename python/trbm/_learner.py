@@ -7,9 +7,9 @@ from typing import Any, Self
 from trbm import _core
 from trbm._checkpoints import Checkpoint, Checkpoints
 from trbm._cluster import Cluster
-from trbm._data import Columns, Dataset, check_unused_target
 from trbm._estimator import Estimator, PathLike, Record
 from trbm._queries import Queries
+from trbm.data import Columns, Dataset, check_unused_target
 
 Callback = Callable[[Record], bool | None]
 

@@ -11,12 +11,10 @@ from typing import Any, Literal
 import numpy as np
 
 from trbm._arguments import Auto, RandomState, core_options, whole_number
-from trbm._arrays import Frames
-from trbm._data import Dataset, check_unused_target, view_of
 from trbm._estimator import Estimator
-from trbm._frames import Sequence
 from trbm._results import Estimate, Forecast
 from trbm._stream import Stream
+from trbm.data import Dataset, Frames, Sequence, check_unused_target, view_of
 
 History = Literal["filtered", "sampled"]
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trbm._arrays import Array
-from trbm._frames import is_pandas
+from trbm.data import Array, is_pandas
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,11 @@ from typing import Any, Self
 
 from trbm import _core
 from trbm._arguments import Auto, RandomState, core_options, is_auto, seed_from
-from trbm._arrays import Array
 from trbm._checkpoints import Checkpoint
-from trbm._data import Dataset
 from trbm._estimator import Fitted, Record
 from trbm._learner import Learner, Lesson
 from trbm._trbm import KINDS, TRBM
+from trbm.data import Array, Dataset
 
 
 def _layers_of(model: _core.Model, description: Record) -> list[TRBM]:

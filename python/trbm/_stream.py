@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from trbm import _core
-from trbm._arrays import Array, as_numbers, is_sparse
-from trbm._data import Columns
-from trbm._frames import Names, find_columns, is_pandas
+from trbm.data import Array, Columns, Names, as_numbers, find_columns, is_pandas, is_sparse
 
 _NO_INPUTS = np.empty(0)
 

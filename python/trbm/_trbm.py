@@ -8,11 +8,10 @@ import numpy as np
 
 from trbm import _core
 from trbm._arguments import Auto, RandomState, core_options
-from trbm._arrays import Array, as_numbers
-from trbm._data import Columns
 from trbm._estimator import Estimator, Fitted, Record
 from trbm._lags import LagList, Lags, as_lags
 from trbm._learner import Learner, Lesson
+from trbm.data import Array, Columns, as_numbers
 
 _SCALINGS = ("center", "scale", "input_center", "input_scale")
 # The defaults that are derived from another setting.

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from trbm._arguments import RandomState, seed_from
-from trbm._arrays import Array
 from trbm._queries import Queries
 from trbm.analysis._sequences import read
+from trbm.data import Array
 
 _TRIALS = 12  # placements of a recording's gaps on normal data
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trbm._arrays import Array
 from trbm._stack import Stack
 from trbm._trbm import TRBM
+from trbm.data import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from trbm._arrays import Array, Csr, Frames
-from trbm._data import Dataset
 from trbm._queries import Queries
+from trbm.data import Array, Csr, Dataset, Frames
 
 
 def read(X: Any, model: Queries | None = None, what: str = "X") -> tuple[Dataset, list[Array]]:

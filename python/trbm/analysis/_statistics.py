@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from trbm._arguments import whole_number
-from trbm._arrays import Array
 from trbm._queries import Queries
 from trbm.analysis._sequences import read
+from trbm.data import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ import numpy as np
 
 import trbm
 from trbm import plot
-from trbm._arrays import Array
 from trbm._optional import require
 from trbm.cli._console import Result, note
 from trbm.cli._models import Model, apply_run_options
+from trbm.data import Array
 from trbm.io._files import check_writable
 
 _FRAMES, _HELD_OUT, _PREFIX = 100, 20, 4

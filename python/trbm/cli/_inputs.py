@@ -14,10 +14,10 @@ from trbm import io
 from trbm.cli._console import note
 from trbm.io._arrays import read_splits
 from trbm.io._spikes import Spikes, covering
-from trbm.io._tables import require_pandas
+from trbm.io.tables import require_pandas
 
 if TYPE_CHECKING:
-    from trbm.io._gridded_table import Table
+    from trbm.io.tables._gridded_table import Table
 
 MIDI, ARRAYS = (".mid", ".midi"), (".npy", ".npz")
 TABLES = (".csv", ".tsv", ".parquet", ".pq")
@@ -121,7 +121,7 @@ class Reader:
 
     def _tables(self, files: list[Path]) -> dict[Path, list[Recording]]:
         require_pandas()
-        from trbm.io._gridded_table import Table
+        from trbm.io.tables._gridded_table import Table
 
         options = {key: self.options[key] for key in _TABLE_OPTIONS if key in self.options}
         tables = {file: Table(file, **options) for file in files}

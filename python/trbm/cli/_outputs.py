@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from trbm import io
-from trbm._frames import is_pandas
 from trbm._optional import require
 from trbm.cli._inputs import ARRAYS, MIDI, TABLES, Recording, files_in
+from trbm.data import is_pandas
 from trbm.io._files import check_writable, replacing
-from trbm.io._tables import require_pandas
+from trbm.io.tables import require_pandas
 
 _INPUTS = ("model", "files", "config", "validation", "normal", "prefix", "clamp", "trials")
 _PICTURES = (".png", ".pdf", ".svg")

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from trbm.io._files import PathLike
-from trbm.io._numbers import NumberReader, Values
-from trbm.io._sheet import read_sheet
+from trbm.io.tables._numbers import NumberReader, Values
+from trbm.io.tables._sheet import read_sheet
 
 # Earlier spellings win: a sorted unit is named beside the channel that it was recorded on.
 _UNIT = ("unit|cluster|neuron|cell", "channel|^id$")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trbm.io._files import PathLike, naming
-from trbm.io._tables import require_pandas
+from trbm.io.tables import require_pandas
 
 if TYPE_CHECKING:
     from trbm.io._events import EventTable

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trbm._arrays import Array, is_sparse
-from trbm._frames import is_pandas
 from trbm._optional import require
+from trbm.data import Array, is_pandas, is_sparse
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

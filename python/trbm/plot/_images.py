@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trbm import analysis
-from trbm._arrays import Array
 from trbm._stack import Stack
 from trbm._trbm import TRBM
+from trbm.data import Array
 from trbm.plot._axes import literal, matrix, panels
 
 if TYPE_CHECKING:

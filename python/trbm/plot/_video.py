@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trbm._arrays import Array
 from trbm._optional import require
+from trbm.data import Array
 from trbm.io._files import PathLike, replacing
 from trbm.plot._axes import literal, matrix, panels
 

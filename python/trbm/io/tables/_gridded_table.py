@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trbm._timeline import TimeError, frame_positions, grid_index
-from trbm.io._dates import DateReader
+from trbm.data._timeline import TimeError, frame_positions, grid_index
 from trbm.io._files import PathLike, naming
-from trbm.io._numbers import NumberReader, likely_marker
-from trbm.io._sheet import PARQUET, TEXT, UNNAMED, read_sheet
-from trbm.io._table_writer import write_cells
-from trbm.io._time_columns import TimeColumns
+from trbm.io.tables._dates import DateReader
+from trbm.io.tables._numbers import NumberReader, likely_marker
+from trbm.io.tables._sheet import PARQUET, TEXT, UNNAMED, read_sheet
+from trbm.io.tables._table_writer import write_cells
+from trbm.io.tables._time_columns import TimeColumns
 
 
 class Table:

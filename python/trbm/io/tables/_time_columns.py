@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trbm.io._dates import Cells, DateReader, at_clock, durations, numeric_dates, refuse_gaps
-from trbm.io._numbers import NumberReader
-from trbm.io._sheet import TEXT, UNNAMED, Sheet
-from trbm.io._spellings import CLOCK, DATE
+from trbm.io.tables._dates import Cells, DateReader, at_clock, durations, numeric_dates, refuse_gaps
+from trbm.io.tables._numbers import NumberReader
+from trbm.io.tables._sheet import TEXT, UNNAMED, Sheet
+from trbm.io.tables._spellings import CLOCK, DATE
 
 _PARTS = {
     "year": "year|yr|yyyy|yy",

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from trbm.io._files import PathLike, replacing
-from trbm.io._sheet import PARQUET
-from trbm.io._spellings import NUMBER
+from trbm.io.tables._sheet import PARQUET
+from trbm.io.tables._spellings import NUMBER
 
 
 def write_cells(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trbm.io._spellings import CLOCK
+from trbm.io.tables._spellings import CLOCK
 
 Cells = Any  # a Series, named after its column and indexed by row number
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from trbm.io._files import PathLike
-from trbm.io._spellings import MISSING, is_value
+from trbm.io.tables._spellings import MISSING, is_value
 
 TEXT = pd.StringDtype("pyarrow")
 PARQUET = (".parquet", ".pq")

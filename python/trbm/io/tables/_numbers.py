@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trbm.io._sheet import TEXT, Sheet
-from trbm.io._spellings import MISSING, number
+from trbm.io.tables._sheet import TEXT, Sheet
+from trbm.io.tables._spellings import MISSING, number
 
 Values = NDArray[np.float64]
 

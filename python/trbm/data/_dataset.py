@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from trbm import _core
-from trbm._arrays import Array, Frames, as_frames, as_numbers, cut, is_sparse
-from trbm._frames import Layer, Names, Sequence, is_pandas, names_of
+from trbm.data._arrays import Array, Frames, as_frames, as_numbers, cut, is_sparse
+from trbm.data._frames import Layer, Names, Sequence, is_pandas, names_of
 
 Form = Literal["single", "joined", "stacked", "list"]
 

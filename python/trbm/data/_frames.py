@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from trbm._arrays import Array, Csr, Frames, as_frames
-from trbm._timeline import frame_positions, future_index, grid_index
+from trbm.data._arrays import Array, Csr, Frames, as_frames
+from trbm.data._timeline import frame_positions, future_index, grid_index
 
 Names = list[str] | None
 Layer = Literal["visible", "hidden", "filled", "scores"]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from trbm._clocks import Clock, Times, clock_for
+from trbm.data._clocks import Clock, Times, clock_for
 
 if TYPE_CHECKING:
     import pandas as pd

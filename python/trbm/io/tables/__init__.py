@@ -46,7 +46,7 @@ def read_table(
         encoding: Of a text file.
     """
     require_pandas()
-    from trbm.io._gridded_table import Table
+    from trbm.io.tables._gridded_table import Table
 
     table = Table(path, missing, time, columns, drop, dayfirst, decimal, encoding)
     for note in table.notes:
@@ -62,7 +62,7 @@ def write_table(path: PathLike, frame: pd.DataFrame) -> None:
     require_pandas()
     import pandas as pd
 
-    from trbm.io._table_writer import write_cells
+    from trbm.io.tables._table_writer import write_cells
 
     if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
         name = frame.index.name or ("frame" if frame.index.dtype.kind == "i" else "time")
