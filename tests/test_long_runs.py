@@ -1,6 +1,7 @@
 """Checkpoints, Ctrl-C, progress, forks and threads."""
 
 import os
+import re
 import signal
 import threading
 import time
@@ -162,11 +163,13 @@ def test_sparse_input_with_the_progress_bar_on(rolls, capsys):
 def test_the_bar_tells_the_time_left(monkeypatch, capsys):
     now = 0.0
     monkeypatch.setattr(time, "monotonic", lambda: now)
-    monkeypatch.setattr(_progress, "someone_is_watching", lambda: True)
-    bar = _progress.ProgressBar()
-    bar("annealing", 0, 100)
-    now = 30.0
-    bar("annealing", 25, 100)
-    assert capsys.readouterr().err.rstrip() == "\rannealing  [##........]  25%  1:30 left"
-    bar.close()
+    monkeypatch.setattr("tqdm.std.time", lambda: now)
+    with _progress.Progress(True) as progress:
+        progress("annealing", 0, 100)
+        assert not capsys.readouterr().err  # quick calls show nothing
+        now = 10.0
+        progress("annealing", 0, 100)
+        now = 40.0
+        progress("annealing", 25, 100)
+        assert re.search(r"annealing  25%.* 01:30 left", capsys.readouterr().err)
     assert not capsys.readouterr().err.strip()

@@ -3,13 +3,10 @@
 from trbm import _core, analysis, datasets, io, plot
 from trbm._cmake import cmake_dir
 from trbm._core import Diverged
-from trbm._estimator import NotFittedError
 from trbm._lags import Lags
-from trbm._loading import from_config, load
 from trbm._results import Estimate, Forecast
-from trbm._stack import Stack
 from trbm._stream import Stream
-from trbm._trbm import RTRBM, TRBM
+from trbm.estimators import RTRBM, TRBM, NotFittedError, Stack, from_config, load
 
 __all__ = [
     "RTRBM",

@@ -1,5 +1,6 @@
 """Arguments that Python interprets itself. The core checks the rest."""
 
+import os
 from numbers import Integral
 from typing import Any, Literal
 
@@ -8,6 +9,8 @@ import numpy as np
 from trbm._lags import as_lags
 
 Auto = Literal["auto"]
+PathLike = str | os.PathLike[str]
+Record = dict[str, Any]
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 

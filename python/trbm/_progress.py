@@ -1,67 +1,90 @@
-"""A progress bar with the time left."""
+"""Progress on stderr, drawn by tqdm, for calls that can take seconds."""
 
-import shutil
 import sys
 import time
+import warnings
+from collections.abc import Collection, Iterator
+from functools import cache
+from typing import Any, Self, TypeVar
 
-_WIDTH = 10  # with training's note, the line fits 80 columns
-_QUIET_START = 0.5  # seconds; quicker calls show nothing
+import numpy as np
+
+from trbm._arguments import Auto, is_auto
+
+T = TypeVar("T")
+
+_QUIET_START = 0.5  # seconds; quicker calls show nothing, and do not import tqdm
 _REDRAW, _REDRAW_IN_A_LOG = 0.1, 10.0  # seconds
+_WITH_TOTAL = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+_WITHOUT_TOTAL = "{desc} {elapsed}{postfix}"
 
 
 def someone_is_watching() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
 
-def _clock(seconds: float) -> str:
-    minutes, seconds = divmod(round(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+@cache
+def _tqdm() -> Any:
+    """Without tqdm's monitor thread, which would outlive the call and upset a later fork."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # it falls back to text
+        from tqdm.auto import tqdm  # type: ignore[import-untyped]
+    return type("Bar", (tqdm,), {"monitor_interval": 0})
 
 
-class ProgressBar:
-    """One line on stderr, redrawn in place; in a log, a new line now and then."""
+class Progress:
+    """`with Progress() as progress`, then `progress(stage, done, total)` as the work goes on.
 
-    def __init__(self) -> None:
-        self.note = ""
-        self._in_place = someone_is_watching()
+    A `total` of 0 means unknown. With "auto", only a terminal or a notebook shows anything.
+    """
+
+    def __init__(self, verbose: bool | Auto = "auto") -> None:
+        if not is_auto(verbose) and not isinstance(verbose, int | np.bool_):
+            raise TypeError(f"verbose must be True, False or 'auto', not {verbose!r}")
+        self.shown = someone_is_watching() if is_auto(verbose) else bool(verbose)
+        self.note = ""  # beside the bar, and left standing at the end
         self._started = time.monotonic()
-        self._next_draw = self._started + _QUIET_START
-        self._stage = ""
-        self._stage_start = self._started, 0.0  # time, and work already done
-        self._drawn = 0  # characters
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._remove_bar()
+        if self.shown and self.note:
+            elapsed = _tqdm().format_interval(time.monotonic() - self._started)
+            _tqdm().write(f"{self.note}  in {elapsed}", sys.stderr)
 
     def __call__(self, stage: str, done: float, total: float) -> None:
-        now = time.monotonic()
-        if stage != self._stage or done < self._stage_start[1]:
-            self._stage, self._stage_start = stage, (now, done)
-        if now < self._next_draw:
+        if not self.shown or time.monotonic() - self._started < _QUIET_START:
             return
-        self._next_draw = now + (_REDRAW if self._in_place else _REDRAW_IN_A_LOG)
-        parts = [stage]
-        if total > 0:
-            share = min(done / total, 1)
-            parts.append(f"[{'#' * int(share * _WIDTH):.<{_WIDTH}}] {share:4.0%}")
-            since, done_before = self._stage_start
-            if done > done_before:
-                left = (now - since) * max(total - done, 0) / (done - done_before)
-                parts.append(f"{_clock(left)} left")
-        self._draw("  ".join([*parts, self.note]))
+        done = min(done, total or done)
+        if self._bar is None or stage != self._bar.desc or done < self._bar.n:
+            self._remove_bar()
+            self._bar = _tqdm()(
+                desc=stage,
+                total=total or None,
+                initial=done,
+                bar_format=_WITH_TOTAL if total else _WITHOUT_TOTAL,
+                mininterval=_REDRAW if someone_is_watching() else _REDRAW_IN_A_LOG,
+                miniters=0,
+                smoothing=0,
+                dynamic_ncols=True,
+                leave=False,
+            )
+        self._bar.total = total or None
+        self._bar.set_postfix_str(self.note, refresh=False)
+        self._bar.update(done - self._bar.n)
 
-    def close(self) -> None:
-        """Leave the last note standing, or else a clean line."""
-        if self.note:
-            self._draw(f"{self.note}  in {_clock(time.monotonic() - self._started)}")
-        elif self._drawn:
-            self._draw("")
-        if self._drawn:
-            print(end="\n" if self.note else "\r", file=sys.stderr, flush=True)
+    def _remove_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar = None
 
-    def _draw(self, line: str) -> None:
-        if not self._in_place:
-            print(line.rstrip(), file=sys.stderr, flush=True)
-            return
-        if "ipykernel" not in sys.modules:
-            line = line[: shutil.get_terminal_size().columns - 1]  # a wrapped line is not erased
-        print("\r" + line.ljust(self._drawn), end="", file=sys.stderr, flush=True)
-        self._drawn = max(len(line), 1)
+
+def track(items: Collection[T], stage: str, verbose: bool | Auto = "auto") -> Iterator[T]:
+    """`items`, with a bar for the loop over them."""
+    with Progress(verbose) as progress:
+        for done, item in enumerate(items):
+            progress(stage, done, len(items))
+            yield item

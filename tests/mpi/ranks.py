@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from quick import assert_same_bits, quick
 
 import trbm
-from trbm._cluster import Cluster
+from trbm.estimators._cluster import Cluster
 
 COMM = MPI.COMM_WORLD
 FIRST = COMM.rank == 0

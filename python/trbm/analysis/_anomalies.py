@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from trbm._arguments import RandomState, seed_from
-from trbm._queries import Queries
 from trbm.analysis._sequences import read
 from trbm.data import Array
+from trbm.estimators import Estimator
 
 _TRIALS = 12  # placements of a recording's gaps on normal data
 
@@ -26,7 +26,7 @@ class Anomalies:
 
 
 def find_anomalies(
-    model: Queries,
+    model: Estimator,
     X: Any,
     held_out: Any,
     false_alarm_rate: float = 0.01,
@@ -59,7 +59,7 @@ def find_anomalies(
 
 
 class _Gauge:
-    def __init__(self, model: Queries, normal: list[Array], seed: int) -> None:
+    def __init__(self, model: Estimator, normal: list[Array], seed: int) -> None:
         self._model, self._seed = model, seed
         self._longest_lag = max(max(lags, default=0) for lags in model.lags_.to_dict().values())
         # Drawn, not averaged, so that what fills the gaps of normal data is as noisy as the rest.

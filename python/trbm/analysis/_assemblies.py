@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trbm._stack import Stack
-from trbm._trbm import TRBM
 from trbm.data import Array
+from trbm.estimators import TRBM, Stack
 
 
 @dataclass(frozen=True, eq=False)

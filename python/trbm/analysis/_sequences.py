@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from trbm._queries import Queries
 from trbm.data import Array, Csr, Dataset, Frames
+from trbm.estimators import Estimator
 
 
-def read(X: Any, model: Queries | None = None, what: str = "X") -> tuple[Dataset, list[Array]]:
+def read(X: Any, model: Estimator | None = None, what: str = "X") -> tuple[Dataset, list[Array]]:
     """Each sequence as consecutive dense frames, in the model's column order."""
     data = Dataset.read(X, None, None, model._fitted.columns if model else None, what)
     if not any(data.lengths):

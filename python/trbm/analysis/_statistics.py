@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from trbm._arguments import whole_number
-from trbm._queries import Queries
 from trbm.analysis._sequences import read
 from trbm.data import Array
+from trbm.estimators import Estimator
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ def moments(X: Any, lag: int = 1) -> Moments:
 
 
 def compare_moments(
-    model: Queries, X: Any, lag: int = 1, **options: Any
+    model: Estimator, X: Any, lag: int = 1, **options: Any
 ) -> tuple[Moments, Moments]:
     """The moments of `X`, and of as many frames drawn by `model.sample(**options)`."""
     sequences = read(X, model)[1]
@@ -40,7 +40,7 @@ def compare_moments(
     return _moments(sequences, lag), _moments(list(drawn), lag)
 
 
-def bits_per_spike(model: Queries, held_out: Any, train: Any, **options: Any) -> float:
+def bits_per_spike(model: Estimator, held_out: Any, train: Any, **options: Any) -> float:
     """The gain in log-likelihood of `held_out` over independent units with the rates of `train`.
 
     `options` go to `model.log_likelihood`.

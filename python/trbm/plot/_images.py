@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trbm import analysis
-from trbm._stack import Stack
-from trbm._trbm import TRBM
 from trbm.data import Array
+from trbm.estimators import TRBM, Stack
 from trbm.plot._axes import literal, matrix, panels
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from trbm import _attachment, _core
-from trbm._cluster import Cluster
-from trbm._estimator import Estimator, PathLike, Record
+from trbm import _core
+from trbm._arguments import PathLike, Record
+from trbm.estimators import _attachment
+from trbm.estimators._cluster import Cluster
 
 
 class Checkpoint(NamedTuple):
@@ -37,8 +38,8 @@ class Checkpoints:
     def is_due(self) -> bool:
         return self._cluster.rank == 0 and time.monotonic() - self._written >= self._interval
 
-    def write(self, estimator: Estimator, trainer_state: bytes) -> None:
-        estimator._save(self.path, trainer_state)
+    def write(self, model: _core.Model) -> None:
+        model.save(os.fspath(self.path))
         self._written = time.monotonic()
 
     def read(self) -> Checkpoint | None:

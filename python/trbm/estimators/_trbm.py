@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from trbm import _core
-from trbm._arguments import Auto, RandomState, core_options
-from trbm._estimator import Estimator, Fitted, Record
+from trbm._arguments import Auto, RandomState, Record, core_options
 from trbm._lags import LagList, Lags, as_lags
-from trbm._learner import Learner, Lesson
-from trbm.data import Array, Columns, as_numbers
+from trbm.data import Array, Dataset, as_numbers
+from trbm.estimators._estimator import Estimator
+from trbm.estimators._fitted import Fitted
+from trbm.estimators._training import FitOptions, TrainingData
 
 _SCALINGS = ("center", "scale", "input_center", "input_scale")
 # The defaults that are derived from another setting.
@@ -28,8 +29,17 @@ def _progress_note(record: Record) -> str:
     return note if score is None else f"{note}  held out {score:.4g}"
 
 
+@dataclass
+class _OpenTrainer:
+    """Carries the optimiser's moments from one `partial_fit` to the next."""
+
+    trainer: _core.Trainer
+    settings: Record  # as given
+    model: _core.Model | None = None  # the one that it can go on from
+
+
 @dataclass(eq=False, repr=False)
-class TRBM(Learner):
+class TRBM(Estimator):
     """A Temporal Restricted Boltzmann Machine, learned by contrastive divergence.
 
     Whatever is "auto" is chosen from the data, and `settings_` tells how.
@@ -101,28 +111,15 @@ class TRBM(Learner):
         if arguments is None:
             arguments = {"n_hidden": model.n_hidden(), "lags": model.lags()}
         estimator = cls(**with_lags(arguments))
-        estimator._state = Fitted(
-            model.with_attachment(b""),
-            Columns(description.get("columns"), description.get("input_columns")),
-            dict(description.get("settings", {})),
-            list(description.get("history", [])),
-            dict(description.get("metadata", {})),
-        )
+        estimator._state = Fitted.from_description(model, description)
         return estimator
 
-    def _describe(self) -> Record:
-        fitted = self._fitted
-        return {
-            "arguments": {name: getattr(self, name) for name in TRBM._defaults()},
-            "columns": fitted.columns.names,
-            "input_columns": fitted.columns.input_names,
-            "settings": fitted.settings,
-            "history": fitted.history,
-            "metadata": fitted.metadata,
-        }
+    def _describe(self, fitted: Fitted) -> Record:
+        arguments = {name: getattr(self, name) for name in TRBM._defaults()}
+        return {"arguments": arguments, **fitted.describe()}
 
     def __getstate__(self) -> Record:
-        return {name: value for name, value in vars(self).items() if name != "_ongoing"}
+        return {name: value for name, value in vars(self).items() if name != "_open_trainer"}
 
     @property
     def parameters_(self) -> dict[str, Array]:
@@ -133,17 +130,18 @@ class TRBM(Learner):
         self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
     ) -> dict[str, Array]:
         """The learning rule's raw ascent direction, mean per frame, keyed like `parameters_`."""
-        data = self._read(X, lengths, inputs)
+        fitted = self._fitted
+        data = Dataset.read(X, lengths, inputs, fitted.columns)
         with self._running(self._draws(random_state)) as run:
-            return _core.gradient(self._fitted.model, data.view(), self._continued_settings(), run)
+            return _core.gradient(fitted.model, data.view(), self._continued_settings(fitted), run)
 
     def _settings(self) -> Record:
         names = TRBM._defaults().keys() - {"n_threads", "random_state", "verbose"}
         return core_options(**{name: getattr(self, name) for name in names}, kind=self._kind)
 
-    def _continued_settings(self) -> Record:
+    def _continued_settings(self, fitted: Fitted | None) -> Record:
         """What was chosen for "auto" stands, unless it followed from an argument that changed."""
-        given, chosen = self._settings(), self._state.settings if self._state else {}
+        given, chosen = self._settings(), fitted.settings if fitted else {}
         stale = {
             follower
             for name, followers in _FOLLOWERS.items()
@@ -155,33 +153,33 @@ class TRBM(Learner):
             stale |= {"reconstruction", *_FOLLOWERS["reconstruction"]}
         return {name: value for name, value in chosen.items() if name not in stale} | given
 
-    def _fit(self, lesson: Lesson, whole: Callable[[], Estimator] | None = None) -> None:
+    def _fit(
+        self, data: TrainingData, options: FitOptions, whole: Callable[[], Estimator] | None = None
+    ) -> None:
         """`whole` gives the model that a checkpoint holds, if this layer is only its top."""
-        start = lesson.init._fitted.model if lesson.init else None
+        start = options.init.model if options.init else None
         trainer = _core.Trainer(self._settings(), start, 0)
-        before, cluster, files = self._state, lesson.cluster, lesson.checkpoints
+        before, files = self._state, options.checkpoints
 
         def adopt() -> None:
-            model, columns = trainer.model(), lesson.data.columns
+            model, columns = trainer.model(), data.frames.columns
             self._state = Fitted(model, columns, trainer.settings(), trainer.history())
 
         def on_epoch(record: Record) -> bool:
-            if bar:
-                bar.note = _progress_note(record)
+            progress.note = _progress_note(record)
             if files and files.is_due():
                 adopt()
-                files.write(whole() if whole else self, trainer.checkpoint())
-            if lesson.callback is None:
+                files.write((whole() if whole else self)._with_description(trainer.checkpoint()))
+            if options.callback is None:
                 return True
             adopt()
-            answer = lesson.callback(record)
+            answer = options.callback(record)
             return answer is None or bool(answer)
 
-        with self._progress(cluster.rank == 0) as bar:
-            run = self._run(self.random_state, bar, lesson.cluster.threads)
-            state = lesson.resume_from.trainer_state if lesson.resume_from else None
+        with self._running_on(data.cluster, self.random_state) as (run, progress):
+            state = options.resume_from.trainer_state if options.resume_from else None
             try:
-                trainer.fit(*lesson.views(), on_epoch, cluster.hook(), run, state)
+                trainer.fit(*data.views(), on_epoch, data.cluster.hook(), run, state)
             except _core.Diverged:
                 self._state = before
                 raise
@@ -191,34 +189,40 @@ class TRBM(Learner):
                 raise
         adopt()
 
-    def _partial_fit(self, lesson: Lesson) -> None:
+    def _partial_fit(self, data: TrainingData) -> None:
         before, settings = self._state, self._settings()
-        history = before.history if before else []
+        start, history = (before.model, before.history) if before else (None, [])
         last = history[-1] if history else {"epoch": 0, "updates": 0}
-        # The optimiser's moments carry over, unless the arguments or the model have changed.
-        ongoing = vars(self).pop("_ongoing", (None, None, None))
-        trainer, its_settings, its_model = ongoing
-        if before is None or its_settings != settings or its_model is not before.model:
-            start = before.model if before else None
-            trainer = _core.Trainer(self._continued_settings(), start, last["updates"])
+        kept: _OpenTrainer | None = vars(self).get("_open_trainer")
+        if not (start and kept and kept.model is start and kept.settings == settings):
+            fresh = _core.Trainer(self._continued_settings(before), start, last["updates"])
+            kept = _OpenTrainer(fresh, settings)
+        trainer = kept.trainer
 
         def adopt(records: list[Record]) -> None:
-            fitted = Fitted(trainer.model(), lesson.data.columns, trainer.settings(), records)
+            fitted = Fitted(trainer.model(), data.frames.columns, trainer.settings(), records)
             self._state = replace(fitted, metadata=before.metadata) if before else fitted
 
-        with self._progress(lesson.cluster.rank == 0) as bar:
-            run = self._run(self.random_state, bar, lesson.cluster.threads)
+        with self._running_on(data.cluster, self.random_state) as (run, _):
+            kept.model = None
             try:
-                trainer.partial_fit(*lesson.views(), lambda _: True, lesson.cluster.hook(), run)
+                trainer.partial_fit(*data.views(), lambda _: True, data.cluster.hook(), run)
             except KeyboardInterrupt:
                 if trainer.has_model():
                     adopt(history)
                 raise
             except ValueError:  # data is refused before the trainer changes
-                vars(self)["_ongoing"] = ongoing
+                kept.model = start
                 raise
         adopt([*history, {**trainer.history()[-1], "epoch": last["epoch"] + 1}])
-        vars(self)["_ongoing"] = trainer, settings, self._fitted.model
+        kept.model = self._fitted.model
+        vars(self)["_open_trainer"] = kept
+
+    def _successor(self, arguments: Record) -> Self:
+        """A copy with other arguments, whose `partial_fit` goes on exactly as this one's would."""
+        successor = type(self).__new__(type(self))
+        vars(successor).update(vars(self), **arguments)
+        return successor
 
 
 class RTRBM(TRBM):

@@ -4,10 +4,11 @@ import os
 import tomllib
 from pathlib import Path
 
-from trbm import _attachment, _core
-from trbm._estimator import PathLike, Record
-from trbm._stack import Stack
-from trbm._trbm import KINDS, TRBM, with_lags
+from trbm import _core
+from trbm._arguments import PathLike, Record
+from trbm.estimators import _attachment
+from trbm.estimators._stack import Stack
+from trbm.estimators._trbm import KINDS, TRBM, with_lags
 
 
 def load(path: PathLike) -> TRBM | Stack:

@@ -7,12 +7,13 @@ from numbers import Integral
 from typing import Any, Self
 
 from trbm import _core
-from trbm._arguments import Auto, RandomState, core_options, is_auto, seed_from
-from trbm._checkpoints import Checkpoint
-from trbm._estimator import Fitted, Record
-from trbm._learner import Learner, Lesson
-from trbm._trbm import KINDS, TRBM
+from trbm._arguments import Auto, RandomState, Record, core_options, is_auto, seed_from
 from trbm.data import Array, Dataset
+from trbm.estimators._checkpoints import Checkpoint
+from trbm.estimators._estimator import Estimator
+from trbm.estimators._fitted import Fitted
+from trbm.estimators._training import FitOptions, TrainingData
+from trbm.estimators._trbm import KINDS, TRBM
 
 
 def _layers_of(model: _core.Model, description: Record) -> list[TRBM]:
@@ -47,21 +48,33 @@ def _finished_layers(saved: Checkpoint, wanted: list[TRBM]) -> list[TRBM]:
     return finished
 
 
-def _lift(layer: TRBM, lesson: Lesson) -> Lesson:
-    """The lesson for the layer above."""
+def _filtered_by(layer: TRBM, data: TrainingData) -> TrainingData:
+    """What the layer above learns from."""
 
-    def filtered(data: Dataset) -> Dataset:
-        if not any(data.lengths):
+    def filtered(part: Dataset) -> Dataset:
+        if not any(part.lengths):
             return Dataset()
-        with layer._progress(lesson.cluster.rank == 0) as bar:
-            run = layer._run(None, bar, lesson.cluster.threads)
-            return data.with_frames(layer._fitted.model.filter(data.view(), run))
+        with layer._running_on(data.cluster, None) as (run, _):
+            return part.with_frames(layer._fitted.model.filter(part.view(), run))
 
-    return replace(lesson, data=filtered(lesson.data), validation=filtered(lesson.validation))
+    return TrainingData(filtered(data.frames), filtered(data.validation), data.cluster)
+
+
+def _stacked(layers: Sequence[TRBM], metadata: Record | None = None) -> Fitted:
+    model = _core.Model.stack([layer._fitted.model for layer in layers])
+    settings = {"layers": [layer.settings_ for layer in layers]}
+    history = [{**r, "layer": i} for i, layer in enumerate(layers) for r in layer.history_]
+    columns = layers[0]._fitted.columns
+    return Fitted(model, columns, settings, history, metadata or {}, tuple(layers))
+
+
+def _starts(init: Fitted | None) -> list[Fitted]:
+    """What each of the lowest layers starts from."""
+    return [] if init is None else [layer._fitted for layer in init.layers] or [init]
 
 
 @dataclass(eq=False, repr=False)
-class Stack(Learner):
+class Stack(Estimator):
     """TRBMs and RTRBMs, lowest first. Known inputs feed the lowest; the upper ones are binary.
 
     `fit` trains copies of `layers` and keeps them in `layers_`. `n_threads`, `random_state` and
@@ -79,7 +92,7 @@ class Stack(Learner):
         """A fitted stack of fitted layers."""
         _check_layers(layers)
         stack = cls([_unfitted(layer) for layer in layers], **arguments)
-        stack._adopt([copy.copy(layer) for layer in layers])
+        stack._state = _stacked([copy.copy(layer) for layer in layers])
         return stack
 
     @classmethod
@@ -88,13 +101,13 @@ class Stack(Learner):
         stack.metadata_ = dict(description.get("metadata", {}))
         return stack
 
-    def _describe(self) -> Record:
+    def _describe(self, fitted: Fitted) -> Record:
         return {
-            "metadata": self.metadata_,
+            "metadata": fitted.metadata,
             "arguments": {
                 name: getattr(self, name) for name in Stack._defaults() if name != "layers"
             },
-            "layers": [layer._describe() for layer in self.layers_],
+            "layers": [layer._describe(layer._fitted) for layer in fitted.layers],
         }
 
     def get_params(self, deep: bool = True) -> Record:
@@ -115,20 +128,18 @@ class Stack(Learner):
         return self
 
     @property
+    def layers_(self) -> list[TRBM]:
+        """The fitted layers, lowest first."""
+        return list(self._fitted.layers)
+
+    @property
     def parameters_(self) -> dict[str, Array]:
         """Each layer's, under keys such as `layers.0.weights`."""
         return {
             f"layers.{index}.{key}": value
-            for index in range(self._fitted.model.n_layers())
-            for key, value in self.layers_[index].parameters_.items()
+            for index, layer in enumerate(self.layers_)
+            for key, value in layer.parameters_.items()
         }
-
-    def _adopt(self, layers: Sequence[TRBM]) -> None:
-        model = _core.Model.stack([layer._fitted.model for layer in layers])
-        settings = {"layers": [layer.settings_ for layer in layers]}
-        history = [{**r, "layer": i} for i, layer in enumerate(layers) for r in layer.history_]
-        self._state = Fitted(model, layers[0]._fitted.columns, settings, history)
-        self.layers_ = list(layers)
 
     def _new_layers(self) -> list[TRBM]:
         _check_layers(self.layers)
@@ -149,54 +160,45 @@ class Stack(Learner):
             layer.set_params(**{k: v for k, v in shared.items() if is_auto(getattr(layer, k))})
         return layers
 
-    def _fit(self, lesson: Lesson) -> None:
-        layers, saved, callback = self._new_layers(), lesson.resume_from, lesson.callback
+    def _fit(self, data: TrainingData, options: FitOptions) -> None:
+        layers, saved, callback = self._new_layers(), options.resume_from, options.callback
         finished = _finished_layers(saved, layers) if saved else []
         layers[: len(finished)] = finished
-        starts = getattr(lesson.init, "layers_", [lesson.init])
-        before = dict(vars(self))
+        before, starts = self._state, _starts(options.init)
 
         def begun() -> list[TRBM]:
             return [layer for layer in layers if layer._state]
 
         def report(record: Record) -> bool | None:
             assert callback is not None
-            self._adopt(begun())
+            self._state = _stacked(begun())
             return callback({**record, "layer": len(self.layers_) - 1})
 
         try:
             for index, layer in enumerate(layers):
-                lesson = _lift(layers[index - 1], lesson) if index else lesson
+                data = _filtered_by(layers[index - 1], data) if index else data
                 if index >= len(finished):
                     own = replace(
-                        lesson,
+                        options,
                         callback=report if callback else None,
                         init=starts[index] if index < len(starts) else None,
                         resume_from=saved if index == len(finished) else None,
                     )
-                    layer._fit(own, lambda: Stack.from_layers(begun()))
+                    layer._fit(data, own, lambda: Stack.from_layers(begun()))
         except _core.Diverged:
-            self.__dict__ = before
+            self._state = before
             raise
         except KeyboardInterrupt:
             if begun():
-                self._adopt(begun())
+                self._state = _stacked(begun())
             raise
-        self._adopt(layers)
+        self._state = _stacked(layers)
 
-    def _partial_fit(self, lesson: Lesson) -> None:
+    def _partial_fit(self, data: TrainingData) -> None:
         before, layers = self._state, self._new_layers()
-        for index, fitted in enumerate(self.layers_[: len(layers)] if before else []):
-            layers[index] = fitted.set_params(**layers[index].get_params())
-        states = [layer._state for layer in layers]
-        try:
-            for index, layer in enumerate(layers):
-                lesson = _lift(layers[index - 1], lesson) if index else lesson
-                layer._partial_fit(lesson)
-        except BaseException:
-            for layer, state in zip(layers, states, strict=True):
-                layer._state = state
-            raise
-        self._adopt(layers)
-        if before:
-            self.metadata_ = before.metadata
+        for index, fitted in enumerate(before.layers[: len(layers)] if before else []):
+            layers[index] = fitted._successor(layers[index].get_params())
+        for index, layer in enumerate(layers):
+            data = _filtered_by(layers[index - 1], data) if index else data
+            layer._partial_fit(data)
+        self._state = _stacked(layers, before.metadata if before else None)

@@ -1,0 +1,430 @@
+"""The public methods of every model."""
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from trbm import _core
+from trbm._arguments import (
+    Auto,
+    PathLike,
+    RandomState,
+    Record,
+    core_options,
+    seed_from,
+    whole_number,
+)
+from trbm._lags import Lags
+from trbm._progress import Progress
+from trbm._results import Estimate, Forecast
+from trbm._stream import Stream
+from trbm.data import Array, Dataset, check_unused_target
+from trbm.estimators import _attachment
+from trbm.estimators._checkpoints import Checkpoints
+from trbm.estimators._cluster import Cluster
+from trbm.estimators._fitted import Fitted
+from trbm.estimators._generation import forecast_sequence, sample_frames
+from trbm.estimators._scikit_learn import NotFittedError, ScikitLearnProtocol
+from trbm.estimators._training import Callback, FitOptions, TrainingData, training_lock
+
+HiddenHistory = Literal["filtered", "sampled"]
+
+
+def _warn(messages: list[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)
+
+
+class Estimator(ScikitLearnProtocol, ABC):
+    """What a `TRBM`, an `RTRBM` and a `Stack` can do.
+
+    `X` is one sequence (a 2-D array, sparse matrix or DataFrame), a 3-D array or a list of
+    sequences; `lengths` cuts one sequence into several, and `inputs` are known inputs in the form
+    of `X`. Estimates use a fixed seed unless given one. New frames follow `random_state`.
+
+    Threads may share an estimator. Training calls take turns, and a query answers from the fit
+    that stood when it began.
+    """
+
+    n_threads: int | None
+    random_state: RandomState
+    verbose: bool | Auto
+
+    _state: Fitted | None = None
+
+    # Training
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        validation: Any = None,
+        validation_lengths: Any = None,
+        validation_inputs: Any = None,
+        init: "Estimator | None" = None,
+        callback: Callback | None = None,
+        comm: Any = None,
+        checkpoint: PathLike | None = None,
+        checkpoint_interval: float = 60.0,
+        resume: bool = False,
+    ) -> Self:
+        """Learn afresh, or from the parameters of the fitted model `init`. `y` is ignored.
+
+        `callback` gets each epoch's entry of `history_` and may use the model; False stops.
+        With `comm`, every MPI rank passes its own share. `checkpoint` is a model file, rewritten
+        after the first epoch that ends `checkpoint_interval` seconds after the last; with `resume`
+        the same call goes on from it, if it exists, and ends with the bits of an unbroken run.
+
+        Ctrl-C keeps what has been learned. Bad data and `Diverged` leave the estimator as it was.
+        """
+        with training_lock(self), Cluster(comm) as cluster:
+            check_unused_target(X, y)
+            if resume and checkpoint is None:
+                raise ValueError("resume needs the path of a checkpoint")
+            if init is not None and not isinstance(init, Estimator):
+                raise TypeError(f"init must be a fitted model, not {type(init).__name__}")
+            start = init._fitted if init else None
+            held_out = validation, validation_lengths, validation_inputs
+            data = TrainingData.read((X, lengths, inputs), held_out, start, cluster)
+            files = None
+            if checkpoint is not None:
+                files = Checkpoints(checkpoint, checkpoint_interval, cluster)
+            saved = files.read() if files and resume else None
+            self._fit(data, FitOptions(start, callback, files, saved))
+        return self
+
+    def partial_fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        validation: Any = None,
+        validation_lengths: Any = None,
+        validation_inputs: Any = None,
+        comm: Any = None,
+    ) -> Self:
+        """Make one more pass over `X`, at constant step sizes. The first call fixes the columns."""
+        with training_lock(self), Cluster(comm) as cluster:
+            check_unused_target(X, y)
+            held_out = validation, validation_lengths, validation_inputs
+            self._partial_fit(
+                TrainingData.read((X, lengths, inputs), held_out, self._state, cluster)
+            )
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
+        """`fit`, whose keywords it takes, and then `filter`."""
+        with training_lock(self):
+            self.fit(X, y, **options)
+            return self.filter(X, lengths=options.get("lengths"), inputs=options.get("inputs"))
+
+    # Queries
+
+    def filter(
+        self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
+    ) -> Any:
+        """Hidden probabilities. Row t depends on rows 0..t only."""
+        data, model = self._snapshot(X, lengths, inputs)
+        with self._running(random_state) as run:
+            return data.restore(model.filter(data.view(), run), "hidden")
+
+    transform = filter
+
+    def predict(
+        self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
+    ) -> Any:
+        """E[v_t | v_<t] for every row. Row t depends on rows 0..t-1 only."""
+        data, model = self._snapshot(X, lengths, inputs)
+        predict = model.predict32 if data.dtype == np.float32 else model.predict64
+        with self._running(random_state) as run:
+            return data.restore(predict(data.view(), run), "visible")
+
+    def denoise(
+        self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
+    ) -> Any:
+        """Each frame reconstructed from its filtered state."""
+        data, model = self._snapshot(X, lengths, inputs)
+        denoise = model.denoise32 if data.dtype == np.float32 else model.denoise64
+        with self._running(random_state) as run:
+            return data.restore(denoise(data.view(), run), "visible")
+
+    def log_likelihood(
+        self,
+        X: Any,
+        history: HiddenHistory = "filtered",
+        max_frames: int | None = None,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        tolerance: float | Auto = "auto",
+        max_steps: int | Auto = "auto",
+        particles: int | Auto = "auto",
+        budget: float | Auto = "auto",
+        random_state: RandomState = None,
+    ) -> Estimate:
+        """The normalised log-likelihood of the observed entries, in nats per frame.
+
+        It is exact where a layer can be enumerated. Otherwise annealing grows longer, up to
+        `max_steps`, until both directions agree within `tolerance`. `max_frames` scores a random
+        subset. `history="sampled"` gives the TRBM's marginal likelihood, by `particles`; if they
+        need annealing, work past `budget` core-seconds (60) is refused.
+        """
+        data, model = self._snapshot(X, lengths, inputs)
+        options = core_options(
+            tolerance=tolerance, max_steps=max_steps, particles=particles, budget=budget
+        )
+        with self._running(random_state) as run:
+            value, stderr, lower, exact, per_frame, messages = model.log_likelihood(
+                data.view(), run, history=history, max_frames=max_frames, **options
+            )
+        _warn(messages)
+        return Estimate(value, stderr, lower, exact, data.restore(per_frame, "scores"))
+
+    def score(self, X: Any, y: Any = None, **options: Any) -> float:
+        """The value of `log_likelihood`, whose keywords it takes. `y` is ignored."""
+        check_unused_target(X, y)
+        value = self.log_likelihood(X, **options).value
+        if np.isnan(value):
+            raise ValueError("every entry is missing, so there is nothing to score")
+        return value
+
+    def score_samples(self, X: Any, **options: Any) -> Any:
+        """`log_likelihood` of each frame: low is anomalous, and an empty frame is NaN."""
+        return self.log_likelihood(X, **options).per_frame
+
+    def pseudo_log_likelihood(self, X: Any, *, lengths: Any = None, inputs: Any = None) -> float:
+        """The sum over columns of log p(column | the others, the past), mean per frame."""
+        data, model = self._snapshot(X, lengths, inputs)
+        with self._running() as run:
+            return model.pseudo_log_likelihood(data.view(), run)
+
+    def smooth(
+        self,
+        X: Any,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        particles: int | Auto = "auto",
+        budget: float | Auto = "auto",
+        random_state: RandomState = None,
+    ) -> Any:
+        """P(h_t = 1 | the whole sequence) under the TRBM as defined; see `log_likelihood`."""
+        data, model = self._snapshot(X, lengths, inputs)
+        options = core_options(particles=particles, budget=budget)
+        with self._running(random_state) as run:
+            hidden, messages = model.smooth(data.view(), run, **options)
+        _warn(messages)
+        return data.restore(hidden, "hidden")
+
+    def impute(
+        self,
+        X: Any,
+        lookahead: int | Auto = "auto",
+        return_std: bool = False,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        particles: int | Auto = "auto",
+        random_state: RandomState = None,
+    ) -> Any:
+        """`X` with each NaN replaced by its posterior mean, seeing `lookahead` later frames.
+
+        With `return_std`, a pair whose second part is each entry's standard deviation.
+        """
+        data, model = self._snapshot(X, lengths, inputs)
+        options = core_options(lookahead=lookahead, particles=particles)
+        with self._running(random_state) as run:
+            mean, std = model.impute(data.view(), run, **options)
+        filled = data.restore(mean.astype(data.dtype, copy=False), "filled")
+        if not return_std:
+            return filled
+        return filled, data.restore(std.astype(data.dtype, copy=False), "visible")
+
+    def sample(
+        self,
+        n_frames: int,
+        n_samples: int | None = None,
+        prefix: Any = None,
+        clamp: Any = None,
+        history: HiddenHistory = "sampled",
+        *,
+        inputs: Any = None,
+        temperature: float = 1.0,
+        gibbs_steps: int | Auto = "auto",
+        random_state: RandomState = None,
+    ) -> Any:
+        """New frames that follow `prefix`, with a leading axis if `n_samples` is given.
+
+        `clamp` is `n_frames` by features, NaN where free. `inputs` cover the prefix and then the
+        new frames. One sample is a DataFrame if `clamp` or `prefix` is.
+        """
+        options = core_options(
+            n_frames=whole_number("n_frames", n_frames, 1),
+            n_samples=n_samples,
+            history=history,
+            temperature=temperature,
+            gibbs_steps=gibbs_steps,
+        )
+        with self._running(self._draws(random_state)) as run:
+            return sample_frames(self._fitted, prefix, clamp, inputs, run, options)
+
+    def forecast(
+        self,
+        x: Any,
+        horizon: int,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        n_samples: int | Auto = "auto",
+        gibbs_steps: int | Auto = "auto",
+        random_state: RandomState = None,
+    ) -> Any:
+        """A `Forecast` of the `horizon` frames after `x`; a list of them for several sequences.
+
+        `inputs` cover `x` and then the horizon.
+        """
+        fitted, horizon = self._fitted, whole_number("horizon", horizon, 1)
+        data = Dataset.read(x, lengths, inputs, fitted.columns, "x", horizon)
+        options = core_options(horizon=horizon, n_samples=n_samples, gibbs_steps=gibbs_steps)
+        count, forecasts = len(data.sequences), list[Forecast]()
+
+        def report(stage: str, done: float, total: float) -> None:
+            progress(stage, len(forecasts) + done / max(total, 1), count)
+
+        with Progress(self.verbose) as progress:
+            run = self._run(self._draws(random_state), report if progress.shown else None)
+            for number in range(count):
+                forecasts.append(forecast_sequence(fitted, data, number, run, options))
+        return forecasts[0] if data.form == "single" else forecasts
+
+    def stream(self) -> Stream:
+        """State for filtering, scoring and predicting one sequence frame by frame."""
+        fitted = self._fitted
+        return Stream(fitted.model, fitted.columns)
+
+    # The fitted model
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._fitted.model.n_visible()
+
+    @property
+    def n_hidden_(self) -> int:
+        """Of the top layer."""
+        return self._fitted.model.n_hidden()
+
+    @property
+    def n_inputs_(self) -> int:
+        return self._fitted.model.n_inputs()
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The columns of the DataFrame that the model was fitted to."""
+        if (names := self._fitted.columns.names) is None:
+            raise AttributeError("feature_names_in_ exists only after fitting to a DataFrame")
+        return np.array(names, object)
+
+    @property
+    def visible_(self) -> list[str]:
+        """Each column's kind: "binary" or "gaussian"."""
+        return self._fitted.model.layer(0).parameters()[1]
+
+    @property
+    def lags_(self) -> Lags:
+        """The links of the lowest layer."""
+        return Lags(**self._fitted.model.layer(0).lags())
+
+    @property
+    def settings_(self) -> Record:
+        """The training settings, with every "auto" replaced by what was chosen."""
+        return {name: value for name, value in self._fitted.settings.items() if name != "kind"}
+
+    @property
+    def history_(self) -> list[Record]:
+        """Per epoch: `epoch`, `updates`, `reconstruction_error` and `validation_score`."""
+        return self._fitted.history
+
+    @property
+    def metadata_(self) -> Record:
+        """JSON values of your own, which are saved with the model. `fit` empties it."""
+        return self._fitted.metadata
+
+    @metadata_.setter
+    def metadata_(self, metadata: Record) -> None:
+        with training_lock(self):
+            self._state = replace(self._fitted, metadata=metadata)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model file atomically. `trbm.load` and the C++ library read it."""
+        self._with_description().save(os.fspath(path))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._state is not None
+
+    # What each kind of estimator supplies
+
+    @abstractmethod
+    def _fit(self, data: TrainingData, options: FitOptions) -> None: ...
+
+    @abstractmethod
+    def _partial_fit(self, data: TrainingData) -> None: ...
+
+    @abstractmethod
+    def _describe(self, fitted: Fitted) -> Record:
+        """What a model file needs beside the core's model."""
+
+    # Shared steps
+
+    @property
+    def _fitted(self) -> Fitted:
+        """Read it once per call, since another thread may replace it."""
+        if (fitted := self._state) is None:
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return fitted
+
+    def _snapshot(self, X: Any, lengths: Any, inputs: Any) -> tuple[Dataset, _core.Model]:
+        """The data, and the very model to whose columns it was matched."""
+        fitted = self._fitted
+        return Dataset.read(X, lengths, inputs, fitted.columns), fitted.model
+
+    def _with_description(self, trainer_state: bytes = b"") -> _core.Model:
+        fitted = self._fitted
+        return fitted.model.with_attachment(_attachment.pack(self._describe(fitted), trainer_state))
+
+    def _draws(self, random_state: RandomState) -> RandomState:
+        return self.random_state if random_state is None else random_state
+
+    def _run(
+        self,
+        random_state: RandomState,
+        listener: Callable[[str, float, float], None] | None,
+        threads: int = 0,
+    ) -> _core.Run:
+        if self.n_threads is not None:
+            threads = whole_number("n_threads", self.n_threads, 1)
+        return _core.Run(threads, seed_from(random_state), listener)
+
+    @contextmanager
+    def _running(self, random_state: RandomState = None) -> Iterator[_core.Run]:
+        with Progress(self.verbose) as progress:
+            yield self._run(random_state, progress if progress.shown else None)
+
+    @contextmanager
+    def _running_on(
+        self, cluster: Cluster, random_state: RandomState
+    ) -> Iterator[tuple[_core.Run, Progress]]:
+        """With this rank's share of the cores. Only the first rank shows progress."""
+        with Progress(cluster.rank == 0 and self.verbose) as progress:
+            listener = progress if progress.shown else None
+            yield self._run(random_state, listener, cluster.threads), progress

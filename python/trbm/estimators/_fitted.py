@@ -1,0 +1,46 @@
+"""What a fit produced."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from trbm import _core
+from trbm._arguments import Record
+from trbm.data import Columns
+
+if TYPE_CHECKING:
+    from trbm.estimators._trbm import TRBM
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """Replaced whole and never changed, so whoever holds one sees a single fit."""
+
+    model: _core.Model
+    columns: Columns = field(default_factory=Columns)
+    settings: Record = field(default_factory=dict)
+    history: list[Record] = field(default_factory=list)
+    metadata: Record = field(default_factory=dict)
+    layers: tuple[TRBM, ...] = ()  # of a stack
+
+    def describe(self) -> Record:
+        """What a model file needs beside the core's model of one layer."""
+        return {
+            "columns": self.columns.names,
+            "input_columns": self.columns.input_names,
+            "settings": self.settings,
+            "history": self.history,
+            "metadata": self.metadata,
+        }
+
+    @classmethod
+    def from_description(cls, model: _core.Model, description: Record) -> Fitted:
+        """The inverse of `describe`. A file from C++ or an earlier release may lack any key."""
+        return cls(
+            model.with_attachment(b""),
+            Columns(description.get("columns"), description.get("input_columns")),
+            dict(description.get("settings", {})),
+            list(description.get("history", [])),
+            dict(description.get("metadata", {})),
+        )
