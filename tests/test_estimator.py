@@ -3,6 +3,7 @@
 import copy
 import pickle
 import re
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -184,6 +185,11 @@ new = {name.partition(".")[0] for name in sys.modules.keys() - before}
 print(sorted(name for name in new - sys.stdlib_module_names if "cython" not in name))
 """
     assert run_python("-c", script).strip() in ("['numpy', 'trbm']", "['trbm']")
+
+
+def test_the_version_is_that_of_the_package():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    assert trbm.__version__ == project["project"]["version"]
 
 
 def test_the_examples_of_the_reference_run(tmp_path, monkeypatch):

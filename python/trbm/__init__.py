@@ -8,6 +8,8 @@ from trbm._results import Estimate, Forecast
 from trbm._stream import Stream
 from trbm.estimators import RTRBM, TRBM, NotFittedError, Stack, from_config, load
 
+__version__ = "0.2.0"
+
 __all__ = [
     "RTRBM",
     "TRBM",

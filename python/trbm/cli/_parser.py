@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -41,7 +40,7 @@ def make_parser() -> argparse.ArgumentParser:
     about = "Temporal Restricted Boltzmann Machines for tables, arrays, MIDI and spike times."
     parser = _Parser(prog="trbm", description=about, examples=_EXAMPLES)
     for name, answer, text in (
-        ("--version", lambda: f"trbm {metadata.version('trbm')}", "print the version"),
+        ("--version", lambda: f"trbm {trbm.__version__}", "print the version"),
         ("--cmake-dir", trbm.cmake_dir, "print the folder that find_package(trbm) needs"),
     ):
         parser.add_argument(name, action=_Print, nargs=0, const=answer, help=text)

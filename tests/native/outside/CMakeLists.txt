@@ -6,7 +6,7 @@ enable_testing()
 if(TRBM_SOURCE)
   add_subdirectory(${TRBM_SOURCE} trbm)
 else()
-  find_package(trbm 0.1 REQUIRED)
+  find_package(trbm 0.2 REQUIRED)
 endif()
 
 set(repository ${PROJECT_SOURCE_DIR}/../../..)
