@@ -1,4 +1,4 @@
-"""scikit-learn's conventions, saving, and configuration."""
+"""Copying, saving, and configuration."""
 
 import copy
 import pickle
@@ -12,11 +12,6 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from quick import assert_same_bits, quick
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_is_fitted
 from tiny import UNITS, model_of, random_reference
 
 import trbm
@@ -111,29 +106,6 @@ def test_parameters_carry_the_scaling_of_inputs(sensors):
     model = quick().fit(x, inputs=inputs)
     rebuilt = trbm.TRBM.from_parameters(model.parameters_, visible=model.visible_)
     assert_array_equal(rebuilt.predict(x, inputs=inputs), model.predict(x, inputs=inputs))
-
-
-@pytest.mark.parametrize("name", ESTIMATORS)
-def test_a_clone_is_unfitted(name, sensors):
-    model = ESTIMATORS[name]().fit(sensors)
-    check_is_fitted(model)
-    assert repr(clone(model)) == repr(ESTIMATORS[name]())
-    with pytest.raises(NotFittedError):
-        check_is_fitted(clone(model))
-    with pytest.raises(ValueError, match="hiden"):
-        model.set_params(hiden=3)
-
-
-def test_a_grid_search_prefers_history(rolls):
-    model = quick(epochs=20, link_learning_rate=0.03)
-    assert GridSearchCV(model, {"lags": [0, 1]}, cv=2).fit(rolls).best_params_ == {"lags": 1}
-
-
-def test_a_pipeline(sensors):
-    x = sensors.to_numpy()
-    scaled = StandardScaler().fit_transform(x)
-    pipeline = make_pipeline(StandardScaler(), quick()).fit(x)
-    assert_array_equal(pipeline.transform(x), quick().fit_transform(scaled))
 
 
 def test_lags():

@@ -27,6 +27,11 @@ def test_two_ranks_train_one_model(tmp_path, run_python):
     assert output.count("passed") == 2
 
 
+def test_ranks_on_different_kernel_sets_end_with_the_same_bits(tmp_path, run_python):
+    output = run_python("-m", "mpi4py", RANKS, tmp_path, "mixed_kernels", launcher=LAUNCHER)
+    assert output.count("passed") == 2
+
+
 def test_an_error_on_one_rank_ends_the_job(tmp_path, start_python):
     job = start_python(RANKS, tmp_path, "uncaught_error", launcher=LAUNCHER)
     output = job.communicate(timeout=120)[0]

@@ -48,6 +48,17 @@ def shares(_):
     assert any(record["validation_score"] for record in agreed(chosen).history_)
 
 
+def mixed_kernels(_):
+    """Must come first, since a process chooses its kernels once."""
+    if not FIRST:
+        os.environ["TRBM_KERNELS"] = "baseline"
+    assert FIRST or trbm.kernels() == "baseline"
+    model = agreed(quick(epochs=20).fit(share(6), comm=COMM))
+    for _ in range(3):
+        agreed(model.partial_fit(share(6), comm=COMM))
+    agreed(trbm.Stack([quick(), quick(centering=True)]).fit(share(6), comm=COMM))
+
+
 def both_shares_are_learned(_):
     step = 1 if FIRST else 2  # each rank has its own pair of columns
     x = np.zeros((8, 20, 4))

@@ -38,6 +38,10 @@ class Csr:
 Frames = Array | Csr
 
 
+class _ComplexData(TypeError, ValueError):
+    """Of the wrong type, which scikit-learn reports as a wrong value."""
+
+
 def is_sparse(value: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(value))
@@ -54,6 +58,8 @@ def as_numbers(value: Any, what: str) -> Array:
             array = array.astype(np.float64)
         except (TypeError, ValueError) as error:
             raise TypeError(f"{what} must hold numbers: {error}") from error
+    if array.dtype.kind == "c":
+        raise _ComplexData(f"Complex data not supported: {what} holds {array.dtype}")
     if array.dtype.kind not in "biuf":
         held = type(value).__name__ if array.ndim == 0 else array.dtype
         raise TypeError(f"{what} must be an array of real numbers, not {held}")
@@ -75,7 +81,9 @@ def as_frames(value: Any, what: str) -> Frames:
         return np.empty((0, 0), np.float32)
     if array.ndim != 2:
         hint = (
-            "; reshape(-1, 1) makes one feature, and (1, -1) one frame" if array.ndim == 1 else ""
+            ". Reshape your data: reshape(-1, 1) makes one feature, and (1, -1) one frame"
+            if array.ndim == 1
+            else ""
         )
         raise ValueError(
             f"{what} must be 2-D, frames by features, but has shape {array.shape}{hint}"

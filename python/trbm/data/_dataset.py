@@ -146,5 +146,6 @@ def check_unused_target(X: Any, y: Any) -> None:
     """scikit-learn passes a `y` to be ignored, where hmmlearn's users would pass lengths."""
     if y is None or _is_list_of_sequences(X):
         return
-    if np.shape(y)[:1] != np.shape(X)[:1]:
+    y_shape, x_shape = (v.shape if hasattr(v, "shape") else np.asarray(v).shape for v in (y, X))
+    if y_shape[:1] != x_shape[:1]:
         raise TypeError("the second argument, y, is ignored; pass lengths= and others by keyword")

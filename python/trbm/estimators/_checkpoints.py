@@ -45,7 +45,9 @@ class Checkpoints:
     def read(self) -> Checkpoint | None:
         """None if the run was stopped before it wrote any."""
         found = self._cluster.rank == 0 and self.path.exists()
-        model = self._cluster.gather(_core.Model.load(os.fspath(self.path)) if found else None)[0]
+        model = self._cluster.from_first_rank(
+            _core.Model.load(os.fspath(self.path)) if found else None
+        )
         if model is None:
             return None
         description, state = _attachment.unpack(model.attachment())

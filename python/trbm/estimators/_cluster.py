@@ -60,6 +60,14 @@ class Cluster:
         self._roll_call()
         return list(self._comm.allgather(value))
 
+    def from_first_rank(self, value: T) -> T:
+        """The first rank's value, on every rank."""
+        if self.ranks == 1:
+            return value
+        self._roll_call()
+        first: T = self._comm.bcast(value)
+        return first
+
     def _share_of_cores(self) -> int:
         """Ranks on the same cores divide them, as waiting threads spin and starve the others."""
         host = platform.node()

@@ -30,7 +30,14 @@ from trbm.estimators._checkpoints import Checkpoints
 from trbm.estimators._cluster import Cluster
 from trbm.estimators._fitted import Fitted
 from trbm.estimators._generation import forecast_sequence, sample_frames
-from trbm.estimators._scikit_learn import NotFittedError, ScikitLearnProtocol
+from trbm.estimators._scikit_learn import (
+    ScikitLearnProtocol,
+    check_input_features,
+    hidden_names,
+    lengths_from,
+    not_fitted,
+    width_of_matrix,
+)
 from trbm.estimators._training import Callback, FitOptions, TrainingData, training_lock
 
 HiddenHistory = Literal["filtered", "sampled"]
@@ -67,6 +74,7 @@ class Estimator(ScikitLearnProtocol, ABC):
         *,
         lengths: Any = None,
         inputs: Any = None,
+        sequence_ids: Any = None,
         validation: Any = None,
         validation_lengths: Any = None,
         validation_inputs: Any = None,
@@ -94,7 +102,8 @@ class Estimator(ScikitLearnProtocol, ABC):
                 raise TypeError(f"init must be a fitted model, not {type(init).__name__}")
             start = init._fitted if init else None
             held_out = validation, validation_lengths, validation_inputs
-            data = TrainingData.read((X, lengths, inputs), held_out, start, cluster)
+            given = X, lengths_from(lengths, sequence_ids), inputs
+            data = TrainingData.read(given, held_out, start, cluster)
             files = None
             if checkpoint is not None:
                 files = Checkpoints(checkpoint, checkpoint_interval, cluster)
@@ -118,16 +127,18 @@ class Estimator(ScikitLearnProtocol, ABC):
         with training_lock(self), Cluster(comm) as cluster:
             check_unused_target(X, y)
             held_out = validation, validation_lengths, validation_inputs
-            self._partial_fit(
-                TrainingData.read((X, lengths, inputs), held_out, self._state, cluster)
-            )
+            data = TrainingData.read((X, lengths, inputs), held_out, self._state, cluster)
+            if self._state:
+                self._check_width(data.frames, self._state)
+            self._partial_fit(data)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
-        """`fit`, whose keywords it takes, and then `filter`."""
+        """`fit`, whose keywords it takes, and then `transform`."""
         with training_lock(self):
             self.fit(X, y, **options)
-            return self.filter(X, lengths=options.get("lengths"), inputs=options.get("inputs"))
+            shared = options.keys() & {"lengths", "inputs", "sequence_ids"}
+            return self.transform(X, **{name: options[name] for name in shared})
 
     # Queries
 
@@ -139,7 +150,10 @@ class Estimator(ScikitLearnProtocol, ABC):
         with self._running(random_state) as run:
             return data.restore(model.filter(data.view(), run), "hidden")
 
-    transform = filter
+    def transform(self, X: Any, *, sequence_ids: Any = None, **options: Any) -> Any:
+        """`filter`, whose keywords it takes, in the kind of table that `set_output` chose."""
+        lengths = lengths_from(options.pop("lengths", None), sequence_ids)
+        return self._in_chosen_output(self.filter(X, lengths=lengths, **options))
 
     def predict(
         self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
@@ -191,10 +205,16 @@ class Estimator(ScikitLearnProtocol, ABC):
         _warn(messages)
         return Estimate(value, stderr, lower, exact, data.restore(per_frame, "scores"))
 
-    def score(self, X: Any, y: Any = None, **options: Any) -> float:
+    def score(self, X: Any, y: Any = None, *, sequence_ids: Any = None, **options: Any) -> float:
         """The value of `log_likelihood`, whose keywords it takes. `y` is ignored."""
         check_unused_target(X, y)
-        value = self.log_likelihood(X, **options).value
+        if options.get("inputs") is None and self.n_inputs_:
+            raise ValueError(
+                "the model needs inputs; a search or a pipeline passes them to score only after "
+                "sklearn.set_config(enable_metadata_routing=True)"
+            )
+        lengths = lengths_from(options.pop("lengths", None), sequence_ids)
+        value = self.log_likelihood(X, lengths=lengths, **options).value
         if np.isnan(value):
             raise ValueError("every entry is missing, so there is nothing to score")
         return value
@@ -365,6 +385,12 @@ class Estimator(ScikitLearnProtocol, ABC):
         with training_lock(self):
             self._state = replace(self._fitted, metadata=metadata)
 
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The columns of `transform`: h0, h1 and so on."""
+        fitted = self._fitted
+        check_input_features(input_features, fitted.model.n_visible(), fitted.columns.names)
+        return hidden_names(fitted.model.n_hidden())
+
     def save(self, path: PathLike) -> None:
         """Write the model file atomically. `trbm.load` and the C++ library read it."""
         self._with_description().save(os.fspath(path))
@@ -390,13 +416,24 @@ class Estimator(ScikitLearnProtocol, ABC):
     def _fitted(self) -> Fitted:
         """Read it once per call, since another thread may replace it."""
         if (fitted := self._state) is None:
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+            raise not_fitted(f"this {type(self).__name__} is not fitted yet; call fit first")
         return fitted
 
     def _snapshot(self, X: Any, lengths: Any, inputs: Any) -> tuple[Dataset, _core.Model]:
         """The data, and the very model to whose columns it was matched."""
         fitted = self._fitted
-        return Dataset.read(X, lengths, inputs, fitted.columns), fitted.model
+        data = Dataset.read(X, lengths, inputs, fitted.columns)
+        self._check_width(data, fitted)
+        return data, fitted.model
+
+    def _check_width(self, data: Dataset, fitted: Fitted) -> None:
+        """In scikit-learn's words. Among several sequences, the core names the one at fault."""
+        width, expected = width_of_matrix(data), fitted.model.n_visible()
+        if width not in (None, expected):
+            raise ValueError(
+                f"X has {width} features, but {type(self).__name__} is expecting {expected} "
+                "features as input, one for each of its columns"
+            )
 
     def _with_description(self, trainer_state: bytes = b"") -> _core.Model:
         fitted = self._fitted

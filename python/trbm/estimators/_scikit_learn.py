@@ -1,17 +1,75 @@
 """scikit-learn's conventions, without depending on scikit-learn."""
 
 import inspect
-from typing import Any, Self
+import sys
+from functools import cache, partialmethod
+from importlib import import_module
+from typing import Any, Literal, Self
+
+import numpy as np
 
 from trbm._arguments import Record
+from trbm._optional import require
+from trbm.data import Array, Dataset, is_pandas
+
+# What a pipeline or a search passes on to each method, without being asked.
+_ROUTED = {
+    "fit": ("lengths", "inputs", "sequence_ids"),
+    "partial_fit": ("lengths", "inputs"),
+    "predict": ("lengths", "inputs"),
+    "transform": ("lengths", "inputs", "sequence_ids"),
+    "score": ("lengths", "inputs", "sequence_ids"),
+}
 
 
 class NotFittedError(ValueError, AttributeError):
-    """The estimator has no model yet."""
+    """The estimator has no model yet. Where scikit-learn is in use, it is also its own."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return not_fitted, self.args
+
+
+def not_fitted(message: str) -> NotFittedError:
+    theirs = sys.modules.get("sklearn.exceptions")
+    return (_also(theirs.NotFittedError) if theirs else NotFittedError)(message)
+
+
+@cache
+def _also(theirs: type) -> type[NotFittedError]:
+    return type("NotFittedError", (NotFittedError, theirs), {"__module__": "trbm"})
+
+
+def lengths_from(lengths: Any, sequence_ids: Any) -> Any:
+    """A search splits a label for each row along with the rows, which it cannot do to lengths."""
+    if sequence_ids is None:
+        return lengths
+    ids = np.asarray(sequence_ids)
+    if lengths is not None or ids.ndim != 1:
+        raise ValueError("sequence_ids has one label for each row, and takes the place of lengths")
+    starts = np.flatnonzero(np.r_[True, ids[1:] != ids[:-1]][: len(ids)])
+    if len(set(ids[starts].tolist())) < len(starts):
+        raise ValueError("rows with the same sequence_ids must lie together; sort them first")
+    return np.diff(starts, append=len(ids))
+
+
+def width_of_matrix(data: Dataset) -> int | None:
+    """The number of columns, if the data is one dense sequence with frames."""
+    frames = data.sequences[0].frames if data.form == "single" else None
+    return frames.shape[1] if isinstance(frames, np.ndarray) and len(frames) else None
+
+
+def check_input_features(given: Any, count: int, names: list[str] | None) -> None:
+    if given is not None and names is not None and list(map(str, given)) != names:
+        raise ValueError("input_features is not equal to feature_names_in_")
+    if given is not None and len(given) != count:
+        raise ValueError(f"input_features should have length equal to {count}, not {len(given)}")
 
 
 class ScikitLearnProtocol:
-    """Stands where scikit-learn's `BaseEstimator` would, which takes a second to import."""
+    """Stands where scikit-learn's `BaseEstimator` would, which takes a second to import.
+
+    `clone` copies `_sklearn_output_config` and `_metadata_request` by those names.
+    """
 
     @classmethod
     def _defaults(cls) -> Record:
@@ -37,11 +95,63 @@ class ScikitLearnProtocol:
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn import utils  # type: ignore[import-untyped]
-
+        utils = import_module("sklearn.utils")
         return utils.Tags(
             estimator_type="density_estimator",
             target_tags=utils.TargetTags(required=False),
             transformer_tags=utils.TransformerTags(preserves_dtype=["float32"]),
             input_tags=utils.InputTags(three_d_array=True, sparse=True, allow_nan=True),
         )
+
+    def set_output(
+        self, *, transform: Literal["default", "pandas", "polars"] | None = None
+    ) -> Self:
+        """The kind of table in which `transform` and `fit_transform` return one sequence."""
+        if transform not in (None, "default", "pandas", "polars"):
+            raise ValueError(f"transform must be default, pandas or polars, not {transform!r}")
+        if transform is not None:
+            vars(self)["_sklearn_output_config"] = {"transform": transform}
+        return self
+
+    def _in_chosen_output(self, hidden: Any) -> Any:
+        sklearn = sys.modules.get("sklearn")
+        usual = sklearn.get_config()["transform_output"] if sklearn else "default"
+        library = vars(self).get("_sklearn_output_config", {}).get("transform", usual)
+        if library == "default" or len(getattr(hidden, "shape", ())) != 2:
+            return hidden
+        names = hidden_names(hidden.shape[1]).tolist()
+        if library == "polars":
+            return import_module("polars").DataFrame(np.asarray(hidden), names, orient="row")
+        pandas = require("pandas", "tables")
+        return hidden if is_pandas(hidden) else pandas.DataFrame(np.asarray(hidden), columns=names)
+
+    def get_metadata_routing(self) -> Any:
+        """Which keywords scikit-learn's metadata routing passes to each method."""
+        routing = import_module("sklearn.utils.metadata_routing")
+        if (chosen := vars(self).get("_metadata_request")) is not None:
+            return routing.get_routing_for_object(chosen)
+        requests = routing.MetadataRequest(owner=type(self).__name__)
+        for method, keywords in _ROUTED.items():
+            for keyword in keywords:
+                getattr(requests, method).add_request(param=keyword, alias=True)
+        # Pipeline.score always offers it, if only as None, and fails unless a step knows of it.
+        requests.score.add_request(param="sample_weight", alias=None)
+        return requests
+
+    def _set_request(self, method: str, /, **aliases: bool | str | None) -> Self:
+        """Ask for a keyword, decline it, or take it under another name."""
+        requests = self.get_metadata_routing()
+        for keyword, alias in aliases.items():
+            getattr(requests, method).add_request(param=keyword, alias=alias)
+        vars(self)["_metadata_request"] = requests
+        return self
+
+    set_fit_request = partialmethod(_set_request, "fit")
+    set_partial_fit_request = partialmethod(_set_request, "partial_fit")
+    set_predict_request = partialmethod(_set_request, "predict")
+    set_transform_request = partialmethod(_set_request, "transform")
+    set_score_request = partialmethod(_set_request, "score")
+
+
+def hidden_names(n_hidden: int) -> Array:
+    return np.array([f"h{unit}" for unit in range(n_hidden)], object)

@@ -24,8 +24,12 @@ def _layers_of(model: _core.Model, description: Record) -> list[TRBM]:
     return [KINDS[layer.kind()]._from_model(layer, described) for layer, described in pairs]
 
 
+def _are_layers(layers: object) -> bool:
+    return isinstance(layers, Sequence) and all(isinstance(one, TRBM) for one in layers)
+
+
 def _check_layers(layers: object) -> None:
-    if not isinstance(layers, Sequence) or not all(isinstance(one, TRBM) for one in layers):
+    if not _are_layers(layers):
         raise TypeError(f"layers must be a list of TRBMs or RTRBMs, not {layers!r}")
     if not layers:
         raise ValueError("layers is empty")
@@ -113,7 +117,8 @@ class Stack(Estimator):
     def get_params(self, deep: bool = True) -> Record:
         """With `deep`, also each layer's, such as `layers__0__n_hidden`."""
         arguments = super().get_params()
-        for index, layer in enumerate(self.layers if deep else []):
+        listed = self.layers if deep and _are_layers(self.layers) else []
+        for index, layer in enumerate(listed):
             arguments |= {f"layers__{index}__{k}": v for k, v in layer.get_params().items()}
         return arguments
 

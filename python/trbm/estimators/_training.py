@@ -13,6 +13,7 @@ from trbm.data import Columns, Dataset
 from trbm.estimators._checkpoints import Checkpoint, Checkpoints
 from trbm.estimators._cluster import Cluster
 from trbm.estimators._fitted import Fitted
+from trbm.estimators._scikit_learn import width_of_matrix
 
 Callback = Callable[[Record], bool | None]
 
@@ -45,6 +46,11 @@ class TrainingData:
     ) -> Self:
         """Each triple is data, lengths and inputs. A model to `start` from fixes the columns."""
         frames = _read_share(*given, start.columns if start else Columns(), cluster)
+        if width_of_matrix(frames) == 0:
+            raise ValueError(
+                f"X has no columns: 0 feature(s) (shape=({frames.lengths[0]}, 0)) "
+                "while a minimum of 1 is required."
+            )
         return cls(frames, _read_validation(*held_out, frames.columns, cluster), cluster)
 
     def views(self) -> tuple[_core.Data, _core.Data]:

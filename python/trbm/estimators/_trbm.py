@@ -29,6 +29,17 @@ def _progress_note(record: Record) -> str:
     return note if score is None else f"{note}  held out {score:.4g}"
 
 
+def _learned(trainer: _core.Trainer, data: TrainingData, history: list[Record]) -> Fitted:
+    return Fitted(trainer.model(), data.frames.columns, trainer.settings(), history)
+
+
+def _agreed(trainer: _core.Trainer, data: TrainingData, history: list[Record]) -> Fitted:
+    """Ranks on different processors round their steps differently, so all keep the first's fit."""
+    own = _learned(trainer, data, history)
+    model, settings = data.cluster.from_first_rank((own.model, own.settings))
+    return replace(own, model=model, settings=settings)
+
+
 @dataclass
 class _OpenTrainer:
     """Carries the optimiser's moments from one `partial_fit` to the next."""
@@ -162,8 +173,7 @@ class TRBM(Estimator):
         before, files = self._state, options.checkpoints
 
         def adopt() -> None:
-            model, columns = trainer.model(), data.frames.columns
-            self._state = Fitted(model, columns, trainer.settings(), trainer.history())
+            self._state = _learned(trainer, data, trainer.history())
 
         def on_epoch(record: Record) -> bool:
             progress.note = _progress_note(record)
@@ -187,7 +197,7 @@ class TRBM(Estimator):
                 if trainer.has_model():
                     adopt()
                 raise
-        adopt()
+        self._state = _agreed(trainer, data, trainer.history())
 
     def _partial_fit(self, data: TrainingData) -> None:
         before, settings = self._state, self._settings()
@@ -197,11 +207,7 @@ class TRBM(Estimator):
         if not (start and kept and kept.model is start and kept.settings == settings):
             fresh = _core.Trainer(self._continued_settings(before), start, last["updates"])
             kept = _OpenTrainer(fresh, settings)
-        trainer = kept.trainer
-
-        def adopt(records: list[Record]) -> None:
-            fitted = Fitted(trainer.model(), data.frames.columns, trainer.settings(), records)
-            self._state = replace(fitted, metadata=before.metadata) if before else fitted
+        trainer, metadata = kept.trainer, before.metadata if before else {}
 
         with self._running_on(data.cluster, self.random_state) as (run, _):
             kept.model = None
@@ -209,12 +215,13 @@ class TRBM(Estimator):
                 trainer.partial_fit(*data.views(), lambda _: True, data.cluster.hook(), run)
             except KeyboardInterrupt:
                 if trainer.has_model():
-                    adopt(history)
+                    self._state = replace(_learned(trainer, data, history), metadata=metadata)
                 raise
             except ValueError:  # data is refused before the trainer changes
                 kept.model = start
                 raise
-        adopt([*history, {**trainer.history()[-1], "epoch": last["epoch"] + 1}])
+        history = [*history, {**trainer.history()[-1], "epoch": last["epoch"] + 1}]
+        self._state = replace(_agreed(trainer, data, history), metadata=metadata)
         kept.model = self._fitted.model
         vars(self)["_open_trainer"] = kept
 
