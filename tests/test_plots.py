@@ -77,6 +77,13 @@ def test_forecast_starts_where_the_past_ends(ax, sensors, as_given):
     assert_array_equal(line(ax, "truth")[1], sensors["pressure"][200:210])
 
 
+def test_backtest(ax, sensors):
+    result = analysis.backtest(quick().fit(sensors[:100]), sensors, 5, n_origins=4)
+    error, _, coverage = plot.backtest(result, "pressure", ax=ax)
+    assert_array_equal(line(error, "model")[1], result.error["model"][:, 1])
+    assert_array_equal(line(coverage, "last")[1], result.coverage["last"][:, 1])
+
+
 def test_gaps(ax, sensors):
     holed = sensors.copy()
     holed.iloc[10:12, 1] = np.nan

@@ -58,3 +58,20 @@ def random_inputs(reference, n_frames, seed=0):
             shape = (n_frames, len(reference.parameters[key]))
             return np.random.default_rng([seed, 1]).normal(size=shape)
     return None
+
+
+def autoregression(memory, columns, scale=1.0, drive=None):
+    """Independent columns of spread `scale`, which one input may `drive` as well."""
+    parameters = {
+        "weights": np.zeros((columns, 1)),
+        "visible_bias": np.zeros(columns),
+        "hidden_bias": np.zeros(1),
+        "vv.1": memory * np.eye(columns),
+        "vv.1.initial": np.zeros(columns),
+        "log_variance": np.full(columns, np.log(1 - memory**2)),
+        "center": np.zeros(columns),
+        "scale": np.full(columns, scale),
+    }
+    if drive is not None:
+        parameters["xv.0"] = np.full((1, columns), drive)
+    return trbm.TRBM.from_parameters(parameters, visible="gaussian")

@@ -41,7 +41,8 @@ def find_anomalies(
     """
     if not 0 < false_alarm_rate < 1:
         raise ValueError(f"false_alarm_rate must lie between 0 and 1, not {false_alarm_rate}")
-    (data, sequences), normal = read(X, model), read(held_out, model, "held_out")[1]
+    recording, normal = read(X, model), read(held_out, model, "held_out").frames
+    data, sequences = recording.given, recording.frames
     gauge = _Gauge(model, normal, seed_from(random_state) or 0)
     margins = np.concatenate([gauge.scores(part) - gauge.allowance(part) for part in normal])
     margins = margins[~np.isnan(margins)]

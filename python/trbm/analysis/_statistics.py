@@ -27,14 +27,14 @@ class Moments:
 
 def moments(X: Any, lag: int = 1) -> Moments:
     """Rates and correlations of the observed entries of `X`."""
-    return _moments(read(X)[1], lag)
+    return _moments(read(X).frames, lag)
 
 
 def compare_moments(
     model: Estimator, X: Any, lag: int = 1, **options: Any
 ) -> tuple[Moments, Moments]:
     """The moments of `X`, and of as many frames drawn by `model.sample(**options)`."""
-    sequences = read(X, model)[1]
+    sequences = read(X, model).frames
     n_frames = math.ceil(sum(map(len, sequences)) / len(sequences))
     drawn = model.sample(n_frames, len(sequences), **options)
     return _moments(sequences, lag), _moments(list(drawn), lag)
@@ -45,8 +45,8 @@ def bits_per_spike(model: Estimator, held_out: Any, train: Any, **options: Any) 
 
     `options` go to `model.log_likelihood`.
     """
-    tested = np.concatenate(read(held_out, model, "held_out")[1])
-    known = np.concatenate(read(train, model, "train")[1])
+    tested = np.concatenate(read(held_out, model, "held_out").frames)
+    known = np.concatenate(read(train, model, "train").frames)
     spikes, silences = (tested == 1).sum(axis=0), (tested == 0).sum(axis=0)
     if set(model.visible_) != {"binary"} or not spikes.any():
         raise ValueError("bits per spike need a model of binary units, and spikes in held_out")

@@ -5,13 +5,14 @@ divides `ax` among them and returns a list.
 """
 
 from trbm.plot._images import assemblies, hidden_activity, links, raster, weights
-from trbm.plot._lines import anomalies, forecast, gaps, learning_curve, moments
+from trbm.plot._lines import anomalies, backtest, forecast, gaps, learning_curve, moments
 from trbm.plot._video import animate
 
 __all__ = [
     "animate",
     "anomalies",
     "assemblies",
+    "backtest",
     "forecast",
     "gaps",
     "hidden_activity",

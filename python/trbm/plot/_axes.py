@@ -35,6 +35,10 @@ def literal(text: Any) -> str:
     return str(text).replace("$", r"\$")
 
 
+def quantity(column: int | str) -> str:
+    return literal(column) if isinstance(column, str) else f"column {column}"
+
+
 def matrix(X: Any, what: str) -> Array:
     values = np.asarray(X.toarray() if is_sparse(X) else X, dtype=np.float64)
     if values.ndim != 2 or not values.size:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trbm._results import Forecast
-from trbm.analysis import Anomalies, Moments
+from trbm.analysis import Anomalies, Backtest, Moments
 from trbm.plot import _axes
 from trbm.plot._axes import ALARM, DATA, MODEL, column_of, panels, times_of
 
@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_BOLD_FRAMES = 2000  # with more, bold lines run together
+_MOST_MARKED_STEPS = 30
+_METHOD_STYLES: dict[str, dict[str, Any]] = {
+    "model": {"color": MODEL, "lw": 2, "zorder": 3},
+    "last": {"color": DATA, "lw": 1},
+    "seasonal": {"color": "tab:orange", "lw": 1},
+    "mean": {"color": "0.55", "lw": 1, "ls": "--"},
+}
 
 
 def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -59,6 +66,29 @@ def forecast(
         values = column_of(truth, column, "truth")[: len(future)]
         ax.plot(future[: len(values)], values, ".", color=DATA, label="truth")
     return _finish(ax, future, column)
+
+
+def backtest(
+    result: Backtest, column: int | str | None = None, *, ax: Axes | None = None
+) -> list[Axes]:
+    """Error, CRPS and coverage by step ahead, for one column or all, beside naive forecasts."""
+    axes, steps = panels(ax, columns=3, size=(11, 3.6)), result.by_step(column)
+    for method, measures in steps.items():
+        label = f"repeat last {result.period}" if method == "seasonal" else method
+        for panel, values in zip(axes, measures.values(), strict=True):
+            marker = "." if len(values) <= _MOST_MARKED_STEPS else ""
+            ahead = np.arange(1, len(values) + 1)
+            panel.plot(ahead, values, marker=marker, label=label, **_METHOD_STYLES[method])
+    unit = "standard deviations" if column is None else _axes.quantity(column)
+    for panel, title in zip(axes, ("RMS error", "CRPS", "inside the 90% band"), strict=True):
+        panel.set(title=title, xlabel="steps ahead", ylim=(0, None))
+        panel.locator_params(axis="x", integer=True, min_n_ticks=1)
+    axes[0].set_ylabel(unit)
+    axes[2].axhline(0.9, color="0.85", lw=4, zorder=0)
+    axes[2].set_ylim(0, 1.03)
+    axes[2].yaxis.set_major_formatter("{x:.0%}")
+    axes[2].legend(loc="best", frameon=False)
+    return axes
 
 
 def gaps(
@@ -119,6 +149,6 @@ def _central(share: float) -> list[float]:
 
 def _finish(ax: Axes, times: Any, quantity: int | str) -> Axes:
     _axes.label_time(ax, times)
-    ax.set_ylabel(_axes.literal(quantity) if isinstance(quantity, str) else f"column {quantity}")
+    ax.set_ylabel(_axes.quantity(quantity))
     _axes.legend(ax)
     return ax

@@ -1,0 +1,200 @@
+"""Rolling forecasts, scored beside naive ones."""
+
+import copy
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from trbm._arguments import Auto, RandomState, is_auto, seed_from, whole_number
+from trbm._progress import track
+from trbm.analysis._naive import NaiveForecasts
+from trbm.analysis._sequences import Recording, longest_lag, on_arrays, read
+from trbm.data import Array, Dataset, is_pandas
+from trbm.estimators import Estimator
+
+_BAND = (0.05, 0.95)
+_PAST = 2000  # frames that a forecast sees, beyond the model's longest lag
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest:
+    """Each measure maps "model", "last", "seasonal" and "mean" to an array, horizon x columns.
+
+    "seasonal" is absent without a period. A cell that was never observed is NaN.
+    """
+
+    error: dict[str, Array]
+    """The root mean square error of the mean, in the data's units."""
+    crps: dict[str, Array]
+    """The continuous ranked probability score, in the data's units. Lower is better."""
+    coverage: dict[str, Array]
+    """The share of values inside the 90% band."""
+    columns: list[Any]
+    scale: Array
+    """Each column's standard deviation before the first forecast, or 1 if it was constant."""
+    period: int | None
+    origins: list[tuple[int, int]]
+    """The sequence and the first frame of each forecast."""
+
+    def by_step(self, column: Any = None) -> dict[str, dict[str, Array]]:
+        """Method, measure and step ahead: of one column, or of all in units of their `scale`."""
+        return self._averaged(column, axis=1)
+
+    def summary(self, column: Any = None) -> dict[str, dict[str, float]]:
+        """`by_step`, averaged over the horizon."""
+        return {
+            method: {name: float(value) for name, value in measures.items()}
+            for method, measures in self._averaged(column, axis=None).items()
+        }
+
+    @property
+    def error_ratio(self) -> float:
+        """The model's error over that of the best naive forecast. Below 1, the model wins."""
+        errors = {method: measures["error"] for method, measures in self.summary().items()}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return float(np.divide(errors.pop("model"), min(errors.values())))
+
+    def __repr__(self) -> str:
+        lines = [f"{'':10}{'error':>8}{'crps':>8}{'coverage':>10}"]
+        for method, found in self.summary().items():
+            lines += [
+                f"{method:10}{found['error']:8.3f}{found['crps']:8.3f}{found['coverage']:10.0%}"
+            ]
+        return "\n".join(lines)
+
+    def _averaged(self, column: Any, axis: int | None) -> dict[str, dict[str, Array]]:
+        chosen, scale = slice(None), self.scale
+        if column is not None:
+            if column not in self.columns and column not in range(len(self.columns)):
+                raise ValueError(f"the backtest has no column {column!r}")
+            place = self.columns.index(column) if column in self.columns else column
+            chosen, scale = slice(place, place + 1), np.ones(1)
+        return {
+            method: {
+                "error": np.sqrt(_mean((self.error[method][:, chosen] / scale) ** 2, axis)),
+                "crps": _mean(self.crps[method][:, chosen] / scale, axis),
+                "coverage": _mean(self.coverage[method][:, chosen], axis),
+            }
+            for method in self.error
+        }
+
+
+def backtest(
+    model: Estimator,
+    X: Any,
+    horizon: int,
+    *,
+    start: Any = 0.5,
+    period: int | Auto = "auto",
+    n_origins: int = 50,
+    n_samples: int = 200,
+    lengths: Any = None,
+    inputs: Any = None,
+    random_state: RandomState = 0,
+) -> Backtest:
+    """Forecast `horizon` frames from up to `n_origins` even places in `X`, each given its past.
+
+    The first is at `start` in each sequence: a share of it, a frame's number or a time in its
+    index. The model must not have learned from the frames that follow. The seasonal forecast
+    repeats the last `period` frames; by default that is found before `start`. Categorical columns
+    are not scored.
+    """
+    horizon, n_origins = (
+        whole_number("horizon", horizon, 1),
+        whole_number("n_origins", n_origins, 1),
+    )
+    n_samples = whole_number("n_samples", n_samples, 2)
+    model, rng = copy.copy(model), np.random.default_rng(seed_from(random_state))
+    data, plain = read(X, model, "X", inputs, lengths), on_arrays(model)
+    starts = _first_origins(data.given, start)
+    origins = _spread_origins(data, starts, horizon, n_origins)
+    scored = np.flatnonzero(np.array(plain.visible_) != "categorical")
+    if not scored.size:
+        raise ValueError("a backtest needs a column that is not categorical")
+    naive = NaiveForecasts(
+        [frames[:first, scored] for frames, first in zip(data.frames, starts, strict=True)],
+        None if is_auto(period) else whole_number("period", period, 1),
+    )
+    reach = _PAST + max(longest_lag(plain), naive.period)
+    totals: dict[str, Array] = {}
+    counts = np.zeros((horizon, len(scored)))
+    for number, origin in track(origins, "backtesting", model.verbose):
+        first, frames = max(origin - reach, 0), data.frames[number]
+        known = data.inputs[number][first : origin + horizon] if data.inputs else None
+        ours = plain.forecast(
+            frames[first:origin], horizon, inputs=known, n_samples=n_samples, random_state=rng
+        )
+        theirs = naive.paths(frames[first:origin, scored], horizon, n_samples)
+        forecasts = {"model": (ours.mean[:, scored], ours.samples[..., scored])}
+        forecasts |= {method: (paths.mean(axis=0), paths) for method, paths in theirs.items()}
+        truth = frames[origin : origin + horizon, scored].astype(np.float64)
+        seen = ~np.isnan(truth + forecasts["mean"][0])
+        counts += seen
+        for method, forecast in forecasts.items():
+            totals[method] = totals.get(method, 0) + np.where(seen, _measures(*forecast, truth), 0)
+    if not counts.any():
+        raise ValueError("no column is observed both before and after start")
+    means = {method: total / np.where(counts, counts, np.nan) for method, total in totals.items()}
+    labels, numbers = data.labels(), np.flatnonzero(data.given.lengths)
+    return Backtest(
+        error={method: np.sqrt(mean[0]) for method, mean in means.items()},
+        crps={method: mean[1] for method, mean in means.items()},
+        coverage={method: mean[2] for method, mean in means.items()},
+        columns=[labels[column] for column in scored],
+        scale=np.where(naive.spread > 0, naive.spread, 1),
+        period=naive.period if naive.period > 1 else None,
+        origins=[(int(numbers[number]), origin) for number, origin in origins],
+    )
+
+
+def _measures(mean: Array, paths: Array, truth: Array) -> Array:
+    """The squared error, the CRPS and whether the band holds, for each cell."""
+    n, ordered = len(paths), np.sort(paths - truth, axis=0)
+    half_mean_distance = np.tensordot(2 * np.arange(n) - n + 1, ordered, 1) / (n * (n - 1))
+    low, high = np.quantile(ordered, _BAND, axis=0)
+    crps = np.abs(ordered).mean(axis=0) - half_mean_distance
+    return np.array([(mean - truth) ** 2, crps, (low <= 0) & (high >= 0)])
+
+
+def _mean(values: Array, axis: int | None) -> Array:
+    counts = np.sum(~np.isnan(values), axis)
+    return np.asarray(np.nansum(values, axis) / np.where(counts, counts, np.nan))
+
+
+def _first_origins(data: Dataset, start: Any) -> list[int]:
+    """`start` as a frame of each sequence that has any."""
+    sequences = [sequence for sequence in data.sequences if len(sequence.frames)]
+    if isinstance(start, float):
+        if not 0 < start < 1:
+            raise ValueError(f"start, as a share, must lie between 0 and 1, not {start}")
+        return [max(int(start * len(sequence.frames)), 1) for sequence in sequences]
+    if isinstance(start, Integral):
+        return [whole_number("start", start, 1)] * len(sequences)
+    firsts = []
+    for sequence in sequences:
+        if not is_pandas(sequence.table):
+            raise TypeError(f"start must be a share or a frame's number, not {start!r}")
+        later = np.asarray(sequence.table.index.get_level_values(-1) >= start)
+        frames = np.arange(len(later)) if sequence.positions is None else sequence.positions
+        firsts.append(max(int(frames[later].min(initial=len(sequence.frames))), 1))
+    return firsts
+
+
+def _spread_origins(
+    data: Recording, starts: list[int], horizon: int, count: int
+) -> list[tuple[int, int]]:
+    """One in each of `count` equal stretches, at places that do not keep step with a season."""
+    room = np.array([len(frames) - horizon + 1 for frames in data.frames]) - starts
+    ends = np.cumsum(room.clip(0))
+    if not ends[-1]:
+        raise ValueError(
+            f"X has {max(room.max() + horizon - 1, 0)} frames after start, "
+            f"too few for a horizon of {horizon}"
+        )
+    bounds = np.linspace(0, ends[-1], min(count, ends[-1]) + 1).astype(int)
+    places = np.random.default_rng(0).integers(bounds[:-1], bounds[1:])
+    numbers = np.searchsorted(ends, places, side="right")
+    frames = np.array(starts)[numbers] + places - (ends - room)[numbers]
+    return list(zip(numbers.tolist(), frames.tolist(), strict=True))

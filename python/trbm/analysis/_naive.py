@@ -1,0 +1,74 @@
+"""The forecasts that a model has to beat."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from trbm.data import Array
+
+_HISTORY = 20_000  # frames of each sequence that are studied
+_DIP = 0.75  # a period repeats with at most this share of the error of some shorter lag
+_NEAR = 1.1  # the shortest period within this factor of the best is taken, not its multiples
+
+
+class NaiveForecasts:
+    """The last value, the last period and the mean, with the spread that their errors have had."""
+
+    def __init__(self, history: list[Array], period: int | None) -> None:
+        """Without a `period`, it is found in `history`; 1 means that there is none."""
+        history = [part[-_HISTORY:] for part in history]
+        joined = np.ma.masked_invalid(np.concatenate(history, dtype=np.float64))
+        self._mean, self.spread = joined.mean(axis=0).filled(np.nan), joined.std(axis=0).filled(0)
+        self._squares = _mean_squared_changes([part - self._mean for part in history])
+        self.period = period or _period(self._squares, self.spread, len(joined))
+
+    def paths(self, past: Array, horizon: int, n_paths: int) -> dict[str, Array]:
+        """For each method, evenly spaced quantiles: paths x horizon x columns."""
+        steps, last = np.arange(horizon), _last_period(past, 1, self._mean)
+        guesses = {"last": (last[steps * 0], self._error_at(steps + 1))}
+        if self.period > 1:
+            repeated = _last_period(past, self.period, last)[steps % self.period]
+            guesses["seasonal"] = repeated, self._error_at((steps // self.period + 1) * self.period)
+        guesses["mean"] = np.tile(self._mean, (horizon, 1)), self.spread
+        normal = np.array([NormalDist().inv_cdf((i + 0.5) / n_paths) for i in range(n_paths)])
+        return {name: mid + normal[:, None, None] * error for name, (mid, error) in guesses.items()}
+
+    def _error_at(self, lags: Array) -> Array:
+        squares = self._squares[np.minimum(lags, len(self._squares) - 1)]
+        return np.asarray(np.sqrt(np.where(np.isnan(squares), 2 * self.spread**2, squares)))
+
+
+def _last_period(past: Array, period: int, otherwise: Array) -> Array:
+    """The latest value observed at each phase: period x columns."""
+    padded = np.vstack([np.full((-len(past) % period, past.shape[1]), np.nan), past])
+    cycles = padded.reshape(-1, period, past.shape[1])[::-1]
+    latest = np.take_along_axis(cycles, np.isnan(cycles).argmin(axis=0)[None], axis=0)[0]
+    return np.where(np.isnan(latest), otherwise, latest)
+
+
+def _mean_squared_changes(sequences: list[Array]) -> Array:
+    """Lags x columns, from lag 0 to half of the longest sequence; NaN where no pair is observed."""
+    n_lags = max(map(len, sequences)) // 2 + 1
+    sums, pairs = np.zeros((2, n_lags, sequences[0].shape[1]))
+    for frames in sequences:
+        size, values, lags = 2 * len(frames), np.nan_to_num(frames), min(len(frames), n_lags)
+        seen, plain, squared = np.fft.rfft([~np.isnan(frames), values, values**2], size, axis=1)
+        change = 2 * (squared * seen.conj()).real - 2 * np.abs(plain) ** 2
+        sums[:lags] += np.fft.irfft(change, size, axis=0)[:lags]
+        pairs[:lags] += np.fft.irfft(np.abs(seen) ** 2, size, axis=0)[:lags].round()
+    return np.asarray(sums.clip(0) / np.where(pairs > 0, pairs, np.nan))
+
+
+def _period(squares: Array, spread: Array, n_frames: int) -> int:
+    """The lag at which the columns repeat themselves best, if they clearly do."""
+    if not (varies := spread > 0).any():
+        return 1
+    errors = np.nan_to_num(squares[:, varies] / spread[varies] ** 2, nan=2).mean(axis=1)
+    errors = errors[: 2 * len(errors) // 3 + 1]  # a period must have come three times
+    before = np.maximum.accumulate(errors)
+    lowest_nearby = (errors <= np.r_[errors[1:], np.inf]) & (errors <= np.r_[0, errors[:-1]])
+    chance = np.exp(3 / np.sqrt(n_frames))  # how far apart two errors may lie by luck
+    dips = np.flatnonzero(lowest_nearby & (errors * chance < _DIP * before))
+    return (
+        int(dips[errors[dips] <= _NEAR * chance * errors[dips].min() + 1e-9][0]) if dips.size else 1
+    )
