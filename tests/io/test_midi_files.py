@@ -64,3 +64,77 @@ def test_a_bad_roll_leaves_the_old_file(tmp_path, roll):
     with pytest.raises(ValueError, match="piano roll"):
         write_midi(tmp_path / "a.mid", roll)
     assert (tmp_path / "a.mid").read_text() == "old"
+
+
+def notes_in(tmp_path, *events):
+    """The codes of middle C, from (frame, message) pairs."""
+    frames = [0, *(frame for frame, _ in events)]
+    track = [
+        m.copy(time=120 * d) for (_, m), d in zip(events, np.diff(frames).tolist(), strict=True)
+    ]
+    roll = read_midi(save(tmp_path / "a.mid", track), onsets=True)
+    return "".join(map(str, roll[:, 39]))
+
+
+ON, OFF, END = key(60, 0), key(60, 0, 0), mido.MetaMessage("end_of_track")
+ALL_OFF = mido.Message("control_change", control=123)
+
+
+@pytest.mark.parametrize(
+    ("events", "codes"),
+    [
+        ([(0, ON), (2, OFF), (2, ON), (4, OFF)], "1212"),
+        ([(0, ON), (2, ON), (2, OFF), (4, OFF)], "1212"),
+        ([(0, ON), (0, ON), (2, OFF), (4, ON), (5, OFF), (7, END)], "1200100"),
+        ([(0, ON), (4, ON), (6, OFF), (8, ON), (9, OFF), (11, END)], "12001200100"),
+        ([(0, ON), (2, OFF), (3, ON), (8, END)], "12012000"),
+        ([(0, OFF), (0, ON), (2, ON), (4, OFF), (6, OFF), (6, ON), (9, END)], "101200120"),
+        ([(0, OFF), (0, ON), (3, OFF), (4, OFF), (4, ON), (6, OFF)], "122012"),
+        ([(0, ON), (3, ALL_OFF), (5, ON), (6, OFF), (8, END)], "12200100"),
+        ([(0, ON), (2, ON), (3, OFF), (6, ALL_OFF)], "101000"),
+        ([(0, ON), (1, ALL_OFF.copy(channel=1)), (3, OFF)], "122"),
+    ],
+)
+def test_an_unpaired_event_harms_no_other_note(tmp_path, events, codes):
+    assert notes_in(tmp_path, *events) == codes
+
+
+@pytest.mark.parametrize(
+    ("kind", "data"), [(0x09, b"port"), (0x60, b""), (0x59, b"\x09\x05"), (0x51, b""), (0x54, b"~")]
+)
+def test_odd_meta_events_keep_their_time(tmp_path, kind, data):
+    odd = mido.UnknownMetaMessage(kind, tuple(data))
+    assert notes_in(tmp_path, (0, ON), (1, OFF), (3, odd), (3, ON), (4, OFF)) == "1001"
+    assert mido.midifiles.midifiles.build_meta_message is mido.midifiles.meta.build_meta_message
+
+
+def test_wrappers_and_vendors_chunks_are_skipped(tmp_path):
+    write_midi(path := tmp_path / "a.mid", np.eye(88))
+    whole = path.read_bytes()
+    path.write_bytes(b"RIFF\0\0\0\0RMIDdata\0\0\0\0" + whole[:14] + b"XFIH\0\0\0\2ab" + whole[14:])
+    np.testing.assert_array_equal(read_midi(path), np.eye(88))
+
+
+def test_repeated_notes_survive_a_round_trip(tmp_path):
+    codes = np.random.default_rng(0).integers(3, size=(30, 88))
+    write_midi(path := tmp_path / "a.mid", codes)
+    from_silence = np.pad(codes, ((1, 0), (0, 0)))[:-1] == 0
+    expected = np.where(from_silence, np.minimum(codes, 1), codes)
+    np.testing.assert_array_equal(read_midi(path, onsets=True), expected)
+    np.testing.assert_array_equal(read_midi(path), codes > 0)
+    write_midi(path, np.ones((3, 88)), onsets=True)
+    assert (read_midi(path, onsets=True) == 1).all()
+
+
+def test_tempo_and_metre_come_from_the_primer(tmp_path):
+    def timing(**options):
+        write_midi(tmp_path / "b.mid", np.eye(88)[:24], like=primer, **options)
+        midi = mido.MidiFile(tmp_path / "b.mid")
+        return midi.length, [m.numerator for m in midi if m.type == "time_signature"]
+
+    waltz = mido.MetaMessage("time_signature", numerator=3)
+    tempi = [mido.MetaMessage("set_tempo", tempo=n * 10**6, time=96 * (n - 1)) for n in (1, 2)]
+    primer = save(tmp_path / "a.mid", [waltz, *tempi], [key(60, 0)], ticks_per_beat=96)
+    assert timing() == (pytest.approx(1 + 5 * 2), [3])
+    assert timing(like_frames=4) == (pytest.approx(6), [3])
+    assert timing(tempo=120) == (pytest.approx(3), [3])
