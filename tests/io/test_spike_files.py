@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from recordings import save_nwb, save_phy
 
 from trbm.io import bin_spikes, read_spike_trials, read_spikes, read_trials
 
@@ -102,3 +103,94 @@ def test_trials_need_a_start_and_a_stop(tmp_path, text, message):
     (tmp_path / "trials.csv").write_text(text)
     with pytest.raises(ValueError, match=message):
         read_trials(tmp_path / "trials.csv")
+
+
+def listed(spikes):
+    return [part.tolist() for part in spikes]
+
+
+def test_counts_keep_every_spike():
+    counts = bin_spikes([1] * 300 + [2], [0.1] * 300 + [1.5], 1, counts=True)
+    assert counts.tolist() == [[300, 0], [0, 1]]
+    assert bin_spikes([1, 1], [2.1, 2.2], 1, trials=[(2, 3)], counts=True)[0].tolist() == [[2]]
+
+
+def test_bins_begin_at_start():
+    assert bin_spikes([1] * 3, [-2, -0.7, 0.3], 0.5, start=-0.7).ravel().tolist() == [1, 0, 1]
+    with pytest.raises(ValueError, match="last spike"):
+        bin_spikes([1], [1.0], 1, start=5)
+
+
+@pytest.mark.parametrize("late", [60, 3600, 1_700_000_000])
+def test_silence_before_the_recording_is_not_taken_for_data(late):
+    times = late + np.arange(5000) / 10
+    with pytest.raises(ValueError, match="give start"):
+        bin_spikes(np.zeros(5000), times, 0.1)
+    assert bin_spikes(np.zeros(5000), times, 0.1, start=late).all()
+
+
+def test_the_columns_of_a_spike_table_can_be_named(tmp_path):
+    (path := tmp_path / "s.csv").write_text("Sorter,time to peak,sample\n4,9,100\n5,8,250\n")
+    assert listed(read_spikes(path, 100, unit="sorter", time="sample")) == [[4, 5], [1, 2.5]]
+    with pytest.raises(ValueError, match="name them"):
+        read_spikes(path)
+    with pytest.raises(ValueError, match="no column 'cell'"):
+        read_spikes(path, unit="cell")
+
+
+SORTER = "cluster_id\tKSLabel\n0\tgood\n1\tgood\n2\tmua\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"),
+    [
+        ({}, [0, 1, 2]),
+        ({"cluster_KSLabel_tsv": SORTER}, [0, 1]),
+        ({"cluster_group_tsv": SORTER}, [0, 1]),
+        ({"cluster_KSLabel_tsv": SORTER, "cluster_group_tsv": "cluster_id\tgroup\n"}, [0, 1]),
+        ({"cluster_KSLabel_tsv": SORTER, "cluster_group_tsv": "cluster_id\tgroup\n2\tgood\n"}, [2]),
+        ({"cluster_info_tsv": "id\tKSLabel\tgroup\n0\tgood\t\n1\tmua\tGood\n"}, [1]),
+        ({"cluster_groups_csv": "cluster_id,group\r\n0,good\r\n\r\n1,noise\r\n"}, [0]),
+    ],
+)
+def test_a_sorters_folder_gives_its_good_clusters(tmp_path, files, kept):
+    folder = save_phy(tmp_path / "phy", [0, 1, 2], [0, 1000, 2000], **files)
+    assert listed(read_spikes(folder, sample_rate=1000)) == [kept, kept]
+    assert listed(read_spikes(folder, 1000, labels="all"))[0] == [0, 1, 2]
+
+
+def test_the_sample_rate_is_stated_and_never_guessed(tmp_path):
+    folder = save_phy(tmp_path / "phy", [2], [50_000], cluster_group_tsv=SORTER)
+    with pytest.raises(ValueError, match=r"phy: .*sample rate"):
+        read_spikes(folder)
+    (folder / "params.py").write_text("raise SystemExit\nsample_rate = 25000. # Hz\n")
+    with pytest.raises(ValueError, match="no cluster is labelled good"):
+        read_spikes(folder)
+    (folder / "spike_clusters.npy").rename(folder / "spike_templates.npy")
+    assert listed(read_spikes(folder / "params.py", labels=["good", "mua"])) == [[2], [2]]
+    np.save(folder / "spike_times.npy", [1, 2])
+    with pytest.raises(ValueError, match="has 2 spikes"):
+        read_spikes(folder)
+
+
+def test_nwb_units_and_trials(tmp_path):
+    path = save_nwb(tmp_path / "a.nwb", [(7, [0.5, 2]), (8, []), (3, [1])], [(0, 1), (1.5, 3)])
+    assert listed(read_spikes(path)) == [[7, 7, 3], [0.5, 2, 1]]
+    assert read_trials(path).tolist() == [[0, 1], [1.5, 3]]
+    with pytest.raises(ValueError, match="in seconds"):
+        read_spikes(path, 30_000)
+
+
+def test_nwb_units_that_share_an_id_stay_apart(tmp_path):
+    path = save_nwb(tmp_path / "a.nwb", [(5, [0.5]), (5, [1])])
+    assert listed(read_spikes(path)) == [[0, 1], [0.5, 1]]
+
+
+def test_what_an_nwb_file_lacks_is_named(tmp_path):
+    path = save_nwb(tmp_path / "a.nwb", [])
+    for read, message in ((read_spikes, "no units"), (read_trials, "no trials")):
+        with pytest.raises(ValueError, match=rf"a\.nwb: .*{message}"):
+            read(path)
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(ValueError, match="not a readable NWB"):
+        read_spikes(path)

@@ -13,7 +13,8 @@ import numpy as np
 from trbm import io
 from trbm.cli._console import note
 from trbm.io._arrays import read_splits
-from trbm.io._spikes import Spikes, covering
+from trbm.io._binning import covering
+from trbm.io._spikes import Spikes
 from trbm.io.tables import require_pandas
 
 if TYPE_CHECKING:
@@ -166,7 +167,7 @@ class Reader:
 
         width, ids = self.options["bin_width"], self.options["unit_ids"]
         if windows is None:
-            windows = [covering(np.concatenate([times for _, times in trials]), width)]
+            windows = [covering(np.concatenate([times for _, times in trials]), width, None)]
         for units, times in trials:
             rasters = io.bin_spikes(units, times, width, ids, trials=windows)
             for (start, _), raster in zip(windows, rasters, strict=True):

@@ -30,14 +30,18 @@ class EventTable:
         for note in self._sheet.notes:
             warnings.warn(f"{self._path}: {note}", stacklevel=4)
 
-    def spikes(self) -> list[tuple[NDArray[Any], Values]]:
+    def spikes(self, unit: str | None, time: str | None) -> list[tuple[NDArray[Any], Values]]:
         """Units and times, for each trial that has a clock of its own."""
-        trial, time = self._named(_TRIAL), self._named(_TIME)
-        unit = self._named(_UNIT, besides=time)
+        unit, time = self._called(unit), self._called(time)
+        if unit is not None and unit == time:
+            raise ValueError(f"the column {unit!r} cannot hold both units and times")
+        time = time or self._named(_TIME, besides=(unit,))
+        unit = unit or self._named(_UNIT, besides=(time,))
+        trial = self._named(_TRIAL, besides=(unit, time))
         if unit is None or time is None:
             rest = [name for name in self._cells.columns if name not in (trial, unit, time)]
             if len(rest) != [unit, time].count(None):
-                raise self._lacks("unit and time")
+                raise self._lacks("unit and time", "; name them with the options unit and time")
             rest.sort(key=self._unlike_units)
             unit, time = unit or rest[0], time or rest[-1]
         units, times = self._labels(unit), self._numbers.complete(time)
@@ -57,10 +61,19 @@ class EventTable:
                 raise self._lacks("start and stop")
         return np.column_stack([self._numbers.complete(name) for name in names])
 
-    def _named(self, spellings: tuple[str, ...], besides: str | None = None) -> str | None:
+    def _called(self, name: str | int | None) -> str | None:
+        """The column that the caller names, whatever its case."""
+        if name is None or name in self._cells.columns:
+            return None if name is None else str(name)
+        for column in self._cells.columns:
+            if column.casefold() == str(name).strip().casefold():
+                return column
+        raise ValueError(f"there is no column {name!r} among {list(self._cells.columns)}")
+
+    def _named(self, spellings: tuple[str, ...], besides: tuple[Any, ...] = ()) -> str | None:
         for spelling in spellings:
             names = [n for n in self._cells.columns if re.search(spelling, n, re.I)]
-            if names := [name for name in names if name != besides]:
+            if names := [name for name in names if name not in besides]:
                 return names[0] if len(names) == 1 else None
         return None
 
@@ -76,5 +89,5 @@ class EventTable:
         labels = self._labels(name)
         return "Uif".index(labels.dtype.kind), len(np.unique(labels))
 
-    def _lacks(self, wanted: str) -> ValueError:
-        return ValueError(f"expected the columns {wanted}, not {list(self._cells.columns)}")
+    def _lacks(self, wanted: str, advice: str = "") -> ValueError:
+        return ValueError(f"expected the columns {wanted}, not {list(self._cells.columns)}{advice}")

@@ -6,6 +6,7 @@ divides `ax` among them and returns a list.
 
 from trbm.plot._images import assemblies, hidden_activity, links, raster, weights
 from trbm.plot._lines import anomalies, backtest, forecast, gaps, learning_curve, moments
+from trbm.plot._skeleton import skeleton
 from trbm.plot._video import animate
 
 __all__ = [
@@ -20,5 +21,6 @@ __all__ = [
     "links",
     "moments",
     "raster",
+    "skeleton",
     "weights",
 ]
