@@ -2,7 +2,54 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from trbm.data._timeline import frame_positions, future_index, grid_index
+from trbm.data._timeline import place
+
+
+def timeline(index):
+    return place([index])[0][0]
+
+
+def frame_positions(index):
+    return timeline(index).positions
+
+
+def grid_index(index):
+    return timeline(index).labels(0, len(timeline(index)))
+
+
+def future_index(index, horizon):
+    end = len(timeline(index))
+    return timeline(index).labels(end, end + horizon)
+
+
+def on_weekdays(times, weekdays, hours=range(24)):
+    return times[times.day_of_week.isin(weekdays) & times.hour.isin(hours)]
+
+
+_HOURS = pd.date_range("2024-01-01", periods=6000, freq="h", tz="Europe/Rome")
+_DAYS = pd.date_range("2024-01-01", periods=700, freq="D")
+PATTERNS = {
+    "six days": on_weekdays(_DAYS, range(6)),
+    "Sunday to Thursday": on_weekdays(_DAYS, [6, 0, 1, 2, 3]) + pd.Timedelta("23h"),
+    "Monday, Wednesday, Friday": on_weekdays(_DAYS, [0, 2, 4]),
+    "opening hours": on_weekdays(_HOURS, range(5), range(9, 17)),
+    "half past": on_weekdays(_HOURS, range(5), range(9, 16)) + pd.Timedelta("30min"),
+    "closed at noon": on_weekdays(_HOURS, range(7), [8, 9, 10, 11, 14, 15, 16]),
+    "three meals": on_weekdays(_HOURS, range(7), [7, 12, 19]),
+    "night shifts": on_weekdays(_HOURS, range(1, 5), [22, 23, 0, 1, 2]),
+    "short Saturdays": on_weekdays(_HOURS, range(5), range(9, 18)).union(
+        on_weekdays(_HOURS, [5], range(9, 13))
+    ),
+    "six hours on the wall clock": on_weekdays(_HOURS, range(7), [0, 6, 12, 18]),
+    "six elapsed hours": _HOURS[::6],
+    "last business days": pd.date_range("2001-01-01", periods=200, freq="BME"),
+    "first business days": pd.date_range("2001-01-01", periods=200, freq="BQS"),
+    "third Fridays": pd.date_range("2001-01-01", periods=200, freq="WOM-3FRI"),
+    "half months": pd.date_range("2001-01-01", periods=200, freq="SMS"),
+    "fortnights": _DAYS[::14],
+    "every other day": _DAYS[::2],
+    "narrow integers": pd.Index(np.int16(np.arange(150) * 400 - 30000), name="t"),
+}
 
 REGULAR = {
     "hours": pd.date_range("2024-01-01", periods=60, freq="h"),
@@ -37,6 +84,50 @@ def test_regular_rows_are_left_alone(full):
     assert frame_positions(full) is None
     assert frame_positions(pd.Index(full.tolist())) is None
     assert future_index(full[:50], 10).tolist() == full[50:].tolist()
+
+
+@pytest.mark.parametrize("full", PATTERNS.values(), ids=PATTERNS)
+@pytest.mark.parametrize("lost", [[], [3, 20, 21]])
+def test_slots_that_never_occur_are_not_frames(full, lost):
+    end = 2 * len(full) // 3
+    kept = np.delete(np.arange(end), lost)
+    [line], calendar = place([pd.Index(full[kept].to_numpy(), dtype=full.dtype)[::-1].rename("t")])
+    assert line.positions.tolist() == kept[::-1].tolist()
+    assert line.labels(0, len(full)).tolist() == full.tolist()
+    for start, stop in ((5, 6), (7, 10)):  # too few rows to show the pattern themselves
+        [line], _ = place([full[start:stop].rename("t")], calendar)
+        assert line.labels(0, 40).tolist() == full[start : start + 40].tolist()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_gaps_and_outages_make_no_pattern(seed):
+    rng = np.random.default_rng(seed)
+    full = pd.date_range("2024-01-01", periods=rng.integers(60, 900), freq=["h", "D"][seed % 2])
+    kept = rng.random(len(full)) < rng.uniform(0.5, 0.95)
+    kept[30 : rng.integers(30, 50)] = False
+    assert frame_positions(full[kept]).tolist() == (np.flatnonzero(kept) - kept.argmax()).tolist()
+
+
+def test_one_open_sunday_is_a_frame_and_opens_no_others():
+    days = PATTERNS["six days"][:300]
+    index = days.union([pd.Timestamp("2024-03-03")])
+    assert frame_positions(index) is None
+    assert future_index(index, 20).tolist() == PATTERNS["six days"][300:320].tolist()
+
+
+def test_a_frequency_tells_what_a_few_rows_cannot():
+    days = pd.bdate_range("2024-12-19", periods=9, freq="C", holidays=["2024-12-25", "2025-01-01"])
+    assert frame_positions(days[:5]) is None
+    assert future_index(days[:2], 7).tolist() == days[2:].tolist()
+
+
+@pytest.mark.parametrize("zone", ["Europe/Lisbon", "Europe/Rome", "America/Chicago"])
+@pytest.mark.parametrize("step", ["h", "15min"])
+def test_local_times_repeat_an_hour_in_autumn(zone, step):
+    local = pd.date_range("2024-10-26", "2024-11-05", freq=step, tz=zone).tz_localize(None)
+    assert frame_positions(local) is None
+    assert frame_positions(local[::-1]).tolist() == list(range(len(local)))[::-1]
+    assert future_index(local[:-3], 3).tolist() == local[-3:].tolist()
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -77,7 +168,8 @@ HOURS = REGULAR["hours"]
         (HOURS.insert(60, pd.Timestamp("2042-01-03")), "rows 59 and 60 .* time steps apart, in"),
         (HOURS.insert(5, HOURS[4] + pd.Timedelta("10min")), "rows 4 and 5 .* whole number"),
         (pd.Index(np.random.default_rng(0).exponential(size=200).cumsum()), "whole number"),
-        (pd.MultiIndex.from_product([["a", "b"], HOURS]), "several levels"),
+        (pd.MultiIndex.from_product([["a", "b"], HOURS]), "several series"),
+        (pd.MultiIndex.from_product([_DAYS[:3], range(24)], names=["date", "hour"]), "join them"),
     ],
 )
 def test_times_that_fit_no_grid_are_refused(index, message):

@@ -6,6 +6,7 @@ from trbm._core import Diverged
 from trbm._lags import Lags
 from trbm._results import Estimate, Forecast
 from trbm._stream import Stream
+from trbm.data import calendar_inputs
 from trbm.estimators import RTRBM, TRBM, NotFittedError, Stack, from_config, load
 
 __version__ = "0.2.0"
@@ -21,6 +22,7 @@ __all__ = [
     "Stack",
     "Stream",
     "analysis",
+    "calendar_inputs",
     "cmake_dir",
     "datasets",
     "from_config",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from trbm.data import Array, is_pandas
+from trbm.data import Array, with_values
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Forecast:
     """Possible futures in the data's units. For a DataFrame, on the timestamps that follow it."""
 
     mean: Any
-    """Horizon by features."""
+    """Horizon by features. The series of a (series, time) table lie end to end."""
     samples: Array = field(repr=False)
     """Paths by horizon by features."""
 
@@ -41,8 +41,8 @@ class Forecast:
         if not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(f"q must lie between 0 and 1, not {q!r}")
         values = np.quantile(self.samples, levels, axis=0)
-        if not is_pandas(self.mean):
+        if isinstance(self.mean, np.ndarray):
             return values
         if levels.ndim:
             return [self.quantile(level) for level in levels]
-        return type(self.mean)(values, self.mean.index, self.mean.columns)
+        return with_values(self.mean, values)

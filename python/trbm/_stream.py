@@ -5,12 +5,22 @@ from typing import Any
 import numpy as np
 
 from trbm import _core
-from trbm.data import Array, Columns, Names, as_numbers, find_columns, is_pandas, is_sparse
+from trbm.data import (
+    Array,
+    Columns,
+    Names,
+    as_numbers,
+    as_pandas,
+    find_columns,
+    is_pandas,
+    is_sparse,
+)
 
 _NO_INPUTS = np.empty(0)
 
 
 def _as_row(value: Any, names: Names, what: str) -> Array:
+    value = as_pandas(value)
     if is_pandas(value) and len(value) == 1:
         value = value.iloc[0]
     if is_pandas(value, "Series"):

@@ -11,7 +11,7 @@ from trbm._arguments import Auto, RandomState, is_auto, seed_from, whole_number
 from trbm._progress import track
 from trbm.analysis._naive import NaiveForecasts
 from trbm.analysis._sequences import Recording, longest_lag, on_arrays, read
-from trbm.data import Array, Dataset, is_pandas
+from trbm.data import Array, Dataset
 from trbm.estimators import Estimator
 
 _BAND = (0.05, 0.95)
@@ -174,11 +174,9 @@ def _first_origins(data: Dataset, start: Any) -> list[int]:
         return [whole_number("start", start, 1)] * len(sequences)
     firsts = []
     for sequence in sequences:
-        if not is_pandas(sequence.table):
+        if sequence.timeline is None:
             raise TypeError(f"start must be a share or a frame's number, not {start!r}")
-        later = np.asarray(sequence.table.index.get_level_values(-1) >= start)
-        frames = np.arange(len(later)) if sequence.positions is None else sequence.positions
-        firsts.append(max(int(frames[later].min(initial=len(sequence.frames))), 1))
+        firsts.append(max(sequence.timeline.first_from(start), 1))
     return firsts
 
 

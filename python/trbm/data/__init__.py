@@ -1,21 +1,29 @@
-"""Internal: turn the caller's arrays and tables into frames, and results back into their form."""
+"""Internal: turn the caller's arrays and tables into frames, and results back into their form.
+
+The modules for time import pandas, so they are loaded only once a DataFrame has been met.
+"""
 
 from trbm.data._arrays import Array, Csr, Frames, as_numbers, is_sparse
-from trbm.data._dataset import Columns, Dataset, check_unused_target, view_of
-from trbm.data._frames import Names, Sequence, find_columns, is_pandas
+from trbm.data._calendar_inputs import calendar_inputs
+from trbm.data._columns import Columns, Names, find_columns
+from trbm.data._continuation import Continuation
+from trbm.data._dataset import Dataset, check_unused_target
+from trbm.data._foreign import as_pandas, is_pandas, with_values
 
 __all__ = [
     "Array",
     "Columns",
+    "Continuation",
     "Csr",
     "Dataset",
     "Frames",
     "Names",
-    "Sequence",
     "as_numbers",
+    "as_pandas",
+    "calendar_inputs",
     "check_unused_target",
     "find_columns",
     "is_pandas",
     "is_sparse",
-    "view_of",
+    "with_values",
 ]

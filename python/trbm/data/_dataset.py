@@ -1,42 +1,19 @@
-"""The forms that data comes in: one sequence, concatenated ones, a 3-D array or a list."""
+"""Data in any form as the core's sequences, and the core's results in that form."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from trbm import _core
-from trbm.data._arrays import Array, Frames, as_frames, as_numbers, cut, is_sparse
-from trbm.data._frames import Layer, Names, Sequence, is_pandas, names_of
+from trbm.data._arrays import Array, Frames, cut
+from trbm.data._columns import PANEL_HINT, Columns, Names, names_of
+from trbm.data._foreign import is_pandas
+from trbm.data._frames import Layer, Sequence
+from trbm.data._parts import Form, Parts, is_list_of_sequences
 
-Form = Literal["single", "joined", "stacked", "list"]
-
-
-def _is_list_of_sequences(value: Any) -> bool:
-    """As opposed to one sequence written as a list of frames."""
-    of_objects = isinstance(value, np.ndarray) and value.dtype.kind == "O" and value.ndim == 1
-    if not (of_objects or isinstance(value, list | tuple)):
-        return False
-    for item in value:
-        if not isinstance(item, list | tuple):
-            if np.shape(item) != (0,):
-                return bool(np.ndim(item) >= 2)
-        elif len(item):
-            return isinstance(item[0], list | tuple) or np.ndim(item[0]) >= 1
-    return True
-
-
-def _split(value: Any, lengths: Any, what: str) -> tuple[Form, list[Any]]:
-    form: Form = "list"
-    if not _is_list_of_sequences(value):
-        if not (is_pandas(value) or is_sparse(value)):
-            value = as_numbers(value, what)
-        form = "stacked" if value.ndim == 3 and not is_sparse(value) else "single"
-    if lengths is None:
-        return form, [value] if form == "single" else list(value)
-    if form != "single":
-        raise ValueError(f"lengths cut up one 2-D sequence, but {what} is several already")
-    return "joined", cut(value if is_pandas(value) else as_frames(value, what), lengths, what)
+Result = TypeVar("Result")
 
 
 def _shared_names(items: list[Any], what: str) -> Names:
@@ -54,28 +31,38 @@ def _shared_names(items: list[Any], what: str) -> Names:
     return names
 
 
-def _read_all(items: list[Any], names: Names, what: str, timed: bool = True) -> list[Sequence]:
-    label = "sequence {} of " if len(items) > 1 else ""
-    return [
-        Sequence.read(item, names, label.format(number) + what, timed)
-        for number, item in enumerate(items)
-    ]
+def _on_calendar(
+    sequences: list[Sequence], parts: Parts, record: dict[str, Any] | None, what: str
+) -> tuple[list[Sequence], dict[str, Any] | None]:
+    """The tables' rows as frames, and the calendar: that of `record`, or else their own."""
+    tables = {number: one for number, one in enumerate(sequences) if one.table is not None}
+    if not tables:
+        return sequences, record
+    from trbm.data._calendars import Calendar
+    from trbm.data._timeline import RepeatedTimeError, TimeError, place
 
-
-@dataclass(frozen=True)
-class Columns:
-    """The names by which DataFrames are matched; None where the model was fitted to arrays."""
-
-    names: Names = None
-    input_names: Names = None
+    try:
+        timelines, calendar = place(
+            [one.table.index for one in tables.values()],
+            Calendar.from_record(record) if record else None,
+            [one.frames for one in tables.values()],
+        )
+    except TimeError as error:
+        repeated = isinstance(error, RepeatedTimeError)
+        hint = f"; drop or average repeated rows, or, {PANEL_HINT}" if repeated else ""
+        title = parts.title(list(tables)[error.sequence], what)
+        raise ValueError(f"{title}: {error}{hint}") from error
+    placed = {number: tables[number].on(one) for number, one in zip(tables, timelines, strict=True)}
+    sequences = [placed.get(number, one) for number, one in enumerate(sequences)]
+    return sequences, calendar.record() if calendar else None
 
 
 @dataclass(frozen=True)
 class Dataset:
-    form: Form = "list"
     sequences: list[Sequence] = field(default_factory=list)
     inputs: list[Frames] = field(default_factory=list)
-    columns: Columns = Columns()
+    columns: Columns = field(default_factory=Columns)
+    parts: Parts = field(default_factory=Parts)
 
     @classmethod
     def read(
@@ -87,22 +74,32 @@ class Dataset:
         what: str = "X",
         ahead: int = 0,
     ) -> "Dataset":
-        """The data gives the names that `columns` lacks. Inputs run `ahead` frames past it."""
+        """The data gives whatever `columns` lacks. Inputs run `ahead` frames past it."""
         columns = columns or Columns()
-        form, items = _split(X, lengths, what)
-        names = columns.names or _shared_names(items, what)
-        sequences = _read_all(items, names, what)
+        parts = Parts.of(X, lengths, columns, what)
+        names = _shared_names(parts.items, what) if columns.names is None else columns.names
+        sequences, calendar = _on_calendar(parts.read(names, what), parts, columns.calendar, what)
+        columns = replace(columns, names=names, calendar=calendar)
         if inputs is None:
-            return cls(form, sequences, [], Columns(names))
+            return cls(sequences, [], replace(columns, input_names=None), parts)
 
         what = "inputs" if what != "validation" else "validation_inputs"
-        _, items = _split(inputs, None if lengths is None else np.add(lengths, ahead), what)
-        if len(items) != len(sequences):
-            raise ValueError(f"{what} hold {len(items)} sequences, and the data {len(sequences)}")
-        input_names = columns.input_names or _shared_names(items, what)
-        known = _read_all(items, input_names, what, timed=False)
+        lengths = None if lengths is None else np.add(lengths, ahead)
+        given = Parts.of(inputs, lengths, columns, what)
+        if parts.form == "panel":
+            given = given.for_panel(parts, what)
+        if len(given.items) != len(sequences):
+            raise ValueError(
+                f"{what} hold {len(given.items)} sequences, and the data {len(sequences)}"
+            )
+        input_names = columns.input_names or _shared_names(given.items, what)
+        known = given.read(input_names, what)
         aligned = [s.align(x, what, ahead) for s, x in zip(sequences, known, strict=True)]
-        return cls(form, sequences, aligned, Columns(names, input_names))
+        return cls(sequences, aligned, replace(columns, input_names=input_names), parts)
+
+    @property
+    def form(self) -> Form:
+        return self.parts.form
 
     @property
     def lengths(self) -> list[int]:
@@ -118,9 +115,14 @@ class Dataset:
         frames = tuple(sequence.frames for sequence in self.sequences)
         return _core.Data(frames, tuple(self.inputs), self.columns.names or [])
 
+    def views_of(self, sequence: int) -> tuple[_core.Data, _core.Data]:
+        """One sequence's frames, and its inputs."""
+        inputs = self.inputs[sequence] if self.inputs else None
+        return view_of(self.sequences[sequence].frames), view_of(inputs)
+
     def with_frames(self, values: Array) -> "Dataset":
         """Sequences of the same lengths, such as the next layer of a stack reads."""
-        return Dataset("list", [Sequence(rows) for rows in cut(values, self.lengths, "X")])
+        return Dataset([Sequence(rows) for rows in cut(values, self.lengths, "X")])
 
     def restore(self, values: Array, layer: Layer) -> Any:
         """The core's rows, which lie end to end, in the form that the data came in."""
@@ -130,11 +132,41 @@ class Dataset:
             return values
         pieces = zip(self.sequences, cut(values, self.lengths, "X"), strict=True)
         results = [sequence.restore(rows, layer) for sequence, rows in pieces]
-        if self.form == "joined":
-            import pandas as pd
+        if self.form == "list":
+            return [self.in_own_type(one, number, layer) for number, one in enumerate(results)]
+        whole = results[0] if self.form == "single" else _joined(results)
+        if self.form == "panel":
+            whole = whole.iloc[np.argsort(np.concatenate(list(self.parts.series.values())))]
+        return self.in_own_type(whole, 0, layer)
 
-            return pd.concat([result for result in results if len(result)])
-        return results if self.form == "list" else results[0]
+    def restore_futures(
+        self, futures: list[tuple[Array, Array]], result: Callable[[Any, Array], Result]
+    ) -> Result | list[Result]:
+        """`result(mean, paths)` of the frames that follow each sequence, given the core's pairs.
+
+        One sequence or a panel has one result, whose series lie end to end. Others have a list.
+        """
+        means, paths = [], []
+        for past, (mean, drawn) in zip(self.sequences, futures, strict=True):
+            means.append(past.continue_with(mean))
+            paths.append(past.in_own_order(drawn).reshape(-1, *mean.shape))
+        if self.form == "panel":
+            return result(_joined(means), np.concatenate(paths, axis=1))
+        results = [result(self.in_own_type(mean, n), paths[n]) for n, mean in enumerate(means)]
+        return results[0] if self.form == "single" else results
+
+    def in_own_type(self, result: Any, sequence: int = 0, layer: Layer = "visible") -> Any:
+        """A result of pandas', in the type of DataFrame that the sequence came in."""
+        foreign = self.parts.foreign[sequence] if self.parts.foreign else None
+        if foreign is None or isinstance(result, np.ndarray):
+            return result
+        return foreign.fill(result) if layer == "filled" else foreign.restore(result)
+
+
+def _joined(results: list[Any]) -> Any:
+    import pandas as pd
+
+    return pd.concat([result for result in results if len(result)])
 
 
 def view_of(frames: Frames | None) -> _core.Data:
@@ -144,7 +176,7 @@ def view_of(frames: Frames | None) -> _core.Data:
 
 def check_unused_target(X: Any, y: Any) -> None:
     """scikit-learn passes a `y` to be ignored, where hmmlearn's users would pass lengths."""
-    if y is None or _is_list_of_sequences(X):
+    if y is None or is_list_of_sequences(X):
         return
     y_shape, x_shape = (v.shape if hasattr(v, "shape") else np.asarray(v).shape for v in (y, X))
     if y_shape[:1] != x_shape[:1]:

@@ -1,87 +1,48 @@
-"""One sequence as the caller gave it, and the way back from the core's rows to theirs."""
+"""One sequence, from an array or a DataFrame, and the way back from the core's rows to theirs."""
 
-import sys
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any, Literal
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from trbm.data._arrays import Array, Csr, Frames, as_frames
-from trbm.data._timeline import frame_positions, future_index, grid_index
+from trbm.data._columns import Names, find_columns, to_numbers, to_table
+from trbm.data._foreign import is_pandas
 
-Names = list[str] | None
+if TYPE_CHECKING:
+    from trbm.data._timeline import Timeline
+
 Layer = Literal["visible", "hidden", "filled", "scores"]
-
-
-def is_pandas(value: Any, kind: str = "DataFrame") -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(value, getattr(pandas, kind))
-
-
-def names_of(labels: Any, what: str) -> list[str]:
-    names = [str(label) for label in labels]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"{what} has several columns named {repeated[0]!r}")
-    return names
-
-
-def find_columns(labels: Any, names: Names, what: str) -> Array:
-    """Where each of the model's columns is among `labels`. A model without names takes them all."""
-    if names is None:
-        return np.arange(len(labels))
-    places = {name: place for place, name in enumerate(names_of(labels, what))}
-    if missing := [name for name in names if name not in places]:
-        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
-        raise ValueError(f"{what} lacks the columns {missing[:5]}{more}")
-    return np.array([places[name] for name in names], np.intp)
-
-
-def table_values(table: Any, columns: Array, what: str) -> Frames:
-    if not np.array_equal(columns, np.arange(table.shape[1])):
-        table = table.iloc[:, columns]
-    dtypes = table.dtypes
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(dtypes)):
-        return as_frames(table.to_numpy(np.result_type(bool, *set(dtypes))), what)
-    values = np.empty(table.shape)
-    for place, (name, column) in enumerate(table.items()):
-        try:
-            if column.dtype.kind in "mMc":
-                raise TypeError(f"it holds {column.dtype}")
-            values[:, place] = column.to_numpy(np.float64, na_value=np.nan)
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"column {name!r} of {what} is not numeric ({error}); "
-                "drop it, or make it the index if it is the time"
-            ) from error
-    return values
 
 
 @dataclass(frozen=True)
 class Sequence:
     frames: Frames  # consecutive, in the model's column order
-    table: Any = None  # the DataFrame that they came from
+    table: Any = None  # the pandas DataFrame that they came from
     columns: Array | None = None  # the place in `table` of each column
-    positions: Array | None = None  # the frame of each row of `table`, if not the same
+    timeline: Timeline | None = None
 
     @classmethod
-    def read(cls, value: Any, names: Names, what: str, timed: bool = True) -> "Sequence":
+    def read(cls, value: Any, names: Names, what: str) -> Sequence:
+        """The rows as they stand."""
         if not is_pandas(value):
             return cls(as_frames(value, what))
         if value.shape == (0, 0):
             return cls(as_frames([], what))
         columns = find_columns(value.columns, names, what)
-        frames = table_values(value, columns, what)
-        try:
-            positions = frame_positions(value.index) if timed else None
-        except ValueError as error:
-            raise ValueError(f"{what}: {error}") from error
-        if positions is not None:
-            assert not isinstance(frames, Csr)
-            dtype = np.result_type(frames.dtype, np.float32)
-            rows, frames = frames, np.full((positions.max() + 1, len(columns)), np.nan, dtype)
-            frames[positions] = rows
-        return cls(frames, value, columns, positions)
+        return cls(to_numbers(value, columns, what), value, columns)
+
+    def on(self, timeline: Timeline) -> Sequence:
+        """With the rows in time order, and missing frames for the skipped steps."""
+        rows = frames = self.frames
+        if (positions := timeline.positions) is not None:
+            assert not isinstance(rows, Csr)
+            dtype = np.result_type(rows.dtype, np.float32)
+            frames = np.full((len(timeline), rows.shape[1]), np.nan, dtype)
+            frames[positions[positions >= 0]] = rows[positions >= 0]
+        return replace(self, frames=frames, timeline=timeline)
 
     def restore(self, values: Array, layer: Layer) -> Any:
         """A result with one row per frame, in the form of this sequence."""
@@ -89,8 +50,7 @@ class Sequence:
             return values
         import pandas as pd
 
-        index = self.table.index
-        values = values if self.positions is None else values[self.positions]
+        index, values = self.table.index, self._by_row(values)
         if layer == "scores":
             return pd.Series(values, index, name="log_likelihood", copy=False)
         if layer == "hidden":
@@ -100,9 +60,10 @@ class Sequence:
 
     def continue_with(self, values: Array) -> Any:
         """Frames that follow this sequence, in its form."""
-        if self.table is None:
+        if self.timeline is None:
             return values
-        return self._label(values, future_index(self.table.index, len(values)))
+        end = len(self.timeline)
+        return self._label(values, self.timeline.labels(end, end + len(values)))
 
     def in_own_order(self, values: Array) -> Array:
         """The last axis of `values`, from the model's column order to the caller's."""
@@ -110,53 +71,46 @@ class Sequence:
             return values
         return values[..., np.argsort(self.columns)]
 
-    def _label(self, values: Array, index: Any) -> Any:
-        import pandas as pd
-
-        assert self.columns is not None
-        names = self.table.columns[np.sort(self.columns)]
-        return pd.DataFrame(self.in_own_order(values), index, names, copy=False)
-
-    def _fill(self, values: Array) -> Any:
-        """Columns that are complete, or that the model does not know, stay as they are."""
-        assert self.columns is not None
-        filled = self.table.copy()
-        for column in np.flatnonzero(self.table.isna().any().to_numpy()[self.columns]):
-            filled.isetitem(self.columns[column], values[:, column])
-        return filled
-
-    def align(self, inputs: "Sequence", what: str, ahead: int = 0) -> Frames:
+    def align(self, inputs: Sequence, what: str, ahead: int = 0) -> Frames:
         """Inputs for each frame and for `ahead` more: by time if both tell it, else by row."""
-        if self.table is None:
+        if self.timeline is None:
             return inputs.frames
-        index, n_rows = self.table.index, len(self.table)
-        rows = None
-        if inputs.table is not None and not inputs.table.index.equals(index):
-            rows = self._rows_by_label(inputs.table.index, what, ahead)
-        if rows is None and self.positions is not None and len(inputs.frames) == n_rows + ahead:
-            if len(self.frames) > n_rows:
+        rows, positions, n_rows = None, self.timeline.positions, len(self.table)
+        if inputs.table is not None and not inputs.table.index.equals(self.table.index):
+            rows = self.timeline.find(inputs.table.index, ahead, what)
+        if rows is None and positions is not None and len(inputs.frames) == n_rows + ahead:
+            if len(self.frames) > (positions >= 0).sum():
                 raise ValueError(
                     f"the data skips time steps, and {what} cannot be missing: "
                     "give them a row for every step"
                 )
-            rows = np.concatenate([np.argsort(self.positions), n_rows + np.arange(ahead)])
+            in_order = np.argsort(positions)[n_rows - len(self.frames) :]
+            rows = np.concatenate([in_order, n_rows + np.arange(ahead)])
         if rows is None:
             return inputs.frames
         if isinstance(inputs.frames, Csr):
             raise ValueError(f"sparse {what} need data whose rows are in order; sort both")
         return inputs.frames[rows]
 
-    def _rows_by_label(self, labels: Any, what: str, ahead: int) -> Array | None:
-        index = self.table.index
-        wanted = index if self.positions is None else grid_index(index)
-        if ahead:
-            wanted = wanted.append(future_index(index, ahead))
-        rows: Array = labels.get_indexer(wanted) if labels.is_unique else np.array([-1])
-        if (rows >= 0).all():
-            return rows
-        if any(one.dtype.kind in "iu" and one.name is None for one in (labels, index)):
-            return None  # mere row numbers
-        if ahead and len(labels) == len(index) + ahead and labels[:-ahead].equals(index):
-            return None  # the caller's own labels for the future
-        cause = f"no row for {wanted[int(rows.argmin())]}" if labels.is_unique else "repeated times"
-        raise ValueError(f"{what} have {cause}")
+    def _by_row(self, values: Array) -> Array:
+        """A row that is no frame gets NaN, or False."""
+        if self.timeline is None or (positions := self.timeline.positions) is None:
+            return values
+        rows: Array = values[positions]
+        if (positions < 0).any():
+            rows[positions < 0] = np.nan if rows.dtype.kind == "f" else 0
+        return rows
+
+    def _label(self, values: Array, index: Any) -> Any:
+        assert self.columns is not None
+        return to_table(self.in_own_order(values), index, self.table.columns[np.sort(self.columns)])
+
+    def _fill(self, values: Array) -> Any:
+        """Columns that are complete, or that the model does not know, stay as they are."""
+        assert self.columns is not None
+        assert not isinstance(self.frames, Csr)
+        filled, new = self.table.copy(), self._label(values, self.table.index)
+        gaps = self.in_own_order(np.asarray(np.isnan(self._by_row(self.frames)).any(axis=0)))
+        for column, place in zip(np.flatnonzero(gaps), np.sort(self.columns)[gaps], strict=True):
+            filled.isetitem(place, new.iloc[:, column].array)
+        return filled

@@ -1,178 +1,227 @@
-"""Place the rows of a pandas index on a regular grid of time steps.
+"""Place rows on a calendar's frames. Lags count frames, so a skipped step is a missing frame."""
 
-A model's lags count frames, so a skipped step has to become a missing frame. Callers hold a pandas
-index already; pandas is imported inside the functions only so that `import trbm` does not need it.
-"""
-
-from __future__ import annotations
-
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from trbm.data._clocks import Clock, Times, clock_for
+from trbm.data._arrays import Array
+from trbm.data._calendars import Calendar, intervals
+from trbm.data._panels import split_index
+from trbm.data._patterns import JITTER, SINGLE_STEPS, STRAYS, learn, misfits, suited_to
+from trbm.data._times import Index, as_times, counts_rows, in_form_of
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Integers = NDArray[np.int64]
-
-_JITTER = 0.4  # of a step, between neighbouring rows
-_RESTARTS = 0.05  # share of intervals that may be off the grid, as when a logger restarts
-_SINGLE_STEPS = 0.1  # least share of intervals that are one step: a stray row sets no finer grid
 _FRAMES_PER_ROW, _SPARE_FRAMES = 20, 10_000  # more frames than this means a mistyped time
 
 
 class TimeError(ValueError):
-    """Two rows whose times fit no regular grid."""
+    """Rows of one sequence whose times fit no grid."""
+
+    def __init__(self, sequence: int, rows: Sequence[int], complaint: str) -> None:
+        super().__init__(sequence, rows, complaint)
+        self.sequence, self.rows, self.complaint = sequence, rows, complaint
 
     def __str__(self) -> str:
-        return self.for_rows(range(max(self.args[:2]) + 1))
+        return self.for_rows(range(max(self.rows, default=0) + 1))
 
     def for_rows(self, numbers: Any) -> str:
         """The message, with the rows numbered as in the file that they came from."""
-        first, second, complaint = self.args
-        return f"rows {numbers[first]} and {numbers[second]} {complaint}"
+        rows = " and ".join(str(numbers[row]) for row in self.rows)
+        return f"rows {rows} {self.complaint}" if rows else self.complaint
+
+
+class RepeatedTimeError(TimeError):
+    pass
 
 
 @dataclass(frozen=True)
-class _Grid:
-    times: pd.Index[Any]  # sorted
-    order: Integers  # the row that each of `times` came from
-    positions: Integers  # of `times`
-    clock: Clock
-    step: float  # in the clock's ticks
+class Timeline:
+    """Where the rows of one sequence lie among its frames."""
 
-    def labels(self, frames: Integers) -> Times:
-        """Count each frame's time on from the last row at or before it."""
-        anchors = np.searchsorted(self.positions, frames, side="right") - 1
-        ticks = (frames - self.positions[anchors]) * self.step
-        own = self.times[anchors]
-        later = self.clock.advance(own, ticks)
-        return own.where(ticks == 0, later).rename(self.times.name)
+    index: Index
+    times: Index | None = None  # sorted; None if the rows are simply consecutive
+    frames: Array | None = None  # of `times`
+    calendar: Calendar | None = None
+    positions: Array | None = None  # each row's frame, if not its own number; -1 for none
+
+    def __len__(self) -> int:
+        return len(self.index) if self.frames is None else int(self.frames[-1]) + 1
+
+    def labels(self, start: int, stop: int) -> Index:
+        """Of frames, in the form of the index. Those from `len(self)` on lie in the future."""
+        own, with_series = split_index(self.index)
+        if self.calendar is not None:
+            return with_series(in_form_of(own, self.times_of(start, stop)))
+        if stop <= len(own):
+            return self.index[start:stop]
+        first, step = (own.start, own.step) if isinstance(own, pd.RangeIndex) else (0, 1)
+        return with_series(pd.RangeIndex(first + start * step, first + stop * step, step))
+
+    def times_of(self, start: int, stop: int) -> Index:
+        """Rows keep their own times, and other frames count on from the last row before them."""
+        assert self.times is not None
+        assert self.frames is not None
+        frames = np.arange(start, stop)
+        rows = np.searchsorted(self.frames, frames, side="right") - 1
+        steps = frames - self.frames[rows]
+        if not steps.any():
+            return self.times[rows]
+        assert self.calendar is not None
+        new = self.calendar.after(self.times, rows[steps > 0], steps[steps > 0])
+        places = np.where(steps > 0, len(self.times) + np.cumsum(steps > 0) - 1, rows)
+        return self.times.append(new)[places]
+
+    def first_from(self, time: Any) -> int:
+        """The frame of the first row at or after `time`, or else the end."""
+        later = np.asarray(split_index(self.index)[0] >= time)
+        frames = np.arange(len(later)) if self.positions is None else self.positions
+        return int(frames[later & (frames >= 0)].min(initial=len(self)))
+
+    def find(self, labels: Index, ahead: int, what: str) -> Array | None:
+        """The row among `labels` of each frame and of `ahead` more; None if they tell no time."""
+        own, theirs = split_index(self.index)[0], split_index(labels)[0]
+        times = as_times(theirs)
+        if self.calendar is None or times is None or counts_rows(own) or counts_rows(theirs):
+            wanted = split_index(self.labels(0, len(self) + ahead))[0]
+            rows: Array = theirs.get_indexer(wanted) if theirs.is_unique else np.array([-1])
+            if (rows >= 0).all():
+                return rows
+            by_row = len(theirs) == len(own) + ahead and theirs[: len(own)].equals(own)
+            if by_row or counts_rows(own) or counts_rows(theirs):
+                return None
+            raise ValueError(f"{what} have no single row for {wanted[int(rows.argmin())]}")
+        if not times.is_unique:
+            raise ValueError(f"{what} have repeated times, such as {times[times.duplicated()][0]}")
+        wanted = self.times_of(0, len(self) + ahead)
+        naive = all(isinstance(one, pd.DatetimeIndex) and one.tz is None for one in (own, theirs))
+        if naive and wanted.tz != times.tz:
+            wanted, times = in_form_of(own, wanted), theirs  # only one repeats an autumn hour
+        return _rows_at(wanted, times, what)
 
 
-def frame_positions(index: pd.Index[Any]) -> Integers | None:
-    """Each row's frame number, or None if the rows are consecutive frames as they stand."""
-    grid = _grid(index)
-    if grid is None:
+def _rows_at(wanted: Index, times: Index, what: str) -> Array:
+    """Rounding and jitter may set the same moment a little apart in two tables."""
+    kinds = {one.dtype.kind.replace("i", "f") for one in (wanted, times)}
+    zoned = {getattr(one, "tz", None) is not None for one in (wanted, times)}
+    if len(kinds) > 1 or len(zoned) > 1 or not len(times):
+        raise ValueError(f"{what} have no row for {wanted[0]}; their index holds {times.dtype}")
+    order = np.flatnonzero(~times.duplicated())
+    order = order[times[order].argsort()]
+    nearest = order[times[order].get_indexer(wanted, method="nearest")]
+    gaps = (wanted[1:] - wanted[:-1]).to_numpy()
+    gaps = gaps[gaps > gaps.dtype.type(0)]
+    errors = np.abs((times[nearest] - wanted).to_numpy())
+    wrong = errors > (gaps.min() * JITTER / 2 if len(gaps) else errors.dtype.type(0))
+    if wrong.any():
+        absent = wanted[int(wrong.argmax())]
+        later = times[times > absent]
+        found = f"their next is {later.min()}" if len(later) else f"they end at {times.max()}"
+        raise ValueError(f"{what} have no row for {absent}; {found}")
+    return np.asarray(nearest)
+
+
+def place(
+    indexes: Sequence[Index], calendar: Calendar | None = None, values: Sequence[Any] = ()
+) -> tuple[list[Timeline], Calendar | None]:
+    """Each sequence's timeline, and the calendar that they share: `calendar`, or else their own.
+
+    With `values`, a row that holds nothing and falls outside the calendar is no frame.
+    """
+    sequences = [_sorted(number, index) for number, index in enumerate(indexes)]
+    whose = "the model's" if calendar else "the other sequences'"
+    dated = [one[0] for one in sequences if one is not None and not counts_rows(one[0])]
+    if calendar is None and dated:
+        calendar = learn([times for times in dated if _alike(times, dated[0])])
+    timelines = []
+    for number, (index, sequence) in enumerate(zip(indexes, sequences, strict=True)):
+        if sequence is None:
+            timelines.append(Timeline(index))
+            continue
+        times, order = sequence
+        shared = calendar is not None and calendar.counts(times) and not counts_rows(times)
+        own = calendar if shared else learn([times]) or _of_one_period(index)
+        if own is None:
+            timelines.append(Timeline(index))
+            continue
+        times = own.local(times)
+        own, closed = suited_to(own, times), own.closed(times)
+        if values and closed.any():
+            kept = ~(closed & pd.isna(values[number])[order].all(axis=1))
+            times, order = (times[kept], order[kept]) if kept.any() else (times, order)
+        frames = _frames(number, times, order, own, whose)
+        positions = np.full(len(index), -1)
+        positions[order] = frames
+        consecutive = np.array_equal(positions, np.arange(len(index)))
+        timelines.append(Timeline(index, times, frames, own, None if consecutive else positions))
+    return timelines, calendar
+
+
+def _alike(times: Index, other: Index) -> bool:
+    if times.dtype.kind in "if":
+        return other.dtype.kind in "if" and times.name == other.name
+    return bool(times.dtype.kind == other.dtype.kind)
+
+
+def _of_one_period(index: Index) -> Calendar | None:
+    if not isinstance(index, pd.PeriodIndex):
         return None
-    positions = np.empty_like(grid.positions)
-    positions[grid.order] = grid.positions
-    return None if np.array_equal(positions, np.arange(len(index))) else positions
+    return learn([as_times(pd.period_range(index[0], periods=3))])
 
 
-def grid_index(index: pd.Index[Any]) -> Times:
-    """A label for every frame: the rows' own, in order, and new ones for the skipped steps."""
-    grid = _grid(index)
-    return index if grid is None else grid.labels(np.arange(grid.positions[-1] + 1))
-
-
-def future_index(index: pd.Index[Any], horizon: int) -> Times:
-    """Labels of the `horizon` frames after the last; frame numbers if the index tells no time."""
-    import pandas as pd
-
-    ahead = np.arange(1, horizon + 1)
-    if len(index) and (frequency := getattr(index, "freq", None)) and _follows_frequency(index):
-        return pd.Index([index[-1] + int(n) * frequency for n in ahead], name=index.name)
-    if len(index) and isinstance(index, pd.RangeIndex):
-        return pd.Index(index[-1] + ahead * index.step, name=index.name)
-    grid = _grid(index)
-    if grid is None:
-        return pd.RangeIndex(len(index), len(index) + horizon)
-    return grid.labels(grid.positions[-1] + ahead)
-
-
-def _follows_frequency(index: pd.Index[Any]) -> bool:
-    """Whether pandas vouches for the spacing. A period's `freq` is only its length."""
-    import pandas as pd
-
-    if isinstance(index, pd.PeriodIndex):
-        return len(index) == 1
-    return getattr(index, "freq", None) is not None and index.is_monotonic_increasing
-
-
-def _as_times(index: pd.Index[Any]) -> pd.Index[Any] | None:
-    """The index as dates, durations, periods or numbers; None if it only labels the rows."""
-    import pandas as pd
-
-    if isinstance(index, pd.MultiIndex):
-        if any(level.dtype.kind in "mM" for level in index.levels):
-            raise ValueError(
-                "the index has several levels; pass a list of DataFrames, one per sequence, "
-                "each indexed by its time alone"
-            )
+def _sorted(number: int, index: Index) -> tuple[Index, Array] | None:
+    """The times in order, and the row that each came from."""
+    try:
+        times = as_times(split_index(index)[0]) if len(index) else None
+    except ValueError as error:
+        raise TimeError(number, [], str(error)) from error
+    if times is None:
         return None
-    if isinstance(index, pd.RangeIndex) and index.name is None:
-        return None
-    if index.dtype.kind in "iu" and index.name is None:
-        # Row numbers: gaps are rows that were dropped, while any other order is one that the
-        # caller chose, with sort_values or concat.
-        return index if index.is_monotonic_increasing and index.is_unique else None
-    if index.dtype.kind in "iufmM" or isinstance(index, pd.PeriodIndex):
-        return index
-    if index.inferred_type in ("date", "datetime"):
-        return pd.DatetimeIndex(index)
-    if index.inferred_type == "string" and index.str.match(r"\d{4}-\d\d-\d\d").all():
-        return pd.DatetimeIndex(pd.to_datetime(index, format="ISO8601", utc=True))
-    return None
+    order = np.arange(len(times))
+    if not times.is_monotonic_increasing:
+        order = times.argsort(kind="stable")
+        times = times[order]
+    if (repeated := intervals(times) == 0).any():
+        at = int(repeated.argmax())
+        raise RepeatedTimeError(
+            number, order[at : at + 2].tolist(), f"have the same time, {times[at]}"
+        )
+    return times, order
 
 
-def _grid(index: pd.Index[Any]) -> _Grid | None:
-    if len(index) < 2 or _follows_frequency(index) or (times := _as_times(index)) is None:
-        return None
-    absent = np.asarray(
-        ~np.isfinite(times.to_numpy(float)) if times.dtype.kind == "f" else times.isna()
-    )
-    if absent.any():
-        raise ValueError(f"row {absent.argmax()} has no time")
-    order = times.argsort(kind="stable").astype(np.int64)
-    times = times[order]
+def _frames(number: int, times: Index, order: Array, calendar: Calendar, whose: str) -> Array:
+    """The frame of each of the sorted times, counted from the first."""
 
-    def error(interval: np.intp, complaint: str) -> TimeError:
+    def refuse(interval: Any, complaint: str) -> TimeError:
         pair = slice(int(interval), int(interval) + 2)
-        return TimeError(*order[pair], f"({' and '.join(map(str, times[pair]))}) {complaint}")
+        shown = " and ".join(map(str, times[pair]))
+        return TimeError(number, order[pair].tolist(), f"({shown}) {complaint}")
 
-    if (repeated := np.asarray(times[1:] == times[:-1])).any():
-        raise error(
-            repeated.argmax(),
-            "have the same time; drop or average repeated rows, split the table into sequences, "
-            "or give local times their UTC offset",
+    exact = calendar.steps(times)
+    steps, wrong = np.rint(exact), misfits(exact)
+    singles = exact[steps == 1]
+    strays = calendar.closed(times)
+    another_step = strays.sum() > max(1, STRAYS * len(times))
+    if len(steps) > 2:
+        another_step |= len(singles) < SINGLE_STEPS * len(steps)
+    if len(singles) > 2:
+        noise = 0.02 + JITTER / len(singles) + 3 * singles.std() / np.sqrt(len(singles))
+        another_step |= abs(singles.mean() - 1) > noise
+    if wrong.any() or another_step:
+        own = learn([times])
+        if own is not None and str(own) != str(calendar) and not misfits(own.steps(times)).any():
+            message = f"its time step is {own}, but {whose} is {calendar}; resample it"
+            raise TimeError(number, [], message)
+        raise refuse(
+            (wrong if wrong.any() else strays[1:] if strays.any() else steps != 1).argmax(),
+            f"are not a whole number of time steps apart, on a step of {calendar}; "
+            "resample the table to a regular step",
         )
-    clock = clock_for(times)
-    intervals = np.diff(clock.ticks(times))
-    step, misfits = _find_step(intervals)
-    if misfits.any():
-        raise error(
-            misfits.argmax(),
-            "are not a whole number of time steps apart; resample the table to a regular step",
-        )
-    steps = np.rint(intervals / step)
     if steps.sum() > _FRAMES_PER_ROW * len(times) + _SPARE_FRAMES:
-        raise error(
+        raise refuse(
             steps.argmax(),
             f"are {steps.max():,.0f} time steps apart, in a table of {len(times):,} rows; "
             "correct the time, or split the table into sequences",
         )
-    positions = np.concatenate([[0], np.cumsum(steps)]).astype(np.int64)
-    return _Grid(times, order, positions, clock, step)
-
-
-def _find_step(intervals: NDArray[np.float64]) -> tuple[float, NDArray[np.bool_]]:
-    """The longest common interval that divides the others, and the intervals that it does not."""
-    attempts = []
-    for share in (0.5, 0.25, _SINGLE_STEPS / 2):
-        guess = np.quantile(intervals, share, method="lower")
-        # The mean, unlike the median, is right for 30 Hz written in whole milliseconds.
-        step = float(intervals[np.abs(intervals - guess) <= guess * _JITTER].mean())
-        steps = np.rint(intervals / step) if step > 0 else np.zeros_like(intervals)
-        misfits = steps == 0
-        off_grid = (steps <= 2) & (np.abs(intervals - steps * step) > _JITTER * step)
-        if off_grid.mean() > _RESTARTS:
-            misfits |= off_grid
-        if not misfits.any() and (steps == 1).mean() >= _SINGLE_STEPS:
-            return step, misfits
-        attempts.append((step, misfits if misfits.any() else steps != 1))
-    return attempts[0]
+    return np.concatenate([[0], np.cumsum(steps)]).astype(np.int64)

@@ -24,12 +24,11 @@ from trbm._lags import Lags
 from trbm._progress import Progress
 from trbm._results import Estimate, Forecast
 from trbm._stream import Stream
-from trbm.data import Array, Dataset, check_unused_target
+from trbm.data import Array, Continuation, Dataset, check_unused_target
 from trbm.estimators import _attachment
 from trbm.estimators._checkpoints import Checkpoints
 from trbm.estimators._cluster import Cluster
 from trbm.estimators._fitted import Fitted
-from trbm.estimators._generation import forecast_sequence, sample_frames
 from trbm.estimators._scikit_learn import (
     ScikitLearnProtocol,
     check_input_features,
@@ -289,15 +288,17 @@ class Estimator(ScikitLearnProtocol, ABC):
         `clamp` is `n_frames` by features, NaN where free. `inputs` cover the prefix and then the
         new frames. One sample is a DataFrame if `clamp` or `prefix` is.
         """
+        fitted, n_frames = self._fitted, whole_number("n_frames", n_frames, 1)
+        given = Continuation.read(prefix, clamp, inputs, fitted.columns, n_frames)
         options = core_options(
-            n_frames=whole_number("n_frames", n_frames, 1),
+            n_frames=n_frames,
             n_samples=n_samples,
             history=history,
             temperature=temperature,
             gibbs_steps=gibbs_steps,
         )
         with self._running(self._draws(random_state)) as run:
-            return sample_frames(self._fitted, prefix, clamp, inputs, run, options)
+            return given.restore(fitted.model.sample(*given.views(), run, **options), n_samples)
 
     def forecast(
         self,
@@ -312,21 +313,21 @@ class Estimator(ScikitLearnProtocol, ABC):
     ) -> Any:
         """A `Forecast` of the `horizon` frames after `x`; a list of them for several sequences.
 
-        `inputs` cover `x` and then the horizon.
+        A (series, time) table gives one, for all its series. `inputs` cover `x` and the horizon.
         """
         fitted, horizon = self._fitted, whole_number("horizon", horizon, 1)
         data = Dataset.read(x, lengths, inputs, fitted.columns, "x", horizon)
         options = core_options(horizon=horizon, n_samples=n_samples, gibbs_steps=gibbs_steps)
-        count, forecasts = len(data.sequences), list[Forecast]()
+        count, futures = len(data.sequences), list[tuple[Array, Array]]()
 
         def report(stage: str, done: float, total: float) -> None:
-            progress(stage, len(forecasts) + done / max(total, 1), count)
+            progress(stage, len(futures) + done / max(total, 1), count)
 
         with Progress(self.verbose) as progress:
             run = self._run(self._draws(random_state), report if progress.shown else None)
             for number in range(count):
-                forecasts.append(forecast_sequence(fitted, data, number, run, options))
-        return forecasts[0] if data.form == "single" else forecasts
+                futures.append(fitted.model.forecast(*data.views_of(number), run, **options))
+        return data.restore_futures(futures, Forecast)
 
     def stream(self) -> Stream:
         """State for filtering, scoring and predicting one sequence frame by frame."""

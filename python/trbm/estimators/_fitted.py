@@ -27,8 +27,7 @@ class Fitted:
     def describe(self) -> Record:
         """What a model file needs beside the core's model of one layer."""
         return {
-            "columns": self.columns.names,
-            "input_columns": self.columns.input_names,
+            **self.columns.describe(),
             "settings": self.settings,
             "history": self.history,
             "metadata": self.metadata,
@@ -39,7 +38,7 @@ class Fitted:
         """The inverse of `describe`. A file from C++ or an earlier release may lack any key."""
         return cls(
             model.with_attachment(b""),
-            Columns(description.get("columns"), description.get("input_columns")),
+            Columns.from_description(description),
             dict(description.get("settings", {})),
             list(description.get("history", [])),
             dict(description.get("metadata", {})),

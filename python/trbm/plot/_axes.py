@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trbm._optional import require
-from trbm.data import Array, is_pandas, is_sparse
+from trbm.data import Array, as_pandas, is_pandas, is_sparse
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +40,7 @@ def quantity(column: int | str) -> str:
 
 
 def matrix(X: Any, what: str) -> Array:
-    values = np.asarray(X.toarray() if is_sparse(X) else X, dtype=np.float64)
+    values = np.asarray(X.toarray() if is_sparse(X) else as_pandas(X), dtype=np.float64)
     if values.ndim != 2 or not values.size:
         raise ValueError(f"{what} must be one sequence, frames x features, not {values.shape}")
     return values
@@ -48,7 +48,7 @@ def matrix(X: Any, what: str) -> Array:
 
 def column_of(X: Any, column: int | str, what: str) -> Array:
     """By name in a DataFrame that has one; else by position."""
-    if is_pandas(X) and column in X.columns:
+    if is_pandas(X := as_pandas(X)) and column in X.columns:
         return np.asarray(X[column], dtype=np.float64)
     if isinstance(column, str):
         raise ValueError(f"{what} has no column {column!r}")
@@ -57,11 +57,12 @@ def column_of(X: Any, column: int | str, what: str) -> Array:
 
 def column_name(X: Any, column: int | str) -> int | str:
     """The same column, in a form that other tables with the same names understand."""
+    X = as_pandas(X)
     return X.columns[column] if is_pandas(X) and isinstance(column, int) else column
 
 
 def times_of(X: Any, start: int = 0) -> Any:
-    if not (is_pandas(X) or is_pandas(X, "Series")):
+    if not (is_pandas(X := as_pandas(X)) or is_pandas(X, "Series")):
         return start + np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
     if X.index.dtype.kind == "m":
         return X.index.total_seconds()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from trbm.data._timeline import TimeError, frame_positions, grid_index
+from trbm.data._timeline import TimeError, place
 from trbm.io._files import PathLike, naming
 from trbm.io.tables._dates import DateReader
 from trbm.io.tables._numbers import NumberReader, likely_marker
@@ -131,12 +131,12 @@ class Table:
             return frame
         index = self._times.index(self._time)
         try:
-            positions = frame_positions(index)
+            [timeline], _ = place([index])
         except TimeError as error:
             raise ValueError(f"{error.for_rows(rows)} (time from {_some(self._time)})") from error
-        if positions is None:
+        if (positions := timeline.positions) is None:
             return frame.set_axis(index)
-        self._positions, index = positions, grid_index(index)
+        self._positions, index = positions, timeline.labels(0, len(timeline))
         return frame.set_axis(positions).reindex(range(len(index))).set_axis(index)
 
     def _point_out_markers(self) -> None:

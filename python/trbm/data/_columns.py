@@ -1,0 +1,76 @@
+"""What a model remembers of its tables, and the way from a table to numbers and back."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trbm.data._arrays import Array, as_numbers
+
+Names = list[str] | None
+
+PANEL_HINT = "if the table holds several series, index it by (series, time) or pass a list"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The record by which DataFrames are read. A field is None until a table has given it."""
+
+    names: Names = None
+    input_names: Names = None
+    calendar: dict[str, Any] | None = None  # a `Calendar.record()`, which loads without pandas
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> "Columns":
+        return cls(*(description.get(key) for key in ("columns", "input_columns", "calendar")))
+
+    def describe(self) -> dict[str, Any]:
+        """The entries of a model file's description."""
+        return {"columns": self.names, "input_columns": self.input_names, "calendar": self.calendar}
+
+
+def names_of(labels: Any, what: str) -> list[str]:
+    names = [str(label) for label in labels]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{what} has several columns named {repeated[0]!r}")
+    return names
+
+
+def find_columns(labels: Any, names: Names, what: str) -> Array:
+    """Where each of the model's columns is among `labels`. A model without names takes them all."""
+    if names is None:
+        return np.arange(len(labels))
+    places = {name: place for place, name in enumerate(names_of(labels, what))}
+    if missing := [name for name in names if name not in places]:
+        more = f" and {len(missing) - 5} more" if len(missing) > 5 else ""
+        raise ValueError(f"{what} lacks the columns {missing[:5]}{more}")
+    return np.array([places[name] for name in names], np.intp)
+
+
+def to_numbers(table: Any, places: Array, what: str) -> Array:
+    """The columns at `places` of a pandas DataFrame, as the core reads them."""
+    if not np.array_equal(places, np.arange(table.shape[1])):
+        table = table.iloc[:, places]
+    dtypes = set(table.dtypes)
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return as_numbers(table.to_numpy(np.result_type(bool, *dtypes)), what)
+    values = np.empty(table.shape)
+    for place, (name, column) in enumerate(table.items()):
+        try:
+            if column.dtype.kind in "mMc":
+                raise TypeError(f"it holds {column.dtype}")
+            values[:, place] = column.to_numpy(np.float64, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"column {name!r} of {what} is not numeric ({error}); "
+                f"drop it, or make it the index if it is the time; {PANEL_HINT}"
+            ) from error
+    return values
+
+
+def to_table(values: Array, index: Any, names: Any) -> Any:
+    """The way back from `to_numbers`: the core's values as a pandas DataFrame."""
+    import pandas as pd
+
+    return pd.DataFrame(values, index, names, copy=False)

@@ -1,0 +1,76 @@
+"""DataFrames of libraries other than pandas, which narwhals turns into pandas' and back."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from trbm._optional import require
+from trbm.data._arrays import Array
+
+
+def is_pandas(value: Any, kind: str = "DataFrame") -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, getattr(pandas, kind))
+
+
+def is_foreign(value: Any) -> bool:
+    """Asked of the class, so that neither narwhals nor a lazy table's schema is needed."""
+    kind = type(value)
+    protocols = ("__arrow_c_stream__", "__dataframe__", "collect_schema")
+    is_table = hasattr(kind, "columns") and any(hasattr(kind, name) for name in protocols)
+    return is_table and not is_pandas(value)
+
+
+def as_pandas(value: Any) -> Any:
+    """A foreign DataFrame as pandas', indexed by its time. Anything else is returned as it is."""
+    return Foreign.read(value).table if is_foreign(value) else value
+
+
+def with_values(like: Any, values: Array) -> Any:
+    """`values` under the labels of `like`, an array or a DataFrame."""
+    if is_foreign(like):
+        foreign = Foreign.read(like)
+        return foreign.restore(with_values(foreign.table, values))
+    return type(like)(values, like.index, like.columns) if is_pandas(like) else values
+
+
+@dataclass(frozen=True)
+class Foreign:
+    frame: Any  # the caller's table, in narwhals
+    table: Any  # the same in pandas
+    time: str | None  # the column that is the index of `table`
+
+    @classmethod
+    def read(cls, value: Any, time: str | None = None) -> "Foreign":
+        """Such tables have no index: the time is the column `time`, or the first of dates."""
+        nw, _, _ = (require(name, "tables") for name in ("narwhals", "pandas", "pyarrow"))
+        frame = nw.from_native(value, pass_through=True)
+        if isinstance(frame, nw.LazyFrame):
+            frame = frame.collect()
+        elif not isinstance(frame, nw.DataFrame):
+            frame = nw.from_arrow(value, backend="pyarrow")
+        if time not in frame.columns:
+            dates = (nw.Date, nw.Datetime, nw.Duration)
+            time = next((name for name, kind in frame.schema.items() if kind in dates), None)
+        table = frame.to_pandas()
+        return cls(frame, table if time is None else table.set_index(time), time)
+
+    def restore(self, result: Any) -> Any:
+        """A result of pandas' in the caller's type, with its time as the first column."""
+        if is_pandas(result, "Series"):
+            return self._convert(result.to_frame())[result.name].to_native()
+        if self.time is None:
+            return self._convert(result).to_native()
+        frame = self._convert(result.rename_axis(self.time).reset_index())
+        return frame.with_columns(frame[self.time].cast(self.frame.schema[self.time])).to_native()
+
+    def fill(self, filled: Any) -> Any:
+        """The caller's table, in which only the columns that had gaps are replaced."""
+        changed = filled.loc[:, (filled.count() > self.table.count()).to_numpy()]
+        columns = self._convert(changed).iter_columns() if changed.shape[1] else ()
+        return self.frame.with_columns(*columns).to_native() if columns else self.frame.to_native()
+
+    def _convert(self, result: Any) -> Any:
+        nw, arrow = require("narwhals", "tables"), require("pyarrow", "tables")
+        table = arrow.Table.from_pandas(result, preserve_index=False).replace_schema_metadata()
+        return nw.from_arrow(table, backend=self.frame.implementation)

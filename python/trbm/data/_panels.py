@@ -1,0 +1,61 @@
+"""Several series in one table, under an index of (series, time)."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trbm.data._arrays import Array
+from trbm.data._times import Index, as_times
+
+_TIME_NAME = re.compile(r"(?i)t|ds|frame|(time)?_?step|.*(time|date).*|year|month|week|day")
+_PART_NAME = re.compile(r"(?i)year|quarter|month|week|day|hour|minute|second")
+
+
+def time_level(index: Index) -> int | None:
+    """The level that tells the time, if the others tell the series."""
+    if not isinstance(index, pd.MultiIndex):
+        return None
+    times = [as_times(level[:1].rename("level")) if len(level) else None for level in index.levels]
+    kinds = {level: held.dtype.kind for level, held in enumerate(times) if held is not None}
+    if not (levels := list(kinds)):
+        return None
+    dated = [level for level in levels if kinds[level] in "mM"]
+    named = [level for level in levels if _TIME_NAME.fullmatch(str(index.names[level]))]
+    level = (dated or named or levels)[-1]
+    others = [name for other, name in enumerate(index.names) if other != level]
+    if any(_PART_NAME.fullmatch(str(name)) for name in others):
+        if all(_PART_NAME.fullmatch(str(name)) for name in index.names):
+            return None  # (year, month) labels consecutive rows
+        if dated and index.get_level_values(level).has_duplicates:
+            raise ValueError(f"the levels {index.names} each hold a part of the time; join them")
+    return level
+
+
+def series_rows(index: Index) -> dict[Any, Array] | None:
+    """The rows of each series, in order of first appearance; None if the index is no panel's."""
+    level = time_level(index)
+    if level is None:
+        return None
+    codes, series = index.droplevel(level).factorize(use_na_sentinel=False)
+    order = np.argsort(codes, kind="stable")
+    return dict(zip(series, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=False))
+
+
+def split_index(index: Index) -> tuple[Index, Callable[[Index], Index]]:
+    """One series' times, and a function that puts its name beside other times."""
+    level = time_level(index)
+    if level is None:
+        return index, lambda times: times
+    others = [other for other in range(index.nlevels) if other != level]
+    if any(len(np.unique(index.codes[other])) > 1 for other in others):
+        raise ValueError("its index holds several series, where one sequence is expected")
+
+    def with_series(times: Index) -> Index:
+        first = index[np.zeros(len(times), np.intp)]
+        arrays = [times if n == level else first.get_level_values(n) for n in range(index.nlevels)]
+        return pd.MultiIndex.from_arrays(arrays, names=index.names)
+
+    return index.get_level_values(level), with_series
