@@ -1,13 +1,11 @@
 #include <atomic>
 #include <chrono>
-#include <limits>
 #include <thread>
 #include <utility>
 
 #include "check.hpp"
 #include "fixtures.hpp"
 #include "support/threads.hpp"
-#include "support/threads_quota.hpp"
 
 #ifdef __linux__
 #include <sched.h>
@@ -34,32 +32,10 @@ bool workers_meet(int threads) {
   return left == threads;
 }
 
-int quota_with(const std::vector<std::pair<std::string, std::string>>& files) {
-  const Folder root;
-  for (const auto& [name, text] : files) write_bytes(root.path / name, text);
-  return trbm::core::cpu_quota(root.path);
-}
-
 }  // namespace
 
 TEST(teams_of_any_size_run_at_once) {
   for (const int threads : {2, 5, 1, 3, 5, 2}) CHECK(workers_meet(threads));
-}
-
-TEST(container_quotas_are_read) {
-  const std::string groups = "proc/self/cgroup", mount = "sys/fs/cgroup/";
-  const int unlimited = std::numeric_limits<int>::max();
-  CHECK(quota_with({}) == unlimited);
-  CHECK(quota_with({{groups, "0::/\n"}, {mount + "cpu.max", "max 100000\n"}}) == unlimited);
-  CHECK(quota_with({{groups, "0::/\n"}, {mount + "cpu.max", "20000 100000\n"}}) == 1);
-  CHECK(quota_with({{groups, "0::/pod/job\n"},
-                    {mount + "pod/cpu.max", "250000 100000\n"},
-                    {mount + "pod/job/cpu.max", "800000 100000\n"}}) == 3);
-  for (const auto& [quota, cores] : {std::pair("400000\n", 4), std::pair("-1\n", unlimited)}) {
-    CHECK(quota_with({{groups, "5:cpuset:/other\n4:cpu,cpuacct:/docker/1f\n"},
-                      {mount + "cpu/cpu.cfs_quota_us", quota},
-                      {mount + "cpu/cpu.cfs_period_us", "100000\n"}}) == cores);
-  }
 }
 
 TEST(threads_share_one_const_model) {

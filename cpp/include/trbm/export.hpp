@@ -1,5 +1,6 @@
 #pragma once
 
+// On Windows a class's TRBM_API leaves out its member templates, so each needs its own.
 #if defined(TRBM_STATIC)
 #define TRBM_API
 #elif defined(_WIN32) && defined(TRBM_BUILDING)

@@ -41,10 +41,10 @@ class TRBM_API Model {
   Matrix<float> filter(const Data& data, const RunOptions& run = {}) const;
   /// E[v_t | v_<t] for every row. T is float or double.
   template <class T = double>
-  Matrix<T> predict(const Data& data, const RunOptions& run = {}) const;
+  TRBM_API Matrix<T> predict(const Data& data, const RunOptions& run = {}) const;
   /// Each frame reconstructed from its filtered state. T is float or double.
   template <class T = double>
-  Matrix<T> denoise(const Data& data, const RunOptions& run = {}) const;
+  TRBM_API Matrix<T> denoise(const Data& data, const RunOptions& run = {}) const;
   /// (n_samples · n_frames) × features, one sample after another.
   Matrix<double> sample(std::size_t n_frames, const SampleOptions& options = {},
                         const RunOptions& run = {}) const;

@@ -30,12 +30,19 @@ void sync_folder(const fs::path&) {}
 std::FILE* open_file(const fs::path& path, bool create) {
   return std::fopen(path.c_str(), create ? "wbx" : "rb");
 }
-bool sync_file(std::FILE* file) { return fsync(fileno(file)) == 0; }
+bool sync_descriptor(int descriptor) {
+#ifdef __APPLE__
+  // Here fsync leaves the bytes in the drive's cache. Network file systems offer nothing more.
+  if (fcntl(descriptor, F_FULLFSYNC) == 0) return true;
+#endif
+  return fsync(descriptor) == 0;
+}
+bool sync_file(std::FILE* file) { return sync_descriptor(fileno(file)); }
 /// Makes a rename durable, on the file systems that can.
 void sync_folder(const fs::path& folder) {
   const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return;
-  fsync(descriptor);
+  sync_descriptor(descriptor);
   close(descriptor);
 }
 #endif

@@ -9,18 +9,11 @@
 
 #include "kernels/kernels.hpp"
 
-#if defined(__GNUC__)
 #pragma GCC diagnostic ignored "-Wignored-attributes"  // Vectors as template arguments.
 #define TRBM_UNROLL _Pragma("GCC unroll 16")
 #define TRBM_KEEP_LOOP _Pragma("GCC unroll 1")
 #define TRBM_FLATTEN __attribute__((flatten))
 #define TRBM_INLINED __attribute__((always_inline))
-#else
-#define TRBM_INLINED
-#define TRBM_UNROLL
-#define TRBM_KEEP_LOOP
-#define TRBM_FLATTEN
-#endif
 #define TRBM_INLINE EIGEN_ALWAYS_INLINE
 
 namespace trbm::kernels::TRBM_ISA {
@@ -42,9 +35,7 @@ TRBM_INLINE constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
 /// Keeps a value in one register. GCC would derive each vector's address from its parts.
 template <class T>
 TRBM_INLINE T opaque(T value) {
-#if defined(__GNUC__)
   asm("" : "+r"(value));
-#endif
   return value;
 }
 
