@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sys
 import time
 from pathlib import Path
@@ -95,6 +96,30 @@ def test_resume_after_a_kill_gives_the_bits_of_an_unbroken_run(cli, rolls, start
     cli(f"{line} -o unbroken")
     assert_same_bits(trbm.load("m"), trbm.load("unbroken"))
     assert not Path("m.checkpoint").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("settings", ["--hidden 4 --epochs 6", "--config stack.toml"])
+def test_a_signal_leaves_a_checkpoint(cli, rolls, monkeypatch, number, settings):
+    def signalled(model, *data, **options):
+        signal.raise_signal(number)
+        return fit(model, *data, **options)
+
+    trbm.io.write_npz("rolls.npz", rolls)
+    Path("stack.toml").write_text("[[layers]]\nn_hidden=3\nepochs=3\n" * 2)
+    line, kind = (
+        f"fit rolls.npz {settings} --seed 0",
+        trbm.Stack if "stack" in settings else trbm.TRBM,
+    )
+    fit, before = kind.fit, signal.signal(number, signal.default_int_handler)
+    with monkeypatch.context() as patch:
+        patch.setattr(kind, "fit", signalled)
+        assert "--resume" in cli(f"{line} -o m", status=128 + number).err
+    signal.signal(number, before)
+    assert len(trbm.load("m-interrupted").history_) == 1
+    assert "afresh" not in cli(f"{line} -o m --resume").err
+    cli(f"{line} -o unbroken")
+    assert_array_equal(*(trbm.load(name).filter(rolls[0]) for name in ("m", "unbroken")))
 
 
 @pytest.mark.parametrize("n_sequences", [1, 2, 7])

@@ -1,5 +1,6 @@
 """The `trbm` command."""
 
+import io
 import os
 import sys
 import warnings
@@ -7,13 +8,16 @@ from collections.abc import Sequence
 
 from trbm.cli._console import complain, note, report
 from trbm.cli._parser import make_parser
+from trbm.cli._signals import stopping
 
 __all__ = ["main"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return the exit status."""
-    with warnings.catch_warnings():
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    with warnings.catch_warnings(), stopping():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"note: {message}")
         try:
@@ -21,9 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             report(args.run(args), args.json)
         except BrokenPipeError:  # as after `| head`
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as stop:
             note("trbm: interrupted")
-            return 130
+            return getattr(stop, "status", 130)
         except (ValueError, TypeError, OSError, ImportError, MemoryError, RuntimeError) as error:
             complain(error)
             return 1

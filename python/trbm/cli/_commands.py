@@ -1,40 +1,37 @@
-"""The commands that put a question to a fitted model."""
+"""The commands that ask a fitted model about the frames of a file."""
 
 from argparse import Namespace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from trbm import analysis, plot
-from trbm.cli._console import Result
-from trbm.cli._inputs import ARRAYS, MIDI, Reader, Recording, frames_of
-from trbm.cli._models import Model, column_names, load
+from trbm.cli._console import Result, note
+from trbm.cli._models import MOST_PLOTTED, Model, column_names, last_time, load
 from trbm.cli._outputs import Output, as_table, save_picture
+from trbm.cli.reading import Reader, frames_of
 
-_MOST_PLOTTED = 6  # columns in one picture
 
-
-def _start(args: Namespace) -> tuple[Model, list[Recording], Output]:
+def _start(args: Namespace) -> tuple[Model, list[Any], dict[str, Any], Output]:
+    """The model, its sequences, the keywords for asking about them, and where answers go."""
     model = load(args)
     reader = Reader(args, model)
     recordings = reader.read(args.files)
-    return (
-        model,
-        recordings,
-        Output(args, len(recordings), reader.frames_per_beat, column_names(model)),
-    )
+    keywords = {"inputs": reader.known.of(recordings), "random_state": args.seed}
+    output = Output(args, reader, recordings, column_names(model))
+    return model, frames_of(recordings), keywords, output
 
 
 def score(args: Namespace) -> Result:
     model = load(args)
     reader = Reader(args, model)
-    sequences = frames_of(reader.read(args.files))
-    normal = frames_of(reader.read(args.normal, "valid")) if args.normal else None
-    output = Output(args, len(sequences), reader.frames_per_beat) if args.output else None
+    recordings = reader.read(args.files)
+    sequences, inputs = frames_of(recordings), reader.known.of(recordings)
+    normal = reader.read(args.normal, "valid") if args.normal else None
+    output = Output(args, reader, recordings) if args.output else None
     estimate = model.log_likelihood(
-        sequences, args.history, args.max_frames, random_state=args.seed
+        sequences, args.history, args.max_frames, inputs=inputs, random_state=args.seed
     )
     result: Result = {
         "log_likelihood": estimate.value,
@@ -46,7 +43,7 @@ def score(args: Namespace) -> Result:
     per_row, shown = {"log_likelihood": estimate.per_frame}, estimate.per_frame[0]
     if normal:
         found = analysis.find_anomalies(
-            model, sequences, normal, args.false_alarm_rate, random_state=args.seed or 0
+            model, sequences, frames_of(normal), args.false_alarm_rate, random_state=args.seed or 0
         )
         flags = [flagged.astype(np.int8) for flagged in found.anomalous]
         per_row = {"log_likelihood": found.score, "threshold": found.threshold, "anomalous": flags}
@@ -59,89 +56,53 @@ def score(args: Namespace) -> Result:
     return output.write(list(map(as_table, tables)), **result)
 
 
+def backtest(args: Namespace) -> Result:
+    model = load(args)
+    reader = Reader(args, model)
+    recordings = reader.read(args.files)
+    found = analysis.backtest(
+        model,
+        frames_of(recordings),
+        args.horizon,
+        start=args.start,
+        period=args.period or "auto",
+        n_origins=args.origins,
+        inputs=reader.known.of(recordings),
+        random_state=args.seed or 0,
+    )
+    number, frame = found.origins[0]
+    first, learned = last_time([recordings[number].part(None, frame + 1)]), model.metadata_
+    if first and first <= learned.get("learned_until", ""):
+        note(
+            f"note: the model learned from times up to {learned['learned_until']}; if these are "
+            "the same rows, the figures flatter it, so give a later --start"
+        )
+    column = int(args.column) if args.column and not column_names(model) else args.column
+    result: Result = {"forecasts": len(found.origins), "period": found.period}
+    result |= {**found.summary(column), "error_ratio": found.error_ratio}
+    save_picture(args, partial(plot.backtest, found, column))
+    return result
+
+
 def filter_(args: Namespace) -> Result:
-    model, recordings, output = _start(args)
-    hidden = model.filter(frames_of(recordings), random_state=args.seed)
+    model, sequences, keywords, output = _start(args)
+    hidden = model.filter(sequences, **keywords)
     save_picture(args, partial(plot.hidden_activity, hidden[0]))
     output.names = [f"h{unit}" for unit in range(model.n_hidden_)]
     return output.write(hidden, frames=sum(map(len, hidden)))
 
 
 def denoise(args: Namespace) -> Result:
-    model, recordings, output = _start(args)
-    cleaned = model.denoise(frames_of(recordings), random_state=args.seed)
-    return output.write(cleaned, recordings, frames=sum(map(len, cleaned)))
+    model, sequences, keywords, output = _start(args)
+    cleaned = model.denoise(sequences, **keywords)
+    return output.write(cleaned, rewrite=True, frames=sum(map(len, cleaned)))
 
 
 def impute(args: Namespace) -> Result:
-    model, recordings, output = _start(args)
-    sequences = frames_of(recordings)
+    model, sequences, keywords, output = _start(args)
     lookahead: Any = "auto" if args.lookahead is None else args.lookahead
-    filled, std = model.impute(sequences, lookahead, return_std=True, random_state=args.seed)
+    filled, std = model.impute(sequences, lookahead, return_std=True, **keywords)
     gaps = [np.isnan(np.asarray(frames)).sum(axis=0) for frames in sequences]
-    worst = np.argsort(-gaps[0], kind="stable")[: min(_MOST_PLOTTED, np.count_nonzero(gaps[0]))]
+    worst = np.argsort(-gaps[0], kind="stable")[: min(MOST_PLOTTED, np.count_nonzero(gaps[0]))]
     save_picture(args, partial(plot.gaps, sequences[0], filled[0], std=std[0]), worst.tolist())
-    return output.write(filled, recordings, filled_cells=int(np.sum(gaps)))
-
-
-def forecast(args: Namespace) -> Result:
-    if not 0 < args.band < 100:
-        raise ValueError(f"--band must lie between 0 and 100, not {args.band:g}")
-    model, recordings, output = _start(args)
-    forecasts = model.forecast(frames_of(recordings), args.horizon, random_state=args.seed)
-    columns = range(min(model.n_features_in_, _MOST_PLOTTED))
-    save_picture(args, partial(plot.forecast, forecasts[0], recordings[0].frames), columns)
-    if args.output and args.output.suffix.lower() in MIDI + ARRAYS:  # no names to tell bands by
-        return output.write([one.mean for one in forecasts], horizon=args.horizon)
-    tables = []
-    for one, past in zip(forecasts, recordings, strict=True):
-        parts = {"": one.mean}
-        parts |= {
-            f" {q:g}%": one.quantile(q / 100) for q in (50 - args.band / 2, 50 + args.band / 2)
-        }
-        mean, *bands = (
-            as_table(part, output.names, start=len(past.frames)).add_suffix(suffix)
-            for suffix, part in parts.items()
-        )
-        tables.append(mean.join(bands))
-    return output.write(tables, horizon=args.horizon)
-
-
-def sample(args: Namespace) -> Result:
-    model = load(args)
-    reader = Reader(args, model)
-    output = Output(args, args.samples, reader.frames_per_beat, column_names(model))
-    prefix = clamp = None
-    if args.prefix:
-        prefix = _one_sequence(reader, args.prefix)
-        prefix = getattr(prefix, "iloc", prefix)[: args.prefix_frames]
-    if args.clamp:
-        clamp = _one_sequence(reader, args.clamp)
-        clamp = getattr(clamp, "iloc", clamp)[: args.frames]
-        if args.clamp.suffix.lower() in MIDI:
-            clamp = analysis.melody_clamp(clamp)
-    n_frames = args.frames if args.frames is not None else 100 if clamp is None else len(clamp)
-    # A model keeps the seed that it was trained with, which would give one piece for ever.
-    seed = np.random.default_rng(args.seed)
-    drawn = [
-        model.sample(
-            n_frames,
-            None,
-            prefix,
-            clamp,
-            args.history,
-            temperature=args.temperature,
-            random_state=seed,
-        )
-        for _ in range(args.samples)
-    ]
-    if prefix is not None and args.output and args.output.suffix.lower() in MIDI:
-        drawn = [np.concatenate([prefix, frames]) for frames in drawn]
-    return output.write(drawn, frames=n_frames)
-
-
-def _one_sequence(reader: Reader, path: Path) -> Any:
-    sequences = frames_of(reader.read([path]))
-    if len(sequences) != 1:
-        raise ValueError(f"{path} holds {len(sequences)} sequences, and one is needed")
-    return sequences[0]
+    return output.write(filled, rewrite=True, filled_cells=int(np.sum(gaps)))

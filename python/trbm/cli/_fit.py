@@ -15,9 +15,11 @@ import trbm
 from trbm import plot
 from trbm._optional import require
 from trbm.cli._console import Result, complain, note
-from trbm.cli._inputs import Reader, frames_of
-from trbm.cli._models import Model, apply_run_options
-from trbm.cli._outputs import check_destination, check_picture, save_picture
+from trbm.cli._models import Model, apply_run_options, last_time
+from trbm.cli._outputs import check_destinations, check_picture, save_picture
+from trbm.cli._preparing import hold_out, transposed, without_calibration
+from trbm.cli._signals import stopping_between_epochs
+from trbm.cli.reading import Reader, Recording, frames_of
 
 _SETTINGS = ("n_hidden", "lags", "visible", "epochs")
 # An abort discards the output that the launcher has not yet passed on.
@@ -57,39 +59,47 @@ def _fit(args: Namespace, comm: Any) -> Result:
         _check_files(args, checkpoint)
     else:
         warnings.simplefilter("ignore")  # rank 0 says the same
-    model, reader = _estimator(args), Reader(args)
-    reader.quiet = rank > 0
-    train = frames_of(reader.read(args.files, "train"))
-    held_out = frames_of(
-        reader.read(args.validation, "valid")
-        if args.validation
-        else reader.validation_splits(args.files)
-    )
+    model, reader = _estimator(args), Reader(args, quiet=rank > 0)
+    train, held_out = _recordings(args, reader, model)
+    inputs = reader.known.of(train + held_out) or []
+    metadata: Result = {"reading": {k: v for k, v in reader.options.items() if k != "columns"}}
+    if until := last_time(train):
+        metadata |= {"learned_until": until}
+
+    def own(sequences: list[Any]) -> list[Any] | None:
+        return share(sequences, rank, ranks) if sequences else None
+
     start = time.perf_counter()
     try:
-        model.fit(
-            share(train, rank, ranks),
-            validation=share(held_out, rank, ranks) if held_out else None,
-            comm=comm,
-            checkpoint=checkpoint,
-            checkpoint_interval=args.checkpoint_interval,
-            resume=args.resume,
-        )
+        with stopping_between_epochs() as callback:
+            model.fit(
+                own(frames_of(train)),
+                inputs=own(inputs[: len(train)]),
+                validation=own(frames_of(held_out)),
+                validation_inputs=own(inputs[len(train) :]),
+                callback=callback,
+                comm=comm,
+                checkpoint=checkpoint,
+                checkpoint_interval=args.checkpoint_interval,
+                resume=args.resume,
+            )
     except KeyboardInterrupt:
         unfinished = args.output.with_stem(f"{args.output.stem}-interrupted")
         if rank == 0 and model.__sklearn_is_fitted__():
-            _save(model, reader, unfinished)
+            _save(model, metadata, unfinished)
             note(f"saved the model so far as {unfinished}")
+        if rank == 0 and checkpoint.exists():
+            note(f"the same command with --resume goes on from {checkpoint}")
         raise
     seconds = time.perf_counter() - start
     if rank > 0:
         return {}
-    _save(model, reader, args.output)
+    _save(model, metadata, args.output)
     if args.checkpoint is None:
         checkpoint.unlink(missing_ok=True)
     save_picture(args, partial(plot.learning_curve, model))
     return {
-        "frames": sum(map(len, train)),
+        "frames": sum(map(len, frames_of(train))),
         "visible_units": model.n_features_in_,
         "hidden_units": model.n_hidden_,
         "epochs": len(model.history_),
@@ -98,9 +108,24 @@ def _fit(args: Namespace, comm: Any) -> Result:
     }
 
 
+def _recordings(
+    args: Namespace, reader: Reader, model: Model
+) -> tuple[list[Recording], list[Recording]]:
+    train = without_calibration(reader.read(args.files, "train"), reader.say)
+    if args.validation:
+        held_out = without_calibration(reader.read(args.validation, "valid"), reader.say)
+    else:
+        held_out = reader.validation_splits(args.files)
+    if not args.transpose:
+        return train, held_out
+    # The estimator would hold out copies of pieces that it also learns from, and stop too late.
+    if not held_out and model.get_params().get("epochs", "auto") == "auto":
+        train, held_out = hold_out(train)
+    return transposed(train, args.transpose), held_out
+
+
 def _check_files(args: Namespace, checkpoint: Path) -> None:
-    check_destination(args, args.output)
-    check_destination(args, checkpoint)
+    check_destinations(args, args.output, checkpoint)
     check_picture(args)
     if args.resume and not checkpoint.exists():
         note(f"note: {checkpoint} does not exist, so training starts afresh")
@@ -119,6 +144,6 @@ def _estimator(args: Namespace) -> Model:
     return apply_run_options(model.set_params(**settings), args)
 
 
-def _save(model: Model, reader: Reader, path: Path) -> None:
-    model.metadata_["reading"] = {k: v for k, v in reader.options.items() if k != "columns"}
+def _save(model: Model, metadata: Result, path: Path) -> None:
+    model.metadata_ = metadata
     model.set_params(verbose="auto", n_threads=None).save(path)

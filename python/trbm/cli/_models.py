@@ -8,9 +8,11 @@ import trbm
 from trbm import plot
 from trbm.cli._console import Result
 from trbm.cli._outputs import check_picture, save_picture
+from trbm.cli.reading import Recording
 
 Model = trbm.TRBM | trbm.Stack
 
+MOST_PLOTTED = 6  # columns in one picture
 _SHOWN_ALREADY = ("kind", "n_hidden", "lags", "visible")
 
 
@@ -31,6 +33,12 @@ def column_names(model: Model) -> list[str] | None:
     return model.feature_names_in_.tolist() if hasattr(model, "feature_names_in_") else None
 
 
+def last_time(recordings: list[Recording]) -> str | None:
+    """As text that sorts in time order, if the recordings have dates."""
+    dated = [one.times for one in recordings if one.times is not None and len(one.times)]
+    return max((f"{times[-1]:%F %T}" for times in dated if times.dtype.kind == "M"), default=None)
+
+
 def info(args: Namespace) -> Result:
     model = load(args)
     layers = model.layers_ if isinstance(model, trbm.Stack) else [model]
@@ -43,6 +51,7 @@ def info(args: Namespace) -> Result:
         "lags": model.lags_.to_dict(),
         "parameters": sum(array.size for one in layers for array in one.parameters_.values()),
         "columns": column_names(model),
+        "inputs": model._fitted.columns.input_names,
         "epochs": len(model.history_),
         "settings": {k: v for k, v in model.settings_.items() if k not in _SHOWN_ALREADY},
         "reading": model.metadata_.get("reading"),

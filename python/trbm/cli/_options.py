@@ -1,6 +1,7 @@
 """Groups of options that several commands share."""
 
 import csv
+import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from fractions import Fraction
 from pathlib import Path
@@ -30,7 +31,14 @@ def fraction(text: str) -> float:
         raise ValueError(text) from error
 
 
-def _names(text: str) -> list[str]:
+def start(text: str) -> float | int | str:
+    """A share, a frame's number, or else a date."""
+    if text.isdecimal():
+        return int(text)
+    return float(text) if re.fullmatch(r"0?\.\d+", text) else text
+
+
+def names(text: str) -> list[str]:
     return next(csv.reader([text], skipinitialspace=True))
 
 
@@ -50,22 +58,43 @@ def add_reading(parser: ArgumentParser) -> None:
         ("--columns", "model only these (default: all that hold measurements)"),
         ("--drop", "ignore these columns"),
     ):
-        add(name, type=_names, action="extend", metavar="A,B", help=text)
+        add(name, type=names, action="extend", metavar="A,B", help=text)
     add("--no-time", dest="time", action="store_const", const=[], help="rows are consecutive")
     add("--missing", action="append", metavar="VALUE", help="a marker such as -200; repeatable")
     add("--dayfirst", action=BooleanOptionalAction, help="how to read 01/02/2024")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',': how to read 1,234")
     add("--encoding", metavar="NAME", help="of text files (default: UTF-8)")
-    add("--frames-per-beat", type=count, metavar="N", help="of MIDI files (default: 4)")
-    add("--bin-width", type=fraction, metavar="TIME", help="read (unit, time) spikes; 0.02 or 1/30")
-    add("--trials", type=Path, metavar="FILE", help="start and stop of each trial; not stored")
     add("--split", metavar="NAME", help="the array to read from an .npz file; not stored")
+
+    add = parser.add_argument_group("reading music and motion").add_argument
+    add("--frames-per-beat", type=count, metavar="N", help="of MIDI files (default: 4)")
+    add("--fps", type=fraction, metavar="N", help="keep about N frames a second of BVH files")
+    add("--up", choices=["y", "z"], help="the vertical axis of BVH files (default: found)")
+
+    about = "a table is read as (unit, time) spikes if it has a bin width or a sample rate"
+    add = parser.add_argument_group("reading spikes", about).add_argument
+    add("--bin-width", type=fraction, metavar="TIME", help="such as 1/30 (default: 0.02 seconds)")
+    add("--sample-rate", type=fraction, metavar="HZ", help="of times that count samples")
+    add("--counts", action="store_true", default=None, help="keep the number of spikes in a bin")
+    add("--unit", metavar="NAME", help="the column of units; --time names that of times")
+    add("--labels", type=names, metavar="A,B", help="of Phy's clusters, or all (default: good)")
+    add("--trials", type=Path, metavar="FILE", help="start and stop of each trial; not stored")
+    add("--no-trials", dest="trials", action="store_const", const=False, help="read all of an NWB")
+    text = "where bins begin; not stored"
+    add("--from", dest="spikes_from", type=float, metavar="TIME", help=text)
 
 
 def add_output(parser: ArgumentParser, default: str = "CSV on stdout") -> None:
-    text = f".csv, .tsv, .parquet, .npy, .npz or .mid (default: {default})"
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=text)
-    parser.add_argument("--tempo", type=float, default=120, help="of written MIDI (default: 120)")
+    add = parser.add_argument
+    text = f".csv, .tsv, .parquet, .npy, .npz, .mid or .bvh (default: {default})"
+    add("-o", "--output", type=Path, metavar="FILE", help=text)
+    add("--like", type=Path, metavar="FILE", help="gives a .bvh its skeleton, or a .mid its tempo")
+    add("--tempo", type=float, help="of written MIDI (default: that of the file read, or 120)")
+
+
+def add_future(parser: ArgumentParser) -> None:
+    text = "a table of the known inputs to come"
+    parser.add_argument("--future", type=Path, metavar="FILE", help=text)
 
 
 def add_plot(parser: ArgumentParser, subject: str) -> None:

@@ -1,12 +1,11 @@
 """Results written as files, atomically and never over an input."""
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,75 +13,129 @@ import numpy as np
 
 from trbm import io
 from trbm._optional import require
-from trbm.cli._inputs import ARRAYS, MIDI, TABLES, Recording, files_in
+from trbm.cli.reading import (
+    ARRAYS,
+    BVH,
+    MIDI,
+    STDIO,
+    TABLES,
+    Reader,
+    Recording,
+    files_in,
+    suffix_of,
+)
 from trbm.data import is_pandas
 from trbm.io._files import check_writable, replacing
 from trbm.io.tables import require_pandas
 
-_INPUTS = ("model", "files", "config", "validation", "normal", "prefix", "clamp", "trials")
+_LISTS = ("files", "validation", "normal")
+_SINGLES = ("model", "config", "prefix", "clamp", "trials", "future", "like")
+_FORMATS = TABLES + ARRAYS + MIDI + BVH
 _PICTURES = (".png", ".pdf", ".svg")
 
 
-def check_destination(args: Namespace, path: Path) -> None:
+def check_destinations(args: Namespace, *paths: Path) -> None:
     """Fail before the work rather than after it."""
-    check_writable(path)
-    named = [vars(args).get(name) or [] for name in _INPUTS]
-    inputs = files_in(one for some in named for one in (some if isinstance(some, list) else [some]))
-    if path.exists() and any(one.exists() and path.samefile(one) for one in inputs):
-        raise ValueError(f"{path} is an input; write to another file")
+    named = [path for name in _LISTS for path in vars(args).get(name) or []]
+    inputs = files_in(named + [path for name in _SINGLES if (path := vars(args).get(name))])
+    inputs += [file for folder in inputs if folder.is_dir() for file in folder.glob("*")]
+    taken = {_identity(path) for path in inputs if path.exists()}
+    for path in paths:
+        check_writable(path)
+        if path.exists() and _identity(path) in taken:
+            raise ValueError(f"{path} is an input; write to another file")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 class Output:
-    """Where a command's sequences go: one array file, a file each, or else CSV on stdout."""
+    """Where a command's sequences go: one array file, a file each, or else CSV on stdout.
+
+    Each sequence comes from one of `sources`, or from None. The series of one table stay together.
+    """
 
     def __init__(
-        self, args: Namespace, count: int, frames_per_beat: int, names: list[str] | None = None
+        self,
+        args: Namespace,
+        reader: Reader,
+        sources: Sequence[Recording | None],
+        names: list[str] | None = None,
     ) -> None:
-        self._args, self._frames_per_beat, self.names = args, frames_per_beat, names
-        path: Path | None = args.output
+        self._args, self._reader, self._sources, self.names = args, reader, sources, names
+        path: Path | None = None if args.output == STDIO else args.output
+        self.suffix = suffix_of(path)
+        self._files = [list(rows) for _, rows in groupby(range(len(sources)), self._file_of)]
         if path is None:
-            if count > 1 or args.json:
+            if len(self._files) > 1 or args.json:
                 raise ValueError("give -o: stdout takes one sequence, and no --json beside it")
             self.paths = []
-        elif path.suffix.lower() not in (*MIDI, *ARRAYS, *TABLES, ".txt"):
-            raise ValueError(f"{path} must end in one of {' '.join(TABLES + ARRAYS + MIDI)}")
-        elif count == 1 or path.suffix.lower() in ARRAYS:
+        elif self.suffix not in (*_FORMATS, ".txt"):
+            raise ValueError(f"{path} must end in one of {' '.join(_FORMATS)}")
+        elif (count := len(self._files)) == 1 or self.suffix in ARRAYS:
             self.paths = [path]
         else:
             numbers = (f"{n:0{len(str(count))}}" for n in range(1, count + 1))
             self.paths = [path.with_stem(f"{path.stem}-{number}") for number in numbers]
-        for destination in self.paths:
-            check_destination(args, destination)
+        if self.suffix in BVH and not all(map(self.like, sources)):
+            raise ValueError("a .bvh file needs a skeleton: give a .bvh file as --prefix or --like")
+        check_destinations(args, *self.paths)
+
+    def like(self, source: Recording | None, kind: tuple[str, ...] = BVH) -> Path | None:
+        """The file that gives a skeleton, or a tempo."""
+        offered = (self._args.like, source and source.path)
+        return next((path for path in offered if path and suffix_of(path) in kind), None)
 
     def write(
-        self, sequences: Sequence[Any], originals: Sequence[Recording] = (), **result: Any
+        self, sequences: Sequence[Any], rewrite: bool = False, **result: Any
     ) -> dict[str, Any]:
-        """A sequence that stands for one of `originals` keeps that file's form and other columns.
+        """With `rewrite`, a table keeps its source's form and other columns.
 
         Returns what to report: nothing, if stdout has been used.
         """
-        sources = [original.table for original in originals] or [None] * len(sequences)
         if not self.paths:
             with tempfile.TemporaryDirectory() as folder:
-                self._write_one(Path(folder, "table.csv"), sequences[0], sources[0])
+                self._write_one(Path(folder, "table.csv"), sequences, self._sources[0], rewrite)
                 sys.stdout.write(Path(folder, "table.csv").read_text("utf-8"))
             return {}
-        if (suffix := self.paths[0].suffix.lower()) == ".npz":
+        if self.suffix == ".npz":
             io.write_npz(self.paths[0], sequences)
-        elif suffix == ".npy":
+        elif self.suffix == ".npy":
             _write_npy(self.paths[0], sequences)
         else:
-            for path, sequence, source in zip(self.paths, sequences, sources, strict=True):
-                self._write_one(path, sequence, source)
+            for path, rows in zip(self.paths, self._files, strict=True):
+                self._write_one(path, [sequences[n] for n in rows], self._sources[rows[0]], rewrite)
         return {**result, "written": list(map(os.fspath, self.paths))}
 
-    def _write_one(self, path: Path, sequence: Any, source: Any) -> None:
-        if path.suffix.lower() in MIDI:
-            io.write_midi(path, sequence, self._frames_per_beat, self._args.tempo)
-        elif source is not None:
-            source.rewrite(path, sequence)
+    def _file_of(self, number: int) -> Any:
+        source, earlier = self._sources[number], self._sources[number - 1]
+        grouped = source and source.series is not None and source is not earlier
+        return source.table if source and grouped else number
+
+    def _write_one(
+        self, path: Path, series: Sequence[Any], source: Recording | None, rewrite: bool
+    ) -> None:
+        frames = series[0] if len(series) == 1 else require("pandas", "tables").concat(series)
+        args, reader = self._args, self._reader
+        if self.suffix in MIDI:
+            io.write_midi(
+                path,
+                frames,
+                reader.frames_per_beat,
+                args.tempo,
+                onsets=reader.onsets,
+                like=self.like(source, MIDI),
+                like_frames=len(source.frames) if source and not args.like else None,
+            )
+        elif self.suffix in BVH and (like := self.like(source)):
+            frames = as_table(frames, self.names) if self.names else frames
+            io.write_bvh(path, frames, like, reader.options.get("fps"), up=reader.options.get("up"))
+        elif rewrite and source and source.table:
+            source.table.rewrite(path, source.table.frame.assign(**dict(frames.items())))
         else:
-            io.write_table(path, as_table(sequence, self.names))
+            io.write_table(path, as_table(frames, self.names))
 
 
 def as_table(frames: Any, names: list[str] | None = None, start: int = 0) -> Any:
@@ -107,10 +160,10 @@ def _write_npy(path: Path, sequences: Sequence[Any]) -> None:
 def check_picture(args: Namespace) -> None:
     if args.plot is None:
         return
-    if args.plot.suffix.lower() not in _PICTURES:
+    if suffix_of(args.plot) not in _PICTURES:
         raise ValueError(f"{args.plot} must end in one of {' '.join(_PICTURES)}")
     require("matplotlib", "plot")
-    check_destination(args, args.plot)
+    check_destinations(args, args.plot)
 
 
 def save_picture(args: Namespace, draw: Callable[..., Any], rows: Sequence[Any] = ()) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import trbm
-from trbm.cli import _commands, _demo, _fit, _models
+from trbm.cli import _commands, _demo, _fit, _generating, _models
 from trbm.cli import _options as options
 from trbm.cli._console import Result
 
@@ -37,7 +37,7 @@ class _Print(argparse.Action):
 
 
 def make_parser() -> argparse.ArgumentParser:
-    about = "Temporal Restricted Boltzmann Machines for tables, arrays, MIDI and spike times."
+    about = "Temporal Restricted Boltzmann Machines for tables, arrays, MIDI, BVH and spikes."
     parser = _Parser(prog="trbm", description=about, examples=_EXAMPLES)
     for name, answer, text in (
         ("--version", lambda: f"trbm {trbm.__version__}", "print the version"),
@@ -61,15 +61,23 @@ def make_parser() -> argparse.ArgumentParser:
         if usage.startswith("MODEL"):
             sub.add_argument("model", type=Path, metavar="MODEL", help="a file from trbm fit")
         if "FILE..." in usage:
-            text = "tables, arrays, MIDI files, spike times, or folders; each is a sequence"
+            text = "tables, arrays, MIDI, BVH, spikes, or folders of them; - is a table on stdin"
             sub.add_argument("files", type=Path, nargs="+", metavar="FILE", help=text)
         if name not in ("demo", "info"):
             options.add_reading(sub)
         options.add_running(sub)
         return sub
 
-    for add_command in (_add_demo, _add_fit, _add_info, _add_score, _add_sample, _add_edits):
-        add_command(command)
+    for add in (
+        _add_demo,
+        _add_fit,
+        _add_info,
+        _add_score,
+        _add_sample,
+        _add_forecasts,
+        _add_edits,
+    ):
+        add(command)
     return parser
 
 
@@ -90,6 +98,7 @@ def _add_fit(command: Command) -> None:
         "FILE... -o MODEL",
         "train a model",
         "sensors.csv --missing -200 -o air.safetensors",
+        "sales.csv --inputs price,holiday --calendar -o sales.safetensors",
         "spikes.txt --bin-width 0.02 --hidden 16 --lags hh=1 -o cells.safetensors",
         "songs/ --config recipe.toml --seed 0 --resume -o songs.safetensors",
     )
@@ -103,6 +112,10 @@ def _add_fit(command: Command) -> None:
     add("--visible", choices=["auto", "binary", "gaussian"], help="the kind of the columns")
     add("--epochs", type=options.count, metavar="N", help="default: stop on held-out frames")
     add("--recurrent", action="store_true", help="train an RTRBM")
+    add("--inputs", type=options.names, action="extend", metavar="A,B", help="columns known ahead")
+    add("--calendar", action="store_true", help="make the hour, weekday and season known inputs")
+    text = "also learn each piece up to N semitones higher and lower"
+    add("--transpose", type=int, choices=range(13), default=0, metavar="N", help=text)
     add("--validation", type=Path, action="append", metavar="FILE", help="held out; repeatable")
     add("--checkpoint", type=Path, metavar="PATH", help="default: MODEL.checkpoint, while training")
     add("--checkpoint-interval", type=float, default=60.0, metavar="SECONDS", help="default: 60")
@@ -138,11 +151,12 @@ def _add_score(command: Command) -> None:
 def _add_sample(command: Command) -> None:
     parser = command(
         "sample",
-        _commands.sample,
+        _generating.sample,
         "MODEL",
         "draw new frames",
         "songs.safetensors --prefix primer.mid --frames 256 -o continued.mid",
         "songs.safetensors --clamp melody.mid -o harmonised.mid",
+        "dance.safetensors --prefix salsa.bvh -o more.bvh --plot poses.png",
     )
     options.add_output(parser)
     add = parser.add_argument
@@ -152,7 +166,43 @@ def _add_sample(command: Command) -> None:
     add("--prefix-frames", type=options.count, metavar="N", help="use only the prefix's first N")
     add("--clamp", type=Path, metavar="FILE", help="values to keep, or a MIDI melody to harmonise")
     add("--temperature", type=float, default=1.0, help="below 1 is more cautious")
+    options.add_future(parser)
     options.add_history(parser, "sampled")
+    options.add_plot(parser, "the first sample, as poses or as a raster")
+
+
+def _add_forecasts(command: Command) -> None:
+    parser = command(
+        "forecast",
+        _generating.forecast,
+        "MODEL FILE...",
+        "means and bands of the next frames",
+        "air.safetensors may.csv --horizon 48",
+        "sales.safetensors sales.csv --future plans.csv",
+    )
+    options.add_output(parser)
+    add = parser.add_argument
+    add("--horizon", type=options.count, help="frames (default: the rows of --future, or 24)")
+    add("--band", type=float, default=90, help="per cent covered (default: 90)")
+    options.add_future(parser)
+    options.add_plot(parser, "fans for the first columns")
+
+    about = "rolling forecasts on held-out frames, scored beside naive ones"
+    example = "air.safetensors may.csv --horizon 24 --plot errors.png"
+    parser = command("backtest", _commands.backtest, "MODEL FILE...", about, example)
+    add = parser.add_argument
+    add("--horizon", type=options.count, default=24, help="frames (default: 24)")
+    text = "of the first forecast: a share, a frame's number or a date (default: 0.5)"
+    add("--start", type=options.start, default=0.5, help=text)
+    add(
+        "--period",
+        type=options.count,
+        metavar="N",
+        help="of the seasonal forecast (default: found)",
+    )
+    add("--origins", type=options.count, default=50, metavar="N", help="forecasts (default: 50)")
+    add("--column", metavar="NAME", help="score one, in its own unit (default: all, standardised)")
+    options.add_plot(parser, "error, CRPS and coverage by step ahead")
 
 
 def _add_edits(command: Command) -> None:
@@ -160,13 +210,6 @@ def _add_edits(command: Command) -> None:
         parser = command(name, run, "MODEL FILE...", about, f"air.safetensors may.csv {example}")
         options.add_output(parser)
         return parser
-
-    parser = add(
-        "forecast", _commands.forecast, "means and bands of the next frames", "--horizon 48"
-    )
-    parser.add_argument("--horizon", type=options.count, default=24, help="frames (default: 24)")
-    parser.add_argument("--band", type=float, default=90, help="per cent covered (default: 90)")
-    options.add_plot(parser, "fans for the first columns")
 
     parser = add("impute", _commands.impute, "fill in missing values", "-o filled.csv")
     parser.add_argument("--lookahead", type=int, metavar="N", help="later frames to use")

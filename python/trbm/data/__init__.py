@@ -4,13 +4,14 @@ The modules for time import pandas, so they are loaded only once a DataFrame has
 """
 
 from trbm.data._arrays import Array, Csr, Frames, as_numbers, is_sparse
-from trbm.data._calendar_inputs import calendar_inputs
+from trbm.data._calendar_inputs import CALENDAR_NAMES, calendar_inputs
 from trbm.data._columns import Columns, Names, find_columns
 from trbm.data._continuation import Continuation
 from trbm.data._dataset import Dataset, check_unused_target
 from trbm.data._foreign import as_pandas, is_pandas, with_values
 
 __all__ = [
+    "CALENDAR_NAMES",
     "Array",
     "Columns",
     "Continuation",

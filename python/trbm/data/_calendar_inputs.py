@@ -41,6 +41,7 @@ _OF_WEEK = {f"is {name}": lambda t, n=n: t.day_of_week == n for n, name in enume
 _OF_YEAR = _waves("year", _year, _YEAR_WAVES)
 _OF_MONTHS = {f"is month {n}": lambda t, n=n: t.month == n for n in range(1, 13)}
 _FEATURES: dict[str, Any] = _OF_DAY | _OF_WEEK | _OF_YEAR | _OF_MONTHS
+CALENDAR_NAMES = _FEATURES.keys()
 
 
 def calendar_inputs(X: Any, horizon: int = 0, model: Estimator | None = None) -> Any:

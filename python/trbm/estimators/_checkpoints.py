@@ -35,8 +35,9 @@ class Checkpoints:
         self._cluster = cluster
         self._written = time.monotonic()
 
-    def is_due(self) -> bool:
-        return self._cluster.rank == 0 and time.monotonic() - self._written >= self._interval
+    def is_due(self, urgent: bool = False) -> bool:
+        waited = time.monotonic() - self._written
+        return self._cluster.rank == 0 and (urgent or waited >= self._interval)
 
     def write(self, model: _core.Model) -> None:
         model.save(os.fspath(self.path))

@@ -175,15 +175,22 @@ class TRBM(Estimator):
         def adopt() -> None:
             self._state = _learned(trainer, data, trainer.history())
 
-        def on_epoch(record: Record) -> bool:
-            progress.note = _progress_note(record)
-            if files and files.is_due():
+        def keep(urgent: bool = False) -> None:
+            if files and files.is_due(urgent):
                 adopt()
                 files.write((whole() if whole else self)._with_description(trainer.checkpoint()))
+
+        def on_epoch(record: Record) -> bool:
+            progress.note = _progress_note(record)
+            keep()
             if options.callback is None:
                 return True
             adopt()
-            answer = options.callback(record)
+            try:
+                answer = options.callback(record)
+            except KeyboardInterrupt:  # between epochs, so training can go on from here
+                keep(urgent=True)
+                raise
             return answer is None or bool(answer)
 
         with self._running_on(data.cluster, self.random_state) as (run, progress):

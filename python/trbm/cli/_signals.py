@@ -1,0 +1,52 @@
+"""Ctrl-C and SIGTERM, which both end a command in good order."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+from trbm.cli._console import note
+
+
+class Stopped(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
+
+
+def _stop(number: int) -> NoReturn:
+    raise Stopped(number)
+
+
+@contextmanager
+def stopping(react: Callable[[int], None] = _stop) -> Iterator[None]:
+    """A signal that the caller has chosen to ignore stays ignored."""
+    allowed = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if allowed else ()
+    before = {n: old for n in numbers if (old := signal.getsignal(n)) not in (signal.SIG_IGN, None)}
+    for number in before:
+        signal.signal(number, lambda number, _: react(number))
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def stopping_between_epochs() -> Iterator[Callable[[Any], None]]:
+    """Gives the callback for `fit`. Only there can a checkpoint be made, so a signal waits."""
+    received: list[int] = []
+
+    def remember(number: int) -> None:
+        if received:
+            _stop(number)
+        received.append(number)
+        note("\ntrbm: finishing this epoch for a checkpoint; interrupt again to stop at once")
+
+    def on_epoch(_: Any) -> None:
+        if received:
+            _stop(received[0])
+
+    with stopping(remember):
+        yield on_epoch

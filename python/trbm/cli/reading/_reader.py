@@ -1,0 +1,101 @@
+"""Each kind of file goes to its own reader, with options that the model remembers."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trbm import io
+from trbm.cli._console import note
+from trbm.cli.reading._known import KnownInputs
+from trbm.cli.reading._paths import ARRAYS, BVH, MIDI, files_in, is_sorted_spikes, suffix_of
+from trbm.cli.reading._recording import Recording
+from trbm.cli.reading._spikes import SPIKE_OPTIONS, SpikeFiles
+from trbm.cli.reading._tables import TABLE_OPTIONS, TableFiles
+from trbm.io._arrays import read_splits
+
+_OPTIONS = (*TABLE_OPTIONS, *SPIKE_OPTIONS, "frames_per_beat", "onsets", "fps", "up")
+
+
+class Reader:
+    """Reads every file in one way: as the arguments say, or else as the model's data was read."""
+
+    def __init__(self, args: Namespace, model: Any = None, quiet: bool = False) -> None:
+        self.options: dict[str, Any] = dict(model.metadata_.get("reading", {})) if model else {}
+        if hasattr(model, "feature_names_in_"):
+            self.options["columns"] = model.feature_names_in_.tolist()
+        asked = {key: value for key in _OPTIONS if (value := vars(args).get(key)) is not None}
+        self.options |= asked
+        self.say = (lambda _: None) if quiet else note
+        self.known = KnownInputs(args, model, self.say)
+        self.tables = TableFiles(self.options, asked, self.known, self.say)
+        self._spikes = SpikeFiles(self.options, args, self.say)
+        self._split, self._spikes_asked = args.split, bool(asked.keys() & set(SPIKE_OPTIONS))
+
+    @property
+    def frames_per_beat(self) -> int:
+        return int(self.options.get("frames_per_beat", 4))
+
+    @property
+    def onsets(self) -> bool:
+        return bool(self.options.get("onsets"))
+
+    def read(self, paths: Iterable[Path], split: str = "test") -> list[Recording]:
+        """Of an .npz file that has splits, `split` is read unless the arguments name another."""
+        files = files_in(paths)
+        others = [file for file in files if suffix_of(file) not in MIDI + BVH + ARRAYS]
+        spikes = self._spikes.read([file for file in others if self._holds_spikes(file)])
+        together = spikes | self.tables.read([file for file in others if file not in spikes])
+        recordings = [one for file in files for one in together.get(file) or self._one(file, split)]
+        if not (n_frames := sum(len(recording.frames) for recording in recordings)):
+            raise ValueError(f"{files[0]} has no frames")
+        self.say(f"read {n_frames:,} frames in {len(recordings):,} sequence(s)")
+        return recordings
+
+    def read_one(self, path: Path) -> Recording:
+        first, *others = self.read([path])
+        if others:
+            raise ValueError(f"{path} holds {len(others) + 1} sequences, and one is needed")
+        return first
+
+    def validation_splits(self, paths: Iterable[Path]) -> list[Recording]:
+        """The "valid" parts of files whose "train" parts are read."""
+        arrays = [file for file in files_in(paths) if suffix_of(file) == ".npz"]
+        splits = {file: read_splits(file) for file in arrays} if self._split is None else {}
+        return [
+            Recording(file, frames)
+            for file, parts in splits.items()
+            if "train" in parts
+            for frames in parts.get("valid", [])
+        ]
+
+    def _holds_spikes(self, file: Path) -> bool:
+        """A model of spikes also reads the frames that it has written."""
+        if self._spikes_asked or is_sorted_spikes(file):
+            return True
+        return "bin_width" in self.options and not self.tables.has_the_columns(file)
+
+    def _one(self, file: Path, split: str) -> list[Recording]:
+        if suffix_of(file) in MIDI:
+            self.options["frames_per_beat"] = self.frames_per_beat
+            return [Recording(file, io.read_midi(file, self.frames_per_beat, onsets=self.onsets))]
+        if suffix_of(file) in BVH:
+            features = io.read_bvh(file, self.options.get("fps"), up=self.options.get("up"))
+            return [Recording(file, features)]
+        return [Recording(file, frames) for frames in self._arrays(file, split)]
+
+    def _arrays(self, file: Path, split: str) -> list[Any]:
+        parts = read_splits(file, self._split if suffix_of(file) == ".npz" else None)
+        if len(parts) > 1 and parts.keys() & {"train", "valid", "test"}:
+            if split not in parts:
+                raise ValueError(f"{file} holds {', '.join(parts)}; choose one with --split")
+            self.say(f"{file}: using {split!r}")
+            parts = {split: parts[split]}
+        sequences = [frames for part in parts.values() for frames in part]
+        for marker in self.options.get("missing", []):
+            with suppress(ValueError):  # a word marks nothing in an array
+                sequences = [np.where(x == float(marker), np.nan, x) for x in sequences]
+        return sequences

@@ -1,0 +1,106 @@
+"""Tables, read with the same columns and in the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from trbm.cli.reading._known import KnownInputs
+from trbm.cli.reading._recording import Recording
+from trbm.io.tables import require_pandas
+
+if TYPE_CHECKING:
+    from trbm.io.tables._gridded_table import Table
+
+TABLE_OPTIONS = ("missing", "time", "columns", "drop", "dayfirst", "decimal", "encoding")
+
+Options = dict[str, Any]
+
+
+class TableFiles:
+    """`options` are all that are known, and `asked` those that the command line gave."""
+
+    def __init__(
+        self, options: Options, asked: Options, known: KnownInputs, say: Callable[[str], None]
+    ) -> None:
+        self._options, self._asked, self._known, self._say = options, asked, known, say
+
+    def read(self, files: list[Path]) -> dict[Path, list[Recording]]:
+        if not files:
+            return {}
+        inputs, chosen = self._known.columns, self._options.get("columns")
+        tables = {file: self._open(file, chosen and [*chosen, *inputs]) for file in files}
+        # A sensor that is silent throughout one file is still a column of that file.
+        found = [name for table in tables.values() for name in table.frame.columns]
+        everything = list(dict.fromkeys(found + inputs))
+        for file, table in tables.items():
+            for message in table.notes:
+                self._say(f"note: {file}: {message}")
+            if list(table.frame.columns) != everything:
+                tables[file] = self._open(file, everything)
+        columns = [name for name in everything if name not in inputs]
+        if not chosen:
+            columns = self._known.without_clocks(columns, [one.frame for one in tables.values()])
+            if columns == ["0", "1"]:
+                self._say("note: if these are units and spike times, give --bin-width")
+        if not columns:
+            raise ValueError("every column is a known input, so none is left to model")
+        self._remember(list(tables.values()), columns)
+        return {file: _series(file, table, columns, inputs) for file, table in tables.items()}
+
+    def read_future(self, file: Path) -> list[Recording]:
+        """A table of inputs alone, with or without its time."""
+        if not (inputs := self._known.columns):
+            raise ValueError("the model has no inputs that --future could give")
+        return _series(file, self._open(file, inputs, timeless=True), inputs, inputs)
+
+    def has_the_columns(self, file: Path) -> bool:
+        with suppress(ValueError):
+            table = self._open(file, self._options.get("columns", []))
+            return table.options["time"] in (["time"], ["frame"])
+        return False
+
+    def _open(self, file: Path, columns: list[str] | None, timeless: bool = False) -> Table:
+        require_pandas()
+        from trbm.io.tables._gridded_table import Table
+
+        errors = []
+        for options in self._forms():
+            try:
+                table = Table(file, columns=columns, **options)
+            except ValueError as error:
+                errors.append(error)
+                continue
+            if timeless or table.options["time"] or not self._options.get("time"):
+                return table
+        raise errors[0]
+
+    def _forms(self) -> Iterator[Options]:
+        """That of the model's data, and then those in which trbm writes its results."""
+        options = {key: self._options[key] for key in TABLE_OPTIONS if key in self._options}
+        options.pop("columns", None)
+        yield options
+        for changed in (["encoding"], ["encoding", "decimal", "dayfirst", "time"]):
+            fewer = {k: v for k, v in options.items() if k in self._asked or k not in changed}
+            if fewer != options:
+                yield (options := fewer)
+
+    def _remember(self, tables: list[Table], columns: list[str]) -> None:
+        first = tables[0].options
+        self._say(f"time: {', '.join(first['time']) or 'none; rows are consecutive frames'}")
+        self._say(f"columns: {', '.join(columns)}")
+        found = {key: value for key, value in first.items() if value not in (None, [])}
+        if any(table.options["time"] != first["time"] for table in tables):
+            found.pop("time", None)
+        self._options |= found | self._options | {"columns": columns}
+        self._options.pop("drop", None)  # `columns` says it all, and later files may lack these
+
+
+def _series(file: Path, table: Table, columns: list[str], inputs: list[str]) -> list[Recording]:
+    from trbm.data._panels import series_rows
+
+    rows = series_rows(table.frame.index)
+    parts = [table.frame.iloc[own] for own in rows.values()] if rows else [table.frame]
+    return [Recording(file, one[columns], table, one[inputs] if inputs else None) for one in parts]
