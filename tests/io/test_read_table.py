@@ -224,10 +224,3 @@ def test_ambiguity_is_settled_by_the_file_or_an_option(read):
 def test_errors_name_the_cause(read, text, message):
     with pytest.raises(ValueError, match=f"table.csv: .*{message}"):
         read(text)
-
-
-def test_other_encodings_are_named_by_the_caller(tmp_path):
-    (tmp_path / "t.csv").write_text(TEXT, encoding="utf-16")
-    assert_clean(read_table(tmp_path / "t.csv", encoding="utf-16"))
-    with pytest.raises(ValueError, match="give its encoding"):
-        read_table(tmp_path / "t.csv")

@@ -1,8 +1,6 @@
 """Results written as files, atomically and never over an input."""
 
 import os
-import sys
-import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -96,9 +94,7 @@ class Output:
         Returns what to report: nothing, if stdout has been used.
         """
         if not self.paths:
-            with tempfile.TemporaryDirectory() as folder:
-                self._write_one(Path(folder, "table.csv"), sequences, self._sources[0], rewrite)
-                sys.stdout.write(Path(folder, "table.csv").read_text("utf-8"))
+            self._write_one(Path("-"), sequences, self._sources[0], rewrite)
             return {}
         if self.suffix == ".npz":
             io.write_npz(self.paths[0], sequences)

@@ -21,7 +21,7 @@ _STOP = ("(?<![a-z])(stop|end)", "offset")
 
 
 class EventTable:
-    def __init__(self, path: PathLike, decimal: str | None, encoding: str) -> None:
+    def __init__(self, path: PathLike, decimal: str | None, encoding: str | None) -> None:
         self._path, self._sheet = path, read_sheet(path, encoding)
         self._cells = self._sheet.cells.loc[:, (self._sheet.cells != "").any()]
         self._numbers = NumberReader(self._sheet, [], decimal)

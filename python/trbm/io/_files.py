@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,20 @@ def check_writable(path: PathLike) -> None:
         raise PermissionError(f"the folder of {os.fspath(path)} is not writable")
     if target.exists() and not target.is_file():
         raise ValueError(f"{os.fspath(path)} is not a regular file")
+    # Renaming over a file needs no right to write it, and root has every right.
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise PermissionError(f"{os.fspath(path)} is write-protected")
+
+
+def _copy_permissions(source: Path, copy: Path) -> None:
+    status = source.stat()
+    mode = status.st_mode
+    if sys.platform != "win32" and copy.stat().st_gid != status.st_gid:
+        try:
+            os.chown(copy, -1, status.st_gid)
+        except OSError:
+            mode &= ~0o070  # they were meant for another group
+    copy.chmod(mode)
 
 
 @contextmanager
@@ -34,12 +49,13 @@ def replacing(path: PathLike) -> Iterator[Path]:
     check_writable(path)
     target = Path(path).resolve()
     scratch = target.with_name(f".trbm-{secrets.token_hex(6)}{Path(path).suffix.lower()}")
+    scratch.touch(0o600 if target.exists() else 0o666, exist_ok=False)
     try:
         yield scratch
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
         if target.exists():
-            scratch.chmod(target.stat().st_mode)
+            _copy_permissions(target, scratch)
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)

@@ -19,7 +19,7 @@ Spikes = tuple[NDArray[Any], NDArray[np.float64]]  # units and times
 
 
 def _read_events(
-    path: PathLike, decimal: str | None, encoding: str, extract: Callable[["EventTable"], T]
+    path: PathLike, decimal: str | None, encoding: str | None, extract: Callable[["EventTable"], T]
 ) -> T:
     require_pandas()
     from trbm.io._events import EventTable
@@ -50,7 +50,7 @@ def read_spike_trials(
     time: str | None = None,
     labels: str | Collection[str] = "good",
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
 ) -> list[Spikes]:
     """As `read_spikes`, for each value of a trial column within which the times start again.
 
@@ -75,7 +75,7 @@ def read_spike_trials(
 
 
 def read_trials(
-    path: PathLike, *, decimal: str | None = None, encoding: str = "utf-8-sig"
+    path: PathLike, *, decimal: str | None = None, encoding: str | None = None
 ) -> NDArray[np.float64]:
     """(start, stop) pairs from an NWB file, or from a table with one trial per row."""
     with naming(path):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from trbm._optional import require
+from trbm.data import as_pandas
 from trbm.io._files import PathLike
 
 if TYPE_CHECKING:
@@ -27,12 +28,18 @@ def read_table(
     columns: Names = None,
     drop: Names = None,
     *,
+    group: Names = None,
+    text: Names | bool = None,
+    sheet: str | None = None,
+    header: bool | None = None,
+    skip: int | Iterable[int] | None = None,
     dayfirst: bool | None = None,
     decimal: str | None = None,
-    encoding: str = "utf-8-sig",
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """The numeric columns of a CSV, TSV or Parquet file, one row per time step, in order.
+    """The numeric columns of a table, one row per time step, in order.
 
+    `path` is delimited text, perhaps compressed, or .xlsx or Parquet; "-" reads text from stdin.
     Skipped steps become rows of NaN. A warning names the columns that were left out and any value
     that looks like a missing marker.
 
@@ -41,30 +48,48 @@ def read_table(
         time: The column or columns that tell the time. Found by default; `[]` for none.
         columns: The columns to read, in this order. By default, all that hold measurements.
         drop: Columns to ignore.
+        group: The column or columns that tell several series apart. The index is then
+            (series, time), which estimators take as separate sequences.
+        text: Columns to keep as labels, in pandas categoricals; True for all that hold words.
+        sheet: The worksheet, where several hold tables.
+        header: Whether the table begins with names, where they are numbers too.
+        skip: Rows to ignore, by their numbers in the file, counted from 1.
         dayfirst: How to read 01/02/2024 where the file does not show it.
         decimal: "." or ",": how to read 1,234 where the file does not show it.
-        encoding: Of a text file.
+        encoding: Of text that is not UTF-8, UTF-16 or Windows-1252.
     """
     require_pandas()
     from trbm.io.tables._gridded_table import Table
 
-    table = Table(path, missing, time, columns, drop, dayfirst, decimal, encoding)
+    layout: dict[str, Any] = {
+        "group": group,
+        "text": text,
+        "sheet": sheet,
+        "header": header,
+        "skip": skip,
+    }
+    table = Table(path, missing, time, columns, drop, dayfirst, decimal, encoding, **layout)
     for note in table.notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)
     return table.frame
 
 
-def write_table(path: PathLike, frame: pd.DataFrame) -> None:
-    """Write a DataFrame and its time as CSV, TSV or Parquet, by the suffix, in one atomic step.
+def write_table(path: PathLike, frame: Any) -> None:
+    """Write a DataFrame and its index in one atomic step, in the format of the suffix.
 
-    Names and text that a spreadsheet would run as a formula get a leading apostrophe.
+    That is CSV or TSV, perhaps compressed, .xlsx or Parquet; "-" writes UTF-8 CSV to stdout. Names
+    and text that a spreadsheet would run as a formula get a leading apostrophe.
     """
     require_pandas()
     import pandas as pd
 
     from trbm.io.tables._table_writer import write_cells
 
-    if frame.index.name is not None or not isinstance(frame.index, pd.RangeIndex):
-        name = frame.index.name or ("frame" if frame.index.dtype.kind == "i" else "time")
-        frame = frame.rename_axis(str(name)).reset_index(allow_duplicates=True)
+    frame = as_pandas(frame)
+    index = frame.index
+    if index.name is not None or not isinstance(index, pd.RangeIndex):
+        last = "frame" if index.get_level_values(-1).dtype.kind == "i" else "time"
+        defaults = ["series"] * (index.nlevels - 1) + [last]
+        names = [str(name or default) for name, default in zip(index.names, defaults, strict=True)]
+        frame = frame.rename_axis(index=names).reset_index(allow_duplicates=True)
     write_cells(path, frame)

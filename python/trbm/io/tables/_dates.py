@@ -1,154 +1,182 @@
-"""Parse dates and times of day, however the file spells them."""
+"""Parse dates and times of day, however the file spells them. Each distinct cell is parsed once."""
 
+import re
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from trbm.data import Array
+from trbm.data._times import Index, with_offsets
+from trbm.io.tables._sheet import Column, Sheet
 from trbm.io.tables._spellings import CLOCK
 
-Cells = Any  # a Series, named after its column and indexed by row number
-
-_COMPACT_DATES = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2100
-_USUAL_MINUTES = (1, 5, 10, 15, 30, 60)  # as fractions of a day, no other clock has these steps
-_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)$"
-_ZONE = r"\d\d:?\d\d.*(?:Z|[+-]\d\d(?::?\d\d)?)$"
+# As fractions of a day, no other clock has these steps.
+_USUAL_MINUTES = (1, 5, 10, 15, 30, 60, 120, 180, 240, 480)
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)[-/.](?P<y>\d{4}|\d\d)$"
 _DATE_AND_CLOCK = (
     r"^(?P<date>.*?\d),?(?:[T_ ]| at | - ) *(?P<clock>\d\d?[:.]\d\d.*?)(?P<year> \d{4})?$"
 )
+_NO_DATE = np.datetime64("NaT", "us")
 
 
 class DateReader:
     """Remembers whether days came first, for the next file that does not show it."""
 
-    def __init__(self, dayfirst: bool | None, notes: list[str]) -> None:
-        self.dayfirst, self._notes = dayfirst, notes
+    def __init__(self, sheet: Sheet, dayfirst: bool | None) -> None:
+        self._sheet, self.dayfirst = sheet, dayfirst
 
-    def stamps(self, cells: Cells) -> Cells:
+    def stamps(self, name: str) -> Index:
         """Dates with or without a time of day."""
-        if cells.dtype.kind == "M":
-            return refuse_gaps(cells, cells, "date")
-        if cells.str.match(r"\d{4}-\d\d-\d\d").all():
-            zoned = cells.str[10:].str.contains(_ZONE)
-            _refuse_some_zones(cells, zoned)
-            several = bool(zoned.all()) and cells.str.extract(r"([-+Z][\d:]*)$")[0].nunique() > 1
-            stamps: Cells = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=several)
-            if stamps.notna().all():
-                return stamps
-        parts = cells.str.extract(_DATE_AND_CLOCK)
-        dates = self._dates((parts["date"] + parts["year"].fillna("")).fillna(cells), cells)
-        return at_clock(dates, parts["clock"].fillna("0:00").rename(cells.name))
+        text = self._sheet.columns[name]
+        if not self._sheet.is_text(name):
+            return self.checked(name, pd.Index(text.to_pandas(date_as_object=False)), "date")
+        for unit in ("us", "ns"):
+            with suppress(pa.ArrowInvalid):
+                text[:1].cast(pa.timestamp(unit))  # a failure is slow, so try one cell first
+                return pd.DatetimeIndex(np.asarray(text.cast(pa.timestamp(unit))))
+        codes, distinct = _distinct(text)
+        dates, clocks = _split(distinct)
+        days, dates = _distinct(dates)
+        stamps = self.checked(name, pd.DatetimeIndex(self._dates(name, dates)[days[codes]]), "date")
+        return stamps if clocks is None else self.at_clock(stamps, name, clocks.take(codes))
 
-    def _dates(self, dates: Cells, cells: Cells) -> Cells:
-        distinct = dates.drop_duplicates()
-        fields = distinct.str.extract(_DAY_AND_MONTH)
-        if fields[0].notna().mean() >= 0.5:
-            parsed = self._in_either_order(fields, cells, repeats=len(distinct) < len(dates))
-        else:
+    def at_clock(self, dates: Index, name: str, clocks: Column) -> Index:
+        """Dates plus times of day, in the zone that these give."""
+        elapsed, offsets = self._clocks(name, clocks)
+        if (zoneless := np.isnat(offsets)).all():
+            return dates + elapsed
+        self._sheet.refuse(name, zoneless, "lacks the others' time zone")
+        return with_offsets(dates + elapsed, offsets)
+
+    def durations(self, name: str) -> Index:
+        """Times with no date. A recording that runs through midnight keeps counting."""
+        text = self._sheet.columns[name]
+        if not self._sheet.is_text(name) or pc.any(pc.match_substring(text, "day")).as_py():
+            spans = pd.to_timedelta(pd.Index(text.to_pandas()), errors="coerce")
+            return self.checked(name, spans, "time")
+        elapsed, day = self._clocks(name, text)[0], np.timedelta64(1, "D")
+        midnights = -np.rint(np.diff(elapsed, prepend=elapsed[:1]) / day).astype(int).cumsum()
+        onward = pd.TimedeltaIndex(elapsed + (midnights - midnights.min()) * day)
+        in_order = onward.is_monotonic_increasing or onward.is_monotonic_decreasing
+        return onward if in_order and elapsed.max() <= day else pd.TimedeltaIndex(elapsed)
+
+    def checked(self, name: str, times: Index, kind: str) -> Index:
+        self._sheet.refuse(name, np.asarray(times.isna()), f"is not a {kind}")
+        return times
+
+    def _dates(self, name: str, dates: Column) -> Array:
+        first, marks, second, year = pc.extract_regex(dates, _DAY_AND_MONTH).flatten()
+        if 2 * first.null_count > len(dates):
             with warnings.catch_warnings(action="ignore"):  # it warns of each odd spelling
-                parsed = pd.to_datetime(distinct, format="mixed", errors="coerce")
-            parsed = parsed.where(parsed.dt.year > 1)  # "12 Mar" has no year
-        parsed = refuse_gaps(parsed, cells, "date")
-        return pd.Series(parsed.to_numpy()[pd.factorize(dates)[0]], dates.index)
-
-    def _in_either_order(self, fields: Cells, cells: Cells, repeats: bool) -> Cells:
-        first, second, year = (pd.to_numeric(fields[i]).astype(float) for i in (0, 2, 3))
-        year = year.where(year >= 100, year + np.where(year < 69, 2000, 1900))
-        readings = {
-            dayfirst: pd.to_datetime(
-                pd.DataFrame({"year": year, "month": month, "day": day}), errors="coerce"
-            )
-            for dayfirst, day, month in ((True, first, second), (False, second, first))
-        }
-        valid = {dayfirst: dates.count() for dayfirst, dates in readings.items()}
-        if valid[True] != valid[False]:
-            self.dayfirst = bool(valid[True] > valid[False])
-        elif valid[True] < len(fields) or readings[True].equals(readings[False]):
+                texts = dates.to_pylist()
+                iso = all(re.match(r"\d{4}[-/.]", text) for text in texts[:1])
+                parsed = pd.to_datetime(
+                    texts, format="ISO8601" if iso else "mixed", errors="coerce"
+                )
+                if iso and parsed.hasnans:
+                    parsed = pd.to_datetime(texts, format="mixed", errors="coerce")
+            # "12 Mar" has no year.
+            return np.where(parsed.year > 1, parsed.tz_localize(None).to_numpy("M8[us]"), _NO_DATE)
+        a, b, y = map(_floats, (first, second, year))
+        readings = {True: calendar_dates(y, b, a), False: calendar_dates(y, a, b)}
+        invalid = {dayfirst: np.isnat(days).sum() for dayfirst, days in readings.items()}
+        if invalid[True] != invalid[False]:
+            self.dayfirst = bool(invalid[True] < invalid[False])
+        elif invalid[True] or (a == b).all():
             return readings[True]
         elif self.dayfirst is None:
-            dotted = bool((fields[1] == ".").all())
-            self.dayfirst = dotted or self._likelier_order(readings, cells, repeats)
+            self.dayfirst = marks[0].as_py() == "." or self._likelier_order(name, readings)
         return readings[self.dayfirst]
 
-    def _likelier_order(self, readings: dict[bool, Cells], cells: Cells, repeats: bool) -> bool:
+    def _likelier_order(self, name: str, readings: dict[bool, Array]) -> bool:
         """The order that leaves no month-long holes in the recording."""
-        doubt = f"{cells.iloc[0]!r} in column {cells.name!r} could have its day or its month first"
-        if len(readings[True]) == 1:
-            self._notes.append(f"{doubt}; took the day, unless dayfirst is given")
+        cells = self._sheet.columns[name]
+        doubt = f"{cells[0].as_py()!r} in column {name!r} could have its day or its month first"
+        if len(np.unique(readings[True])) == 1:
+            self._sheet.notes.append(f"{doubt}; took the day, unless dayfirst is given")
             return True
-        holes = {}
+        holes, repeats = {}, len(readings[True]) < len(cells)
         for dayfirst, dates in readings.items():
-            days = dates.sort_values().diff().dt.days
+            days = np.diff(np.unique(dates)) / np.timedelta64(1, "D")
             holes[dayfirst] = days.max() / (1 if repeats else days.min())
         if max(holes.values()) < 4 * min(holes.values()):
             raise ValueError(f"{doubt}; give dayfirst")
         return bool(holes[True] < holes[False])
 
-
-def at_clock(dates: Cells, clocks: Cells) -> Cells:
-    """Dates plus times of day; in UTC if those give their zone."""
-    elapsed, zones = _clock_fields(clocks)
-    _refuse_some_zones(clocks, zones != "")
-    if (zones == "").all():
-        return dates + elapsed
-    offset = zones.str.extract(r"([+-])(\d\d):?(\d\d)?")
-    minutes = offset[1].astype(float).fillna(0) * 60 + offset[2].astype(float).fillna(0)
-    ahead = pd.to_timedelta(minutes.mask(offset[0].isin(["-"]), -minutes), unit="min")
-    return (dates + elapsed - ahead).dt.tz_localize("UTC")
-
-
-def durations(cells: Cells) -> Cells:
-    """Times with no date. A recording that runs through midnight keeps counting."""
-    if cells.dtype.kind == "m":
-        return refuse_gaps(cells, cells, "time")
-    if cells.str.contains("day").any():
-        return refuse_gaps(pd.to_timedelta(cells, errors="coerce"), cells, "time")
-    elapsed = _clock_fields(cells)[0]
-    day = pd.Timedelta(days=1)
-    midnights = -(elapsed.diff() / day).fillna(0).round().cumsum()
-    onward = elapsed + (midnights - midnights.min()) * day
-    in_order = onward.is_monotonic_increasing or onward.is_monotonic_decreasing
-    return onward if in_order and elapsed.max() <= day else elapsed
+    def _clocks(self, name: str, clocks: Column) -> tuple[Array, Array]:
+        """Time since midnight, where 24:00 ends the day, and the distance from UTC or NaT."""
+        codes, clocks = _distinct(clocks)
+        *fields, half, zone = pc.extract_regex(clocks, CLOCK.replace("i)", "i)^") + "$").flatten()
+        hour, minute, second = map(_floats, fields)
+        half = np.asarray(pc.utf8_lower(half).fill_null(""))
+        hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+        second = np.nan_to_num(second)
+        valid = (minute < 60) & (second < 61)
+        self._sheet.refuse(name, ~valid[codes], "is not a time of day")
+        elapsed = np.rint((3600 * hour + 60 * minute + second) * 1e6).astype("m8[us]")
+        zones, names = _distinct(zone)
+        return elapsed[codes], np.array(list(map(_offset, names.to_pylist())), "m8[s]")[
+            zones[codes]
+        ]
 
 
-def numeric_dates(cells: Cells, values: NDArray[np.float64], named_date: bool) -> Cells:
+def calendar_dates(year: Array, month: Array, day: Array) -> Array:
+    """NaT where there is no such date. Two-digit years run from 1969 to 2068."""
+    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
+    valid = (year < 3000) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    valid &= (year % 1 == 0) & (month % 1 == 0) & (day % 1 == 0)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
+    dates = months.astype("M8[D]") + np.where(valid, day - 1, 0).astype(np.int64)
+    return np.where(valid & (dates.astype("M8[M]") == months), dates.astype("M8[us]"), _NO_DATE)
+
+
+def numeric_dates(values: Array, named_date: bool) -> Array:
     """Numbers such as 20240131, or a spreadsheet's days since 1900, as dates; otherwise NaT."""
-    text = cells.astype(str)
-    if spelling := _COMPACT_DATES.get(int(text.str.len().median())):
-        dated = text.where(text.str.fullmatch(r"(19|20)\d+"))
-        if (dates := pd.to_datetime(dated, format=spelling, errors="coerce")).notna().any():
-            return dates
-    days = pd.Series(values, cells.index)
-    days = days.where(days.between(*_SERIAL_DAYS))
-    minutes = days.sort_values().diff().median() * 1440
-    if not (named_date or np.isclose(minutes, _USUAL_MINUTES, rtol=0.02).any()):
-        days[:] = np.nan
-    return pd.Timestamp("1899-12-30") + pd.to_timedelta((days * 86400).round(), unit="s")
+    typical = np.nan_to_num(np.sort(values)[(np.isfinite(values).sum() - 1) // 2])
+    digits = f"{typical:.0f}"
+    if len(digits) in (6, 8, 10, 12, 14) and digits[:2] in ("19", "20"):
+        full = (values * 100 + 1) * 1e6 if len(digits) == 6 else values * 10.0 ** (14 - len(digits))
+        month, day, hour, minute, second = (full // 100**n % 100 for n in (4, 3, 2, 1, 0))
+        valid = (hour <= 24) & (minute < 60) & (second < 60) & (values % 1 == 0)
+        clock = np.where(valid, 3600 * hour + 60 * minute + second, 0).astype("m8[s]")
+        return np.where(valid, calendar_dates(full // 1e10, month, day) + clock, _NO_DATE)
+    valid = (values >= _SERIAL_DAYS[0]) & (values <= _SERIAL_DAYS[1])
+    if valid.sum() > 1 and not named_date:
+        minutes = np.median(np.diff(np.unique(values[valid]), append=np.inf)) * 1440
+        named_date = bool(np.isclose(minutes, _USUAL_MINUTES, rtol=0.02).any())
+    seconds = np.rint(np.where(valid, values, 0) * 86400).astype("m8[s]")
+    return np.where(valid & named_date, np.datetime64("1899-12-30", "us") + seconds, _NO_DATE)
 
 
-def refuse_gaps(parsed: Cells, cells: Cells, kind: str) -> Cells:
-    """`parsed`, unless one of `cells` did not parse."""
-    if parsed.isna().any():
-        row = parsed.isna().idxmax()
-        raise ValueError(f"row {row}, column {cells.name!r}: {str(cells[row])!r} is not a {kind}")
-    return parsed
+def _split(cells: Column) -> tuple[Column, Column | None]:
+    """Each cell's date, and its time of day if any has one."""
+    if simple := re.fullmatch(r"[-/.\d]+([ T])\d\d?:\d\d.*", cells[0].as_py()):
+        halves = pc.split_pattern(cells, simple[1], max_splits=1)
+        if pc.min(pc.list_value_length(halves)).as_py() == 2:
+            return pc.list_element(halves, 0), pc.list_element(halves, 1)
+    date, clock, year = pc.extract_regex(cells, _DATE_AND_CLOCK).flatten()
+    if date.null_count == len(cells):
+        return cells, None
+    return pc.coalesce(pc.binary_join_element_wise(date, year, ""), cells), clock.fill_null("0:00")
 
 
-def _clock_fields(clocks: Cells) -> tuple[Cells, Cells]:
-    """Time since midnight, where 24:00 ends the day, and the zone's text."""
-    fields = clocks.str.extract(CLOCK.replace("(?i)", "(?i)^") + "$")
-    hour, minute = fields["hour"].astype(float), fields["minute"].astype(float)
-    second = fields["second"].str.replace(",", ".").astype(float).fillna(0)
-    half = fields["half"].fillna("").str.lower()
-    hour = hour.where(half == "", hour % 12 + 12 * (half == "p").astype(int))
-    seconds = (3600 * hour + 60 * minute + second).where((minute < 60) & (second < 61))
-    elapsed = pd.to_timedelta((seconds * 1e6).round(), unit="us")
-    return refuse_gaps(elapsed, clocks, "time of day"), fields["zone"].fillna("")
+def _distinct(cells: Column) -> tuple[Array, Column]:
+    encoded = cells.dictionary_encode()
+    return np.asarray(encoded.indices), encoded.dictionary
 
 
-def _refuse_some_zones(cells: Cells, zoned: Cells) -> None:
-    if zoned.any() and not zoned.all():
-        raise ValueError(f"row {zoned.idxmin()}, column {cells.name!r} lacks the others' time zone")
+def _floats(field: Column) -> Array:
+    text = pc.if_else(pc.equal(field, ""), "nan", pc.replace_substring(field, ",", "."))
+    return np.asarray(text.cast(pa.float64()).fill_null(np.nan))
+
+
+def _offset(zone: str) -> Any:
+    if not (found := re.search(r"([+-])(\d\d):?(\d\d)?", zone)):
+        return 0 if zone else "NaT"
+    return int(found[1] + "60") * (int(found[2]) * 60 + int(found[3] or 0))

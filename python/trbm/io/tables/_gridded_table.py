@@ -1,26 +1,33 @@
-"""A table as frames on a regular time grid, and the way back to the file's own form."""
+"""A file's table as frames on a regular time grid."""
 
-import unicodedata
 from collections.abc import Iterable
-from pathlib import Path
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trbm.data._timeline import TimeError, place
+from trbm.data import Array
+from trbm.data._calendars import Calendar
+from trbm.data._timeline import RepeatedTimeError, TimeError, place
 from trbm.io._files import PathLike, naming
 from trbm.io.tables._dates import DateReader
-from trbm.io.tables._numbers import NumberReader, likely_marker
-from trbm.io.tables._sheet import PARQUET, TEXT, UNNAMED, read_sheet
-from trbm.io.tables._table_writer import write_cells
+from trbm.io.tables._numbers import NumberReader, likely_markers
+from trbm.io.tables._sheet import read_sheet
+from trbm.io.tables._spellings import UNNAMED, folded
 from trbm.io.tables._time_columns import TimeColumns
 
 
 class Table:
-    """`frame` holds the numbers, `notes` what the user should know about them.
+    """What `read_table` reads, with what is needed to write the file again.
 
-    `options` are the arguments that read another file in the same way.
+    The arguments are those of `read_table`. `calendar` is a model's (`Columns.calendar`), on which
+    the rows are then placed instead of on their own.
+
+    Attributes:
+        frame: The values. With `group`, its index is (series, time), one series after another.
+        notes: What the user should know about them.
+        options: The arguments that read another file in the same way.
     """
 
     def __init__(
@@ -32,83 +39,107 @@ class Table:
         drop: Any = None,
         dayfirst: bool | None = None,
         decimal: str | None = None,
-        encoding: str = "utf-8-sig",
+        encoding: str | None = None,
+        *,
+        group: Any = None,
+        text: Any = None,
+        sheet: str | None = None,
+        header: bool | None = None,
+        skip: Any = None,
+        calendar: dict[str, Any] | None = None,
     ) -> None:
-        markers = _listed(missing)
+        if not isinstance(header, bool | None):
+            raise TypeError(f"header must be True or False, not {header!r}; skip leaves out rows")
+        if not all(isinstance(row, Integral) and int(row) > 0 for row in _listed(skip)):
+            raise ValueError(f"skip must be row numbers, counted from 1, not {skip!r}")
+        markers, named_text = _listed(missing), [] if isinstance(text, bool) else _listed(text)
         with naming(path):
-            self._sheet = read_sheet(path, encoding)
-            self.notes = self._sheet.notes
-            if "" in markers:
-                self._keep_empty_rows()
-            self._numbers = NumberReader(self._sheet, markers, decimal)
-            dates = DateReader(dayfirst, self.notes)
-            self._times = TimeColumns(self._sheet, self._numbers, dates)
-            dropped = list(map(self._column, _listed(drop)))
-            wanted = {str(name): self._column(name) for name in _listed(columns)}
-            free = [n for n in self._sheet.cells if n not in dropped and n not in wanted.values()]
-            self._time = self._find_time(time, list(map(str, free)))
+            self.sheet = read_sheet(
+                path,
+                encoding,
+                sheet=sheet,
+                header=header,
+                skip=set(_listed(skip)),
+                markers=[str(marker).strip().lower() for marker in markers],
+                as_text=_listed(group) + named_text,
+            )
+            self.notes, self._spellings = self.sheet.notes, dict[str, list[str]]()
+            self.numbers = NumberReader(self.sheet, markers, decimal)
+            self.group, self._text = self._columns(group), set(self._columns(named_text))
+            self.series = self._number_series()
+            dates = DateReader(self.sheet, dayfirst)
+            self._times = TimeColumns(self.sheet, self.numbers, dates, self.series)
+            dropped = set(self._columns(drop))
+            wanted = dict(zip(map(str, _listed(columns)), self._columns(columns), strict=True))
+            taken = {*dropped, *wanted.values(), *self.group, *self._text}
+            free = [name for name in self.sheet.columns if name not in taken]
+            self.time = self._times.find(free) if time is None else self._columns(time)
             if columns is None:
-                wanted = {n: n for n in self._measurements(set(free) - set(self._time))}
-            self._sources = {name: own for name, own in wanted.items() if own not in dropped}
-            if not self._sources:
+                unused = {*dropped, *self.group, *self.time}
+                wanted = {name: name for name in self._measurements(unused, text is True)}
+            self.sources = {name: own for name, own in wanted.items() if own not in dropped}
+            if not self.sources:
                 raise ValueError("the table has no columns of numbers")
-            self.frame = self._on_grid()
-        self._point_out_markers()
+            if text is True:
+                self._text |= {n for n in self.sources.values() if self._holds_words(n)}
+            self.positions, index = self._place(
+                Calendar.from_record(calendar) if calendar else None
+            )
+            self.frame = self._values(index)
         self.options: dict[str, Any] = {
             "missing": markers,
-            "time": self._time,
-            "columns": list(self._sources),
+            "time": self.time,
+            "columns": list(self.sources),
             "dayfirst": dates.dayfirst,
-            "decimal": self._numbers.decimal,
+            "decimal": self.numbers.decimal,
+            "group": self.group,
+            "text": [name for name, own in self.sources.items() if own in self._text],
         }
 
     def rewrite(self, path: PathLike, values: Any) -> None:
-        """Write the file again with `values` in place of `frame`, and its other columns kept."""
-        cells = self._sheet.cells if self._sheet.typed is None else self._sheet.typed
-        cells = cells.loc[:, [UNNAMED not in n or (cells[n] != "").any() for n in cells.columns]]
-        cells = cells.set_axis(self._positions).reindex(range(len(self.frame)))
-        if self._time and len(cells) > len(self._positions):
-            cells = cells.assign(**self._times.respell(self._time, self.frame.index))
-        decimal = self._numbers.decimal or "."
-        pairs = zip(np.asarray(values, np.float64).T, self.frame.to_numpy().T, strict=True)
-        for name, (new, old) in zip(self._sources.values(), pairs, strict=True):
-            if cells[name].dtype != TEXT or Path(path).suffix.lower() in PARQUET:
-                cells[name] = new
-                continue
-            plain = cells[name].str.fullmatch(rf"-?\d+([{decimal}]\d+)?").fillna(False)
-            spelled = pd.Series(new).map(str).str.replace(".", decimal)
-            cells[name] = cells[name].where(plain & (new == old), spelled)
-        cells.columns = pd.Index(["" if UNNAMED in name else name for name in cells.columns])
-        write_cells(path, cells, self._sheet.separator, decimal, self._sheet.has_header)
+        """Write the file again with `values`, shaped like `frame`, in its place; "-" is stdout.
 
-    def _keep_empty_rows(self) -> None:
-        cells = self._sheet.cells
-        rows = cells.index.union(pd.Index(self._sheet.empty_rows, dtype=np.int64))
-        self._sheet.cells, self._sheet.empty_rows = cells.reindex(rows, fill_value=""), []
+        Cells whose value is unchanged, and the other columns, stay as they were typed.
+        """
+        from trbm.io.tables._rewrite import rewrite
 
-    def _column(self, name: Any) -> str:
-        """The table's own spelling of a name, which may differ in case and spaces."""
-        names = list(self._sheet.cells.columns)
-        matches = [own for own in names if own == str(name)] or [
-            own for own in names if _folded(own) == _folded(str(name))
-        ]
-        if len(matches) != 1:
-            raise ValueError(f"no column {name!r}; the table has {_some(map(repr, names))}")
-        return matches[0]
+        rewrite(self, path, pd.DataFrame(values))
 
-    def _find_time(self, time: Any, candidates: list[str]) -> list[str]:
-        if time is None:
-            return self._times.find(candidates)
-        return list(map(self._column, _listed(time)))
+    def _columns(self, names: Any) -> list[str]:
+        """The table's own spelling of names, which may differ in case and spaces."""
+        found = []
+        for name in map(str, _listed(names)):
+            if name not in self.sheet.columns and not self._spellings:
+                for own in self.sheet.columns:
+                    self._spellings.setdefault(folded(own), []).append(own)
+            matches = (
+                [name] if name in self.sheet.columns else self._spellings.get(folded(name), [])
+            )
+            if len(matches) != 1:
+                raise ValueError(f"no column {name!r}; the table has {_some(self.sheet.columns)}")
+            found += matches
+        return found
 
-    def _measurements(self, candidates: set[Any]) -> list[str]:
-        """The columns of numbers. The others are named in a note."""
+    def _number_series(self) -> Array:
+        series = np.zeros(len(self.sheet.rows), np.int64)
+        for name in self.group:
+            labels = self.numbers.labels(name)
+            self.sheet.refuse(name, labels.codes < 0, "names no series")
+            series = pd.factorize(series * len(labels.categories) + labels.codes)[0]
+        return series
+
+    def _holds_words(self, name: str) -> bool:
+        return self.sheet.is_text(name) and not self.numbers.is_numeric(name)
+
+    def _measurements(self, unused: set[str], words: bool) -> list[str]:
+        """The columns of numbers, and of text if it is wanted. The others are named in a note."""
         kept, left_out = [], []
-        for name in (name for name in self._sheet.cells.columns if name in candidates):
-            if not self._numbers.is_numeric(name):
-                kind = "text" if self._sheet.cells[name].dtype == TEXT else "times"
-                left_out.append(f"{name!r} ({kind})")
-            elif np.isnan(self._numbers.values(name)).all():
+        for name in (name for name in self.sheet.columns if name not in unused):
+            if name in self._text or (words and self._holds_words(name)):
+                kept.append(name)
+            elif not self.numbers.is_numeric(name):
+                left_out.append(f"{name!r} ({'text' if self.sheet.is_text(name) else 'times'})")
+            elif np.isnan((values := self.numbers.values(name))[0]) and np.isnan(values).all():
                 left_out += [] if UNNAMED in name else [f"{name!r} (empty)"]
             elif self._times.is_bookkeeping(name):
                 left_out.append(f"{name!r} (counts rows)")
@@ -118,36 +149,68 @@ class Table:
             self.notes.append(f"left out {', '.join(left_out)}")
         return kept
 
-    def _on_grid(self) -> pd.DataFrame:
-        rows = self._sheet.cells.index
-        frame = pd.DataFrame({n: self._numbers.values(own) for n, own in self._sources.items()})
-        self._positions = np.arange(len(frame))
-        if not self._time:
-            if empty := self._sheet.empty_rows:
-                self.notes.append(
-                    f"skipped {len(empty)} empty rows, from row {empty[0]}; "
-                    "if they are missing frames, give '' as a missing marker"
-                )
-            return frame
-        index = self._times.index(self._time)
+    def _place(self, calendar: Calendar | None) -> tuple[Array, Any]:
+        """Each row's frame, and the index of all frames."""
+        if not self.time and (empty := self.sheet.empty_rows):
+            self.notes.append(
+                f"skipped {len(empty)} empty rows, from row {empty[0]}; "
+                "if they are missing frames, give '' as a missing marker"
+            )
+        order = np.argsort(self.series, kind="stable")
+        members = np.split(order, np.cumsum(np.bincount(self.series))[:-1])
+        times = self._times.index(self.time) if self.time else None
+        indexes = [pd.RangeIndex(len(rows)) if times is None else times[rows] for rows in members]
         try:
-            [timeline], _ = place([index])
+            timelines, _ = place(indexes, calendar)
         except TimeError as error:
-            raise ValueError(f"{error.for_rows(rows)} (time from {_some(self._time)})") from error
-        if (positions := timeline.positions) is None:
-            return frame.set_axis(index)
-        self._positions, index = positions, timeline.labels(0, len(timeline))
-        return frame.set_axis(positions).reindex(range(len(index))).set_axis(index)
+            message = error.for_rows(self.sheet.rows[members[error.sequence]])
+            raise ValueError(f"{message}; {self._advice(error)}") from error
+        positions, labels, start = np.empty_like(order), [], 0
+        for rows, line in zip(members, timelines, strict=True):
+            own = line.positions
+            positions[rows] = start + (np.arange(len(rows)) if own is None else own)
+            labels.append(line.index if own is None else line.labels(0, len(line)))
+            start += len(line)
+        if not self.group:
+            return positions, labels[0]
+        firsts = np.repeat([rows[0] for rows in members], list(map(len, labels)))
+        levels = [np.asarray(self.numbers.labels(name))[firsts] for name in self.group]
+        names = [*self.group, labels[0].name or "frame"]
+        return positions, pd.MultiIndex.from_arrays(
+            [*levels, labels[0].append(labels[1:])], names=names
+        )
 
-    def _point_out_markers(self) -> None:
+    def _advice(self, error: TimeError) -> str:
+        source = f"the time was taken from {_some(self.time)}, which the option time changes"
+        if not isinstance(error, RepeatedTimeError):
+            return source
+        others = [name for name in self.sheet.columns if name not in self.group]
+        if (column := self._times.series_column(self.time, others)) is None:
+            return f"drop or average repeated rows, or give group for several series; {source}"
+        return (
+            f"to read one sequence for each value of {column!r}, give it as group; "
+            "if its values name measurements, pivot them into columns"
+        )
+
+    def _values(self, index: Any) -> pd.DataFrame:
+        names = [name for name, own in self.sources.items() if own not in self._text]
+        in_order = np.array_equal(self.positions, np.arange(len(index)))
+        values = np.full((len(names), len(index)), np.nan)
+        for column, name in zip(values, names, strict=True):
+            column[... if in_order else self.positions] = self.numbers.values(self.sources[name])
         suspects: dict[float, list[str]] = {}
-        for name in self.frame.columns:
-            if (marker := likely_marker(self.frame[name].to_numpy())) is not None:
-                suspects.setdefault(marker, []).append(repr(name))
+        for number, marker in sorted(likely_markers(values).items()):
+            suspects.setdefault(marker, []).append(names[number])
         self.notes += [
-            f"{marker:g} in {_some(names)} looks like a missing marker; if so, give it as missing"
-            for marker, names in suspects.items()
+            f"{marker:g} in {_some(found)} looks like a missing marker; if so, give it as missing"
+            for marker, found in suspects.items()
         ]
+        frame = pd.DataFrame(values.T, index, names, copy=False)
+        for place_, (name, own) in enumerate(self.sources.items()):
+            if own in self._text:
+                labels = pd.Series(self.numbers.labels(own), self.positions)
+                frame.insert(place_, name, labels.reindex(range(len(index))).array)
+        return frame
 
 
 def _listed(value: Any) -> list[Any]:
@@ -156,11 +219,7 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
 def _some(names: Iterable[str], most: int = 20) -> str:
-    listed = list(names)
+    listed = list(map(repr, names))
     more = f" and {len(listed) - most} more" if len(listed) > most else ""
     return ", ".join(listed[:most]) + more

@@ -1,45 +1,63 @@
-"""Turn columns of cells into numbers, however the file spells them."""
+"""Turn columns of cells into numbers or labels, however the file spells them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from trbm.io.tables._sheet import TEXT, Sheet
+from trbm.data import Array
+from trbm.io.tables._layout import unguarded
+from trbm.io.tables._sheet import Column, Sheet
 from trbm.io.tables._spellings import MISSING, number
 
 Values = NDArray[np.float64]
 
-_PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _SWITCHES = {"true": "1", "false": "0", "yes": "1", "no": "0", "on": "1", "off": "0"}
+_RESPELLED = (
+    *(("\u2212", "-"), ("[\xa0\u202f\u2009]", " ")),
+    *((r"^\((.*)\)$", r"-\1"), (r"^(.*\d)-$", r"-\1")),
+)
 
 
-class _Column:
-    """A column's text, and which cells are numbers under each decimal mark."""
+def matches(text: Column, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(text, pattern))
 
-    def __init__(self, cells: "pd.Series[str]", markers: list[str]) -> None:
-        self.absent = cells.str.lower().isin([*MISSING, *markers]).to_numpy(bool)
-        self.plain = bool((cells.str.fullmatch(_PLAIN).to_numpy(bool) | self.absent).all())
-        self.text = cells if self.plain else self._respell(cells)
-        self.fits = {
-            mark: self.text.str.fullmatch(number(mark)).to_numpy(bool) & ~self.absent
-            for mark in ".,"
-        }
+
+class _Text:
+    """A column's distinct cells, and which of them are numbers under each decimal mark."""
+
+    def __init__(self, column: Column, words: list[str]) -> None:
+        encoded = column.dictionary_encode()
+        self.codes, self.text = np.asarray(encoded.indices), pc.utf8_lower(encoded.dictionary)
+        self.absent = np.asarray(pc.is_in(self.text, pa.array([*MISSING, *words])))
+        if not matches(self.text, r"^[-+]?[\d.,]+$")[~self.absent].all():
+            self._respell()
+        self.fits = {mark: matches(self.text, f"^{number(mark)}$") & ~self.absent for mark in ".,"}
+        counts = np.bincount(self.codes, minlength=len(self.text))
         # Positive if more cells need a decimal point than a decimal comma.
-        self.leaning = int(self.fits["."].sum()) - int(self.fits[","].sum())
-        n_numbers = (self.fits["."] | self.fits[","]).sum()
-        self.numeric = bool(2 * n_numbers >= (~self.absent).sum())
+        self.leaning = int(counts[self.fits["."]].sum() - counts[self.fits[","]].sum())
+        n_numbers = counts[self.fits["."] | self.fits[","]].sum()
+        self.numeric = bool(2 * n_numbers >= counts[~self.absent].sum())
 
-    def _respell(self, cells: "pd.Series[str]") -> "pd.Series[str]":
-        if (lower := cells.str.lower())[~self.absent].isin(_SWITCHES).all():
-            return lower.replace(_SWITCHES)
-        for odd, usual in (("\u2212", "-"), ("[\xa0\u202f\u2009]", " "), (r"^\((.*)\)$", r"-\1")):
-            cells = cells.str.replace(odd, usual, regex=True)
-        return cells.str.replace(r"^(.*\d)-$", r"-\1", regex=True)
+    def _respell(self) -> None:
+        switches = pc.index_in(self.text, pa.array(list(_SWITCHES)))
+        others = ~(np.asarray(switches.is_valid()) | self.absent)
+        # Between yes and no may stand the probabilities that `impute` wrote.
+        if not others.any() or (
+            len(switches) - switches.null_count > 1
+            and matches(self.text, r"^([01]([.,]\d+)?|[\d.,]+e-\d+)$")[others].all()
+        ):
+            self.text = pc.coalesce(pa.array(list(_SWITCHES.values())).take(switches), self.text)
+            return
+        for odd, usual in _RESPELLED:
+            self.text = pc.replace_substring_regex(self.text, odd, usual)
 
 
 class NumberReader:
@@ -49,100 +67,120 @@ class NumberReader:
         if decimal not in (None, ".", ","):
             raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
         self._sheet, self._given_decimal = sheet, decimal
-        words = [str(marker).strip().lower() for marker in missing]
+        self._words = [str(marker).strip().lower() for marker in missing]
         self._markers = []
-        for word in words:
+        for word in self._words:
             with suppress(ValueError):
                 self._markers.append(float(word.replace(",", ".")))
-        self._columns = {
-            name: _Column(sheet.cells[name], words)
-            for name in sheet.cells.columns
-            if sheet.cells[name].dtype == TEXT
-        }
+        self._texts: dict[str, _Text] = {}
+        self._values: dict[str, Values] = {}
 
-    @cached_property
+    @property
     def decimal(self) -> str | None:
-        """The table's decimal mark, if any cell or the caller tells."""
-        leaning = sum(column.leaning for column in self._columns.values() if column.numeric)
-        return self._given_decimal if leaning == 0 else "." if leaning > 0 else ","
+        """The table's decimal mark, if the cells that were read, or the caller, tell it."""
+        leaning = sum(text.leaning for text in self._texts.values() if text.numeric)
+        own = None if leaning == 0 else "." if leaning > 0 else ","
+        return self._sheet.decimal or own or self._given_decimal
 
     def is_numeric(self, name: str) -> bool:
         """Whether at least half of the column's entries are numbers."""
-        column = self._columns.get(name)
-        return column.numeric if column else self._sheet.cells[name].dtype.kind in "biuf"
+        if self._sheet.is_text(name):
+            return self._text(name).numeric
+        return not pa.types.is_temporal(self._sheet.columns[name].type)
 
     def values(self, name: str) -> Values:
         """The column with NaN where it is missing. Anything else but a number is an error."""
-        cells = self._sheet.cells[name]
-        if name in self._columns:
-            values = self._parse(name)
-        elif self.is_numeric(name):
-            values = cells.to_numpy(np.float64, na_value=np.nan, copy=True)
-        else:
-            raise ValueError(f"column {name!r} holds times, not numbers")
-        stored = np.float32 if cells.dtype == np.float32 else np.float64
-        values[np.isin(values, np.array(self._markers, stored))] = np.nan
-        self._refuse(name, np.isinf(values), "is not finite")
-        return values
+        if name not in self._values:
+            column = self._sheet.columns[name]
+            if self._sheet.is_text(name):
+                values = self._parse(name)
+            elif self.is_numeric(name):
+                values = np.asarray(column.to_numpy(zero_copy_only=False), np.float64)
+            else:
+                raise ValueError(f"column {name!r} holds times, not numbers")
+            if self._markers:
+                stored = np.float32 if column.type == pa.float32() else np.float64
+                values = np.where(np.isin(values, np.array(self._markers, stored)), np.nan, values)
+            self._sheet.refuse(name, np.isinf(values), "is not finite")
+            self._values[name] = values
+        return self._values[name]
 
     def complete(self, name: str) -> Values:
         """The values of a column in which none may be missing."""
         values = self.values(name)
         if np.isnan(values).any():
-            row = self._sheet.cells.index[int(np.isnan(values).argmax())]
+            row = self._sheet.rows[np.isnan(values).argmax()]
             raise ValueError(f"row {row}, column {name!r} has no value")
         return values
 
+    def labels(self, name: str) -> "pd.Categorical[Any]":
+        """The column's own words. Only an empty cell, or a marker, is missing: "NA" may be one."""
+        encoded = self._sheet.columns[name].dictionary_encode()
+        labels = encoded.dictionary.to_pylist()
+        if self._sheet.is_text(name):
+            labels = [unicodedata.normalize("NFC", unguarded(label)) for label in labels]
+            labels = [None if x.lower() in ("", *self._words) else x for x in labels]
+            if all(x is None or re.fullmatch(r"0|-?[1-9]\d{0,17}", x) for x in labels):
+                labels = [x and int(x) for x in labels]
+        codes = np.asarray(encoded.indices.fill_null(len(labels)))
+        return pd.Categorical([*labels, None]).take(codes)
+
+    def _text(self, name: str) -> _Text:
+        if name not in self._texts:
+            self._texts[name] = _Text(self._sheet.columns[name], self._words)
+        return self._texts[name]
+
     def _parse(self, name: str) -> Values:
-        column = self._columns[name]
+        column = self._text(name)
         mark = self._mark(name)
-        self._refuse(
+        self._sheet.refuse(
             name,
-            ~(column.fits[mark] | column.absent),
-            "is not a number; correct it, name it as a missing marker, or drop the column",
+            ~(column.fits[mark] | column.absent)[column.codes],
+            "is not a number; correct it, give it as missing, skip its row or drop the column",
         )
-        text = column.text.mask(column.absent, "nan")
-        if not column.plain or mark != ".":
-            text = text.str.replace(rf"[^-+\w{mark}]", "", regex=True).str.replace(",", ".")
-        return np.array(text.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan))
+        text = pc.replace_substring_regex(column.text, rf"[^-+\w{mark}]", "")
+        text = pc.if_else(column.absent, "nan", pc.replace_substring(text, ",", "."))
+        return np.asarray(np.asarray(text.cast(pa.float64()))[column.codes])
 
     def _mark(self, name: str) -> str:
-        column = self._columns[name]
+        column = self._text(name)
         if column.leaning:
             return "." if column.leaning > 0 else ","
-        if self.decimal:
-            return self.decimal
+        points, doubtful = matches(column.text, r"\."), matches(column.text, ",")
+        if self.decimal is None and (points | doubtful).any():
+            for other in self._sheet.columns:
+                self.is_numeric(other)  # which weighs its marks
+        if decimal := self.decimal:
+            return decimal
         # 1.234 is a fraction, except among whole numbers in a file with Continental separators.
-        points = column.text.str.contains(".", regex=False).to_numpy(bool)
-        doubtful = column.text.str.contains(",", regex=False).to_numpy(bool)
         if self._sheet.separator == ";" and not (points | column.absent).all():
             doubtful = doubtful | points
-        self._refuse(
+        self._sheet.refuse(
             name,
-            doubtful & column.fits["."] & column.fits[","],
+            (doubtful & column.fits["."] & column.fits[","])[column.codes],
             "could hold decimals or thousands; give decimal as '.' or ','",
         )
         return "."
 
-    def _refuse(self, name: str, wrong: NDArray[np.bool_], reason: str) -> None:
-        if wrong.any():
-            cells, at = self._sheet.cells[name], int(wrong.argmax())
-            cell = str(cells.iloc[at])[:60]
-            raise ValueError(f"row {cells.index[at]}, column {name!r}: {cell!r} {reason}")
 
-
-def likely_marker(values: Values) -> float | None:
-    """A round extreme that stands far from the column's other values, such as -999."""
-    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if len(levels) < 4:
-        return None
-    for end, rest in ((0, levels[1:]), (-1, levels[:-1])):
-        extreme = float(levels[end])
-        nines = re.fullmatch(r"-?99+(\.9+)?", f"{extreme:.7g}")
-        if not (nines or (counts[end] > 1 and extreme != 0 and extreme % 1 == 0)):
-            continue
-        gap = abs(extreme - rest[end])
-        only_negative = extreme < 0 <= rest[0] and gap > 10 * np.median(np.diff(rest))
-        if only_negative or gap > np.ptp(rest):
-            return extreme
-    return None
+def likely_markers(values: Values) -> dict[int, float]:
+    """Of columns by rows: each round extreme that stands far from the rest, such as -999."""
+    found = {}
+    ends = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    for sign, extremes in zip((1, -1), ends, strict=True):
+        for column in np.flatnonzero(
+            (np.abs(extremes) >= 99) | (extremes % 1 == 0) & (extremes != 0)
+        ):
+            extreme, cells = float(extremes[column]), values[column]
+            nines = re.fullmatch(r"-?99+(\.9+)?", f"{extreme:.7g}")
+            if not (nines or (extreme % 1 == 0 and np.count_nonzero(cells == extreme) > 1)):
+                continue
+            rest = cells[cells > extreme if sign > 0 else cells < extreme]
+            if not len(rest):
+                continue
+            low, high = rest.min(), rest.max()
+            gap = low - extreme if sign > 0 else extreme - high
+            levels = np.unique(rest) if gap > high - low or extreme < 0 <= low else rest[:0]
+            if len(levels) > 2 and gap > min(high - low, 10 * np.median(np.diff(levels))):
+                found[int(column)] = extreme
+    return found

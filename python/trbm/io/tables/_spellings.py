@@ -1,8 +1,19 @@
 """How people spell numbers, dates, times of day and missing values, as regular expressions."""
 
 import re
+import unicodedata
 
-MISSING = ("", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "#n/a", "<na>", "-", "--", "?")
+UNNAMED = "Unnamed: "
+MISSING = (
+    *("", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "#n/a", "<na>", "-", "--", "?"),
+    *("-nan", "nan(ind)", "-nan(ind)", "-1.#ind", "1.#qnan"),  # as C prints it
+)
+TIME_NAME = re.compile(r"time|time ?stamp|date|date ?time|frame")
+# These name measurements too, such as a temperature T.
+MAYBE_TIME_NAME = re.compile(
+    r"(.* )?(time|timestamp|date)( .*)?|t( m?s)?|ts|epoch|unix|elapsed.*|(milli)?sec(ond)?s?|ms"
+    r"|(time)?step|tick|sample|frame( .*)?|minute|hour|day|week|month|year|zeit"
+)
 _APOSTROPHES = "'\u2019"  # Swiss thousands
 
 
@@ -26,13 +37,23 @@ CLOCK = (
 )
 
 NUMBER = re.compile(rf"\(?\u2212?(?:{number('.')}|{number(',')})[-)]?")
-_TIME = (re.compile(DATE), re.compile(CLOCK + "$"), re.compile(r"\d+ days? "))
+IS_DATE = re.compile(DATE).match
+IS_CLOCK = re.compile(CLOCK + r"$|\d+ days? ").match
+_UNIT_ONWARD, _WORD = re.compile(r"[(\[\uff08].*"), re.compile(r"[^\W_]+")
+
+
+def plain(name: str) -> str:
+    """A name in lower-case words, without its unit: "Time_Stamp (ms)" is "time stamp"."""
+    stem = "" if name.startswith(UNNAMED) else _UNIT_ONWARD.sub("", name)
+    return " ".join(_WORD.findall(stem.casefold()))
+
+
+def folded(name: object) -> str:
+    return unicodedata.normalize("NFC", str(name)).strip().casefold()
 
 
 def is_value(cell: str) -> bool:
     """Whether a cell is data, as opposed to a name."""
-    return (
-        NUMBER.fullmatch(cell.replace("\xa0", " ").replace("\u202f", " ")) is not None
-        or any(pattern.match(cell) for pattern in _TIME)
-        or cell.lower() in ("true", "false")
-    )
+    spaced = cell if cell.isascii() else cell.replace("\xa0", " ").replace("\u202f", " ")
+    found = NUMBER.fullmatch(spaced) or IS_DATE(cell) or IS_CLOCK(cell)
+    return bool(found) or cell.lower() in ("true", "false")
