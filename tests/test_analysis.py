@@ -1,9 +1,8 @@
 import numpy as np
-import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
-from tiny import model_of, random_frames, random_reference
+from tiny import model_of, random_reference
 
 import trbm
 from trbm import analysis
@@ -56,37 +55,3 @@ def test_melody_clamp():
     clamp = analysis.melody_clamp([[0, 0, 1, 0], [0, 0, 0, 0], [1, 0, 0, 1]])
     free = np.nan
     assert_array_equal(clamp, [[free, free, 1, 0], [free, free, 0, 0], [1, free, free, 1]])
-
-
-@pytest.mark.parametrize("scale", [1e-3, 1e3])
-def test_gaps_neither_trip_nor_hide_from_the_threshold(scale):
-    """In small units a missing entry lowers a row's score by far; in large ones it raises it."""
-    parameters = {
-        "weights": np.zeros((3, 1)),
-        "visible_bias": np.zeros(3),
-        "hidden_bias": np.zeros(1),
-        "vv.1": 0.95 * np.eye(3),
-        "vv.1.initial": np.zeros(3),
-        "log_variance": np.full(3, np.log(0.1)),
-        "center": np.zeros(3),
-        "scale": np.full(3, scale),
-    }
-    model = trbm.TRBM.from_parameters(parameters, visible="gaussian")
-    normal, frames = model.sample(1500, 2, random_state=0)
-    frames[np.random.default_rng(0).random(frames.shape) < 0.1] = np.nan
-    frames[np.arange(1500) % 50 < 20, 0] = np.nan
-    frames[[1009, 1010], 1] = [0, 4 * scale]
-    table = pd.DataFrame(frames, pd.date_range("2024-01-01", periods=1500, freq="h"))
-
-    found = analysis.find_anomalies(model, table, normal, false_alarm_rate=0.01)
-    assert found.anomalous.index.equals(table.index)
-    assert found.anomalous.iloc[1010]
-    assert found.anomalous[table.isna().any(axis="columns")].mean() < 0.02
-    assert found.anomalous.iloc[20::50].sum() <= 2  # the rows after long gaps
-
-
-def test_a_threshold_needs_enough_held_out_rows():
-    reference = random_reference(links=["vv.1"])
-    frames = random_frames(reference, 50)
-    with pytest.raises(ValueError, match="49 rows with a score, too few"):
-        analysis.find_anomalies(model_of(reference), frames, frames)

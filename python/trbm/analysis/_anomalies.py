@@ -1,28 +1,37 @@
-"""Thresholds for per-frame scores, set on held-out data and fair to rows with gaps."""
+"""Alarms, calibrated on held-out normal data."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from trbm._arguments import RandomState, seed_from
-from trbm.analysis._sequences import read
-from trbm.data import Array
+from trbm._arguments import Auto, RandomState, is_auto, seed_from, whole_number
+from trbm._progress import Progress
+from trbm.analysis._alarms import column_evidence
+from trbm.analysis._evidence import BLOCK, NormalScores, normal_quantile, places_in
+from trbm.analysis._gaps import TRIALS, GapTrials
+from trbm.analysis._sequences import Recording, longest_lag, on_arrays, read
+from trbm.analysis._signals import Rows, Signal, driven_by_inputs, signals
+from trbm.data import Array, is_pandas
 from trbm.estimators import Estimator
-
-_TRIALS = 12  # placements of a recording's gaps on normal data
 
 
 @dataclass(frozen=True, eq=False)
 class Anomalies:
-    """One entry per row, in the form of the data."""
+    """One entry per row, in the form of the data. No entry depends on later rows."""
 
     score: Any
     """The log-likelihood of the row's observed entries; NaN if it has none."""
     threshold: Any
-    """NaN at the start of a sequence, until the model has a full history."""
+    """Infinite where `evidence` exceeds 1, and NaN for the first rows of a sequence."""
     anomalous: Any
     """Whether `score` is below `threshold`."""
+    column: Any = None
+    """The column most to blame, by label or position; None or -1 if the row says nothing."""
+    evidence: Any = None
+    """That of the most suspect column's recent rows, over what it takes to raise an alarm."""
 
 
 def find_anomalies(
@@ -31,64 +40,113 @@ def find_anomalies(
     held_out: Any,
     false_alarm_rate: float = 0.01,
     *,
+    window: int | Auto = "auto",
+    inputs: Any = None,
+    held_out_inputs: Any = None,
     random_state: RandomState = 0,
 ) -> Anomalies:
-    """Flag rows of `X` that score lower than all but `false_alarm_rate` of normal rows.
+    """Flag the rows of `X` that are improbable, or that end a run of rows unlike normal ones.
 
-    `held_out` is normal data that the model was not fitted to. A score covers only the observed
-    entries, and it drops after a gap, so one threshold cannot serve every row. Each row's threshold
-    moves by what the same pattern of gaps does to the scores of `held_out`.
+    `held_out` is normal data that the model was not fitted to. About `false_alarm_rate` of normal
+    rows are flagged, or fewer. Evidence is gathered over up to `window` rows. `inputs` also serve
+    `held_out` if both are tables on times; otherwise give `held_out_inputs`.
     """
     if not 0 < false_alarm_rate < 1:
         raise ValueError(f"false_alarm_rate must lie between 0 and 1, not {false_alarm_rate}")
-    recording, normal = read(X, model), read(held_out, model, "held_out").frames
-    data, sequences = recording.given, recording.frames
-    gauge = _Gauge(model, normal, seed_from(random_state) or 0)
-    margins = np.concatenate([gauge.scores(part) - gauge.allowance(part) for part in normal])
-    margins = margins[~np.isnan(margins)]
-    if len(margins) * false_alarm_rate < 1:
-        raise ValueError(
-            f"held_out has {len(margins)} rows with a score, too few for a false_alarm_rate of "
-            f"{false_alarm_rate}"
+    longest = None if is_auto(window) else whole_number("window", window, 1)
+    model, seed = copy.copy(model), seed_from(random_state) or 0
+    watched = read(X, model, "X", inputs)
+    if held_out_inputs is None and inputs is not None:
+        if not _is_on_times(inputs) or not _is_on_times(held_out):
+            raise ValueError("give held_out_inputs, unless held_out and inputs are tables on times")
+        held_out_inputs = inputs
+    normal = read(held_out, model, "held_out", held_out_inputs)
+    plain = on_arrays(model)
+    trials = GapTrials(plain, normal, seed)
+    with Progress(model.verbose) as progress:
+        normal_rows, normal_scores, normal_allowance = _examine(
+            plain, normal, trials, lambda done: progress("held-out data", done, TRIALS)
         )
-    scores = np.concatenate([gauge.scores(part) for part in sequences])
-    thresholds = np.concatenate([gauge.allowance(part) for part in sequences])
-    thresholds += np.quantile(margins, false_alarm_rate, method="lower")
-    return Anomalies(
-        *(data.restore(v, "scores") for v in (scores, thresholds, scores < thresholds))
+        margins = normal_scores - normal_allowance
+        n_rows = int(np.count_nonzero(~np.isnan(margins)))
+        if n_rows * false_alarm_rate < 1:
+            raise ValueError(
+                f"held_out has {n_rows} rows with a score, too few for a false_alarm_rate of "
+                f"{false_alarm_rate}"
+            )
+        if longest is not None and longest > n_rows:
+            raise ValueError(f"held_out has {n_rows} rows with a score, too few for that window")
+        rows, scores, allowance = _examine(
+            plain, watched, trials, lambda done: progress("scoring", done, TRIALS)
+        )
+        windows = _windows(longest or min(BLOCK, max(n_rows // 2, 1)))
+        found = signals(plain, normal_rows, rows)
+        evidence, column = _weigh(found, normal_rows, rows, windows, false_alarm_rate / 2, progress)
+    threshold = allowance + _lowest_normal(margins, false_alarm_rate / 2)
+    evidence[np.isnan(scores + allowance)], column[np.isnan(scores)] = np.nan, -1
+    threshold[evidence > 1] = np.inf
+    if any(sequence.table is not None for sequence in watched.given.sequences):
+        column = np.fromiter([*watched.labels(), None], object)[column]
+    results = scores, threshold, scores < threshold, column, evidence
+    return Anomalies(*(watched.given.restore(values, "scores") for values in results))
+
+
+def _is_on_times(table: Any) -> bool:
+    return is_pandas(table) and table.index.get_level_values(-1).dtype.kind not in "iu"
+
+
+def _examine(
+    model: Estimator, recording: Recording, trials: GapTrials, report: Callable[[int], None]
+) -> tuple[Rows, Array, Array]:
+    """With each row's score, and the worst that its gaps and those before it could do to that."""
+    lengths = list(map(len, recording.frames))
+    predicted, scores = trials.answers(recording.frames, recording.inputs)
+    added_variance, allowance = trials.effects(recording, report)
+    sequence = np.repeat(np.arange(len(lengths)), lengths)
+    # A sequence may begin anywhere, so its first rows are not judged by their predictions.
+    first = places_in(sequence) < max(longest_lag(model, besides="own"), min(longest_lag(model), 1))
+    predicted[first] = allowance[first] = np.nan
+    values = np.concatenate(recording.frames, dtype=np.float64)
+    driven = driven_by_inputs(model, recording)
+    return (
+        Rows(values, sequence, predicted, added_variance, model.visible_, driven),
+        scores,
+        allowance,
     )
 
 
-class _Gauge:
-    def __init__(self, model: Estimator, normal: list[Array], seed: int) -> None:
-        self._model, self._seed = model, seed
-        self._longest_lag = max(max(lags, default=0) for lags in model.lags_.to_dict().values())
-        # Drawn, not averaged, so that what fills the gaps of normal data is as noisy as the rest.
-        rng = np.random.default_rng(seed)
-        filled, spread = model.impute(normal, return_std=True, random_state=seed)
-        mean, std = np.concatenate(filled), np.concatenate(spread)
-        self._complete = np.where(
-            np.array(model.visible_) == "binary",
-            rng.random(mean.shape) < mean,
-            mean + std * rng.standard_normal(mean.shape),
-        )
+def _windows(longest: int) -> list[int]:
+    return [
+        *(4**power for power in range(longest.bit_length()) if 4**power <= longest / 2),
+        longest,
+    ]
 
-    def scores(self, frames: Array) -> Array:
-        return np.asarray(self._model.score_samples(frames, random_state=self._seed), np.float64)
 
-    def allowance(self, frames: Array) -> Array:
-        """For each row, the worst that the gaps in it and before it did to a normal score."""
-        allowance, gaps = np.zeros(len(frames)), np.isnan(frames)
-        if gaps.any():
-            length = max(len(frames), len(self._complete)) + self._longest_lag
-            normal = self._complete[np.arange(length) % len(self._complete)]
-            whole = self.scores(normal)
-            changes = []
-            for shift in np.linspace(0, len(self._complete), _TRIALS, endpoint=False, dtype=int):
-                rows = (np.arange(len(frames)) + shift + self._longest_lag) % length
-                holed = normal.copy()
-                holed[rows] = np.where(gaps, np.nan, normal[rows])
-                changes.append((self.scores(holed) - whole)[rows])
-            allowance = np.min(changes, axis=0)
-        allowance[: self._longest_lag] = np.nan
-        return allowance
+def _lowest_normal(margins: Array, rate: float) -> float:
+    margins = margins[~np.isnan(margins)]
+    if margins.min() == margins.max():
+        return float(margins[0])
+    return NormalScores(margins).value_at(normal_quantile(rate))
+
+
+def _weigh(
+    found: list[Signal],
+    normal: Rows,
+    watched: Rows,
+    windows: list[int],
+    rate: float,
+    progress: Progress,
+) -> tuple[Array, Array]:
+    """Each row's strongest evidence, over what only `rate` of normal rows reach, and its column."""
+    n_columns = normal.values.shape[1]
+    limit = -normal_quantile(rate / (2 * len(found) * n_columns))
+    usual, evidence, blame = np.zeros(len(normal.values)), *np.zeros((2, len(watched.values)))
+    column = np.isnan(watched.values).argmin(axis=1)
+    for place in range(n_columns):
+        progress("gathering evidence", place, n_columns)
+        known, own = column_evidence(found, (normal, watched), place, windows, limit)
+        column[own.blame > blame] = place
+        usual, evidence = np.maximum(usual, known.strength), np.maximum(evidence, own.strength)
+        blame = np.maximum(blame, own.blame)
+    # Sums of rare events are far from normal, which the held-out rows themselves reveal.
+    return evidence / max(limit, np.quantile(usual, 1 - rate, method="higher")), column

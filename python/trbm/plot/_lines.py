@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trbm._results import Forecast
 from trbm.analysis import Anomalies, Backtest, Moments
+from trbm.data import Array
 from trbm.plot import _axes
 from trbm.plot._axes import ALARM, DATA, MODEL, column_of, panels, times_of
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_BOLD_FRAMES = 2000  # with more, bold lines run together
 _MOST_MARKED_STEPS = 30
+_SHORTEST_NAMED_SHARE = 0.015  # of the axis; names of narrower runs would overlap
 _METHOD_STYLES: dict[str, dict[str, Any]] = {
     "model": {"color": MODEL, "lw": 2, "zorder": 3},
     "last": {"color": DATA, "lw": 1},
@@ -112,16 +115,32 @@ def gaps(
 
 
 def anomalies(result: Anomalies | Any, *, ax: Axes | None = None) -> Axes:
-    """One sequence's result of `find_anomalies` or of `score_samples`, over time."""
+    """One sequence's result of `find_anomalies` or of `score_samples`, over time.
+
+    Runs of rows that a column's evidence flags are shaded, and the longest name that column.
+    """
     [ax] = panels(ax)
     scores = result.score if isinstance(result, Anomalies) else result
     times, values = times_of(scores), np.asarray(scores, dtype=np.float64)
     ax.plot(times, values, color=DATA, lw=0.7, label="score")
     if isinstance(result, Anomalies):
-        flagged = np.asarray(result.anomalous)
-        ax.step(times, result.threshold, where="mid", color=MODEL, lw=0.9, label="threshold")
-        ax.plot(times[flagged], values[flagged], "o", color=ALARM, ms=4, label="anomalous")
+        flagged, threshold = np.asarray(result.anomalous), np.asarray(result.threshold, np.float64)
+        lasting = np.isposinf(threshold)
+        threshold = np.where(lasting, np.nan, threshold)
+        ax.step(times, threshold, where="mid", color=MODEL, lw=0.9, label="threshold")
+        ax.plot(times[flagged], values[flagged], "o", color=ALARM, ms=3, label="anomalous")
+        _shade_faults(ax, times, lasting, np.asarray(result.column))
     return _finish(ax, times, "log-likelihood (nats)")
+
+
+def _shade_faults(ax: Axes, times: Any, lasting: Array, columns: Array) -> None:
+    runs = np.flatnonzero(np.diff(np.r_[False, lasting, False])).reshape(-1, 2)
+    across = ax.get_xaxis_transform()
+    ax.fill_between(times, 0, 1, lasting.tolist(), color=ALARM, alpha=0.12, lw=0, transform=across)
+    for start, stop in runs[runs[:, 1] - runs[:, 0] >= len(times) * _SHORTEST_NAMED_SHARE]:
+        name = _axes.quantity(Counter(columns[start:stop].tolist()).most_common(1)[0][0])
+        middle = times[(start + stop) // 2]
+        ax.text(middle, 0.03, name, color=ALARM, rotation=90, ha="center", transform=across)
 
 
 def moments(data: Moments, model: Moments, *, ax: Axes | None = None) -> list[Axes]:
