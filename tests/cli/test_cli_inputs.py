@@ -109,3 +109,45 @@ def test_a_folder_is_listed_once_however_many_outputs_it_has(cli, sensors, monke
     monkeypatch.setattr(Path, "rglob", lambda *both: listed.append(both) or rglob(*both))
     assert len(cli.json("filter m days -o hidden.csv")["written"]) == 10
     assert len(listed) == 2  # to read, and to protect
+
+
+@pytest.fixture
+def shops(cli, shop):
+    """Two shops in one table, day by day. In the second, prices are higher."""
+    parts = {"north": shop, "south": shop.assign(price=shop["price"] + 2, sales=shop["sales"] - 10)}
+    shops = pd.concat(parts, names=["shop"]).drop(columns="month").sort_index(level="date")
+    shops[:400].to_csv("shops.csv")
+    shops[["price"]][400:][::-1].to_csv("plans.csv")
+    assert "2 sequence(s)" in cli(f"fit shops.csv --group shop --inputs price -o m {QUICK}").err
+    return shops
+
+
+def test_the_series_of_one_table_come_back_in_one(cli, shops):
+    printed = cli("forecast m shops.csv --future plans.csv --plot f.svg").out
+    forecast = pd.read_csv(io.StringIO(printed), index_col=["shop", "date"], parse_dates=["date"])
+    assert_allclose(forecast["sales"], shops["sales"][400:].sort_index(), atol=2)
+    assert cli.json("score m shops.csv -o scores.csv --plot s.svg")["written"] == ["scores.csv"]
+    assert list(pd.read_csv("scores.csv")) == ["shop", "date", "log_likelihood"]
+    assert cli("impute m shops.csv").out == Path("shops.csv").read_text()
+    assert cli.json("backtest m shops.csv --horizon 2 --origins 4")["forecasts"] == 4
+    written = cli.json("denoise m shops.csv shops.csv -o smooth.csv.gz")["written"]
+    assert written == ["smooth-1.csv.gz", "smooth-2.csv.gz"]
+    assert cli.json("score m smooth-2.csv.gz")["frames"] == 400
+    shops.loc["south"].to_csv("south.csv")
+    assert cli.json("score m south.csv")["frames"] == 210
+
+
+def test_a_table_on_stdin_may_be_read_twice(cli, shop, monkeypatch):
+    shop.rename_axis("time").to_csv("other.csv")  # not the model's name for it
+    with Path("other.csv").open() as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        assert cli.json("score m -") == cli.json("score m other.csv")
+
+
+def test_workbooks_in_and_out(cli, shop):
+    with pd.ExcelWriter("book.xlsx") as book:
+        shop[:50].to_excel(book, sheet_name="old")
+        shop.to_excel(book, sheet_name="new")
+    assert "give sheet" in cli("score m book.xlsx", status=1).err
+    cli("impute m book.xlsx --sheet new -o full.xlsx")
+    assert cli.json("score m full.xlsx")["frames"] == 210

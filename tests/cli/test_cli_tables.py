@@ -120,7 +120,7 @@ def test_errors_are_one_line_and_lose_nothing(cli, table):
         ("fit raw.csv -o nowhere/m", 1, "does not exist"),
         ("fit absent.csv -o m", 1, "absent.csv: No such file"),
         ("fit raw.csv --visible binary -o m", 1, "heat"),
-        ("impute m raw.csv -o full.xlsx", 1, "must end in"),
+        ("impute m raw.csv -o full.doc", 1, "must end in"),
         ("impute m raw.csv raw.csv", 1, "give -o"),
         ("score m few.csv", 1, "no column 'pressure'"),
         ("score raw.csv raw.csv", 1, "raw.csv"),

@@ -194,3 +194,13 @@ def test_what_an_nwb_file_lacks_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(ValueError, match="not a readable NWB"):
         read_spikes(path)
+
+
+@pytest.mark.parametrize("bad", ["#DIV/0!", "n/a", ""])
+@pytest.mark.parametrize("row", [0, 10])
+def test_a_spike_without_a_time_is_an_error_in_any_row(tmp_path, bad, row):
+    rows = [f"cell {n % 3},{bad if n == row else n / 10}\n" for n in range(20)]
+    (path := tmp_path / "s.csv").write_text("unit,time\n" + "".join(rows))
+    with pytest.raises(ValueError, match=f"row {row + 2}"):
+        read_spikes(path)
+    assert len(read_spikes(path, skip=row + 2)[0]) == 19

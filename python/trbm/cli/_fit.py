@@ -62,7 +62,7 @@ def _fit(args: Namespace, comm: Any) -> Result:
     model, reader = _estimator(args), Reader(args, quiet=rank > 0)
     train, held_out = _recordings(args, reader, model)
     inputs = reader.known.of(train + held_out) or []
-    metadata: Result = {"reading": {k: v for k, v in reader.options.items() if k != "columns"}}
+    metadata: Result = {"reading": reader.remembered()}
     if until := last_time(train):
         metadata |= {"learned_until": until}
 

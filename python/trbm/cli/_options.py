@@ -42,6 +42,10 @@ def names(text: str) -> list[str]:
     return next(csv.reader([text], skipinitialspace=True))
 
 
+def _rows(text: str) -> list[int]:
+    return list(map(count, text.split(",")))
+
+
 def add_running(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("running").add_argument
     add("--seed", type=int, help="the same seed gives the same result")
@@ -56,6 +60,7 @@ def add_reading(parser: ArgumentParser) -> None:
     for name, text in (
         ("--time", "the column or columns that tell the time (default: found)"),
         ("--columns", "model only these (default: all that hold measurements)"),
+        ("--group", "one sequence for each value of this column"),
         ("--drop", "ignore these columns"),
     ):
         add(name, type=names, action="extend", metavar="A,B", help=text)
@@ -63,7 +68,10 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--missing", action="append", metavar="VALUE", help="a marker such as -200; repeatable")
     add("--dayfirst", action=BooleanOptionalAction, help="how to read 01/02/2024")
     add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',': how to read 1,234")
-    add("--encoding", metavar="NAME", help="of text files (default: UTF-8)")
+    add("--encoding", metavar="NAME", help="of text files (default: UTF-8, UTF-16 or Windows-1252)")
+    add("--sheet", metavar="NAME", help="of a workbook in which several hold tables")
+    add("--header", action=BooleanOptionalAction, help="whether a first row of numbers is names")
+    add("--skip", type=_rows, metavar="1,2", help="rows to ignore, counted from 1; not stored")
     add("--split", metavar="NAME", help="the array to read from an .npz file; not stored")
 
     add = parser.add_argument_group("reading music and motion").add_argument
@@ -86,7 +94,7 @@ def add_reading(parser: ArgumentParser) -> None:
 
 def add_output(parser: ArgumentParser, default: str = "CSV on stdout") -> None:
     add = parser.add_argument
-    text = f".csv, .tsv, .parquet, .npy, .npz, .mid or .bvh (default: {default})"
+    text = f".csv, .tsv, .xlsx, .parquet, .npy, .npz, .mid or .bvh (default: {default})"
     add("-o", "--output", type=Path, metavar="FILE", help=text)
     add("--like", type=Path, metavar="FILE", help="gives a .bvh its skeleton, or a .mid its tempo")
     add("--tempo", type=float, help="of written MIDI (default: that of the file read, or 120)")

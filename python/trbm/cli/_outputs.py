@@ -25,6 +25,7 @@ from trbm.cli.reading import (
 from trbm.data import is_pandas
 from trbm.io._files import check_writable, replacing
 from trbm.io.tables import require_pandas
+from trbm.io.tables._formats import table_suffix
 
 _LISTS = ("files", "validation", "normal")
 _SINGLES = ("model", "config", "prefix", "clamp", "trials", "future", "like")
@@ -70,13 +71,16 @@ class Output:
             if len(self._files) > 1 or args.json:
                 raise ValueError("give -o: stdout takes one sequence, and no --json beside it")
             self.paths = []
-        elif self.suffix not in (*_FORMATS, ".txt"):
+        elif self.suffix not in _FORMATS and table_suffix(path) not in (*TABLES, ".txt"):
             raise ValueError(f"{path} must end in one of {' '.join(_FORMATS)}")
         elif (count := len(self._files)) == 1 or self.suffix in ARRAYS:
             self.paths = [path]
         else:
             numbers = (f"{n:0{len(str(count))}}" for n in range(1, count + 1))
-            self.paths = [path.with_stem(f"{path.stem}-{number}") for number in numbers]
+            cut = path.name.lower().rindex(table_suffix(path))  # before ".csv.gz"
+            self.paths = [
+                path.with_name(f"{path.name[:cut]}-{n}{path.name[cut:]}") for n in numbers
+            ]
         if self.suffix in BVH and not all(map(self.like, sources)):
             raise ValueError("a .bvh file needs a skeleton: give a .bvh file as --prefix or --like")
         check_destinations(args, *self.paths)
@@ -94,7 +98,7 @@ class Output:
         Returns what to report: nothing, if stdout has been used.
         """
         if not self.paths:
-            self._write_one(Path("-"), sequences, self._sources[0], rewrite)
+            self._write_one(STDIO, sequences, self._sources[0], rewrite)
             return {}
         if self.suffix == ".npz":
             io.write_npz(self.paths[0], sequences)
@@ -142,7 +146,7 @@ def as_table(frames: Any, names: list[str] | None = None, start: int = 0) -> Any
     table = frames if is_pandas(frames) else pd.DataFrame(frames, columns=names)
     if isinstance(frames, np.ndarray):
         table.index += start
-    nameless = table.index.name is None and table.index.dtype.kind == "i"
+    nameless = table.index.names == [None] and table.index.dtype.kind == "i"
     return table.rename_axis("frame") if nameless else table
 
 

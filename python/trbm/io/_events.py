@@ -21,25 +21,28 @@ _STOP = ("(?<![a-z])(stop|end)", "offset")
 
 
 class EventTable:
-    def __init__(self, path: PathLike, decimal: str | None, encoding: str | None) -> None:
-        self._path, self._sheet = path, read_sheet(path, encoding)
-        self._cells = self._sheet.cells.loc[:, (self._sheet.cells != "").any()]
+    def __init__(self, path: PathLike, decimal: str | None = None, **layout: Any) -> None:
+        skip = set(np.ravel(layout.pop("skip", None) or []).tolist())
+        self._path, self._sheet = path, read_sheet(path, skip=skip, **layout)
         self._numbers = NumberReader(self._sheet, [], decimal)
+        self._names = [name for name in self._sheet.columns if not self._is_empty(name)]
 
     def warn(self) -> None:
         for note in self._sheet.notes:
             warnings.warn(f"{self._path}: {note}", stacklevel=4)
 
-    def spikes(self, unit: str | None, time: str | None) -> list[tuple[NDArray[Any], Values]]:
-        """Units and times, for each trial that has a clock of its own."""
-        unit, time = self._called(unit), self._called(time)
+    def spikes(
+        self, unit: str | None, time: str | None, trial: str | None
+    ) -> list[tuple[NDArray[Any], Values]]:
+        """Units and times, for each trial that is asked for or has a clock of its own."""
+        unit, time, asked = self._called(unit), self._called(time), self._called(trial)
         if unit is not None and unit == time:
             raise ValueError(f"the column {unit!r} cannot hold both units and times")
-        time = time or self._named(_TIME, besides=(unit,))
-        unit = unit or self._named(_UNIT, besides=(time,))
-        trial = self._named(_TRIAL, besides=(unit, time))
+        time = time or self._named(_TIME, besides=(unit, asked))
+        unit = unit or self._named(_UNIT, besides=(time, asked))
+        trial = asked or self._named(_TRIAL, besides=(unit, time))
         if unit is None or time is None:
-            rest = [name for name in self._cells.columns if name not in (trial, unit, time)]
+            rest = [name for name in self._names if name not in (trial, unit, time)]
             if len(rest) != [unit, time].count(None):
                 raise self._lacks("unit and time", "; name them with the options unit and time")
             rest.sort(key=self._unlike_units)
@@ -48,7 +51,7 @@ class EventTable:
         if trial is not None:
             trials = pd.Series(times).groupby(self._labels(trial))
             spans = trials.agg(["min", "max"]).sort_values("min").to_numpy()
-            if (spans[1:, 0] < spans[:-1, 1]).any():
+            if asked or (spans[1:, 0] < spans[:-1, 1]).any():
                 return [(units[part.index], times[part.index]) for _, part in trials]
         return [(units, times)]
 
@@ -56,23 +59,23 @@ class EventTable:
         """Each row's start and stop."""
         names = [name for name in (self._named(_START), self._named(_STOP)) if name]
         if len(set(names)) < 2:
-            names = [name for name in self._cells.columns if name != self._named(_TRIAL)]
+            names = [name for name in self._names if name != self._named(_TRIAL)]
             if len(names) != 2 or any(re.search("(?i)dur|len", name) for name in names):
                 raise self._lacks("start and stop")
         return np.column_stack([self._numbers.complete(name) for name in names])
 
     def _called(self, name: str | int | None) -> str | None:
         """The column that the caller names, whatever its case."""
-        if name is None or name in self._cells.columns:
+        if name is None or name in self._names:
             return None if name is None else str(name)
-        for column in self._cells.columns:
+        for column in self._names:
             if column.casefold() == str(name).strip().casefold():
                 return column
-        raise ValueError(f"there is no column {name!r} among {list(self._cells.columns)}")
+        raise ValueError(f"there is no column {name!r} among {self._names}")
 
     def _named(self, spellings: tuple[str, ...], besides: tuple[Any, ...] = ()) -> str | None:
         for spelling in spellings:
-            names = [n for n in self._cells.columns if re.search(spelling, n, re.I)]
+            names = [n for n in self._names if re.search(spelling, n, re.I)]
             if names := [name for name in names if name not in besides]:
                 return names[0] if len(names) == 1 else None
         return None
@@ -81,13 +84,17 @@ class EventTable:
         if self._numbers.is_numeric(name):
             values = self._numbers.complete(name)
             return values.astype(np.int64) if (values % 1 == 0).all() else values
-        if (blank := self._cells[name] == "").any():
-            raise ValueError(f"row {blank.idxmax()}, column {name!r} has no value")
-        return self._cells[name].to_numpy(str)
+        labels = self._sheet.columns[name].to_numpy(zero_copy_only=False).astype(str)
+        self._sheet.refuse(name, labels == "", "is no name")
+        return np.asarray(labels)
+
+    def _is_empty(self, name: str) -> bool:
+        column = self._sheet.columns[name]
+        return len(column.unique()) == 1 and column[0].as_py() in (None, "")
 
     def _unlike_units(self, name: str) -> tuple[int, int]:
         labels = self._labels(name)
         return "Uif".index(labels.dtype.kind), len(np.unique(labels))
 
     def _lacks(self, wanted: str, advice: str = "") -> ValueError:
-        return ValueError(f"expected the columns {wanted}, not {list(self._cells.columns)}{advice}")
+        return ValueError(f"expected the columns {wanted}, not {self._names}{advice}")

@@ -18,13 +18,11 @@ T = TypeVar("T")
 Spikes = tuple[NDArray[Any], NDArray[np.float64]]  # units and times
 
 
-def _read_events(
-    path: PathLike, decimal: str | None, encoding: str | None, extract: Callable[["EventTable"], T]
-) -> T:
+def _read_events(path: PathLike, form: dict[str, Any], extract: Callable[["EventTable"], T]) -> T:
     require_pandas()
     from trbm.io._events import EventTable
 
-    table = EventTable(path, decimal, encoding)
+    table = EventTable(path, **form)
     events = extract(table)
     table.warn()
     return events
@@ -48,15 +46,16 @@ def read_spike_trials(
     *,
     unit: str | None = None,
     time: str | None = None,
+    trial: str | None = None,
     labels: str | Collection[str] = "good",
-    decimal: str | None = None,
-    encoding: str | None = None,
+    **form: Any,
 ) -> list[Spikes]:
     """As `read_spikes`, for each value of a trial column within which the times start again.
 
     Trials come in sorted order, and spikes that all share one clock give a single entry.
-    `unit` and `time` name a table's columns. By default they are found by name; of two columns with
-    no such names, the units are those that are text, or else whole numbers, or else fewer.
+    `unit`, `time` and `trial` name a table's columns. By default they are found by name; of two
+    with no such names, the units are those that are text, or else whole numbers, or else fewer.
+    `form` is the `decimal`, `encoding`, `sheet`, `header` and `skip` of `read_table`.
     Of a folder's clusters, those with one of `labels` are read, or "all".
     """
     if sample_rate is not None and not 0 < sample_rate < np.inf:
@@ -70,17 +69,15 @@ def read_spike_trials(
             return [_phy.spikes(folder, sample_rate, labels)]
         if Path(path).is_dir():
             raise ValueError(f"a folder of sorted spikes needs {_phy.TIMES}")
-        trials = _read_events(path, decimal, encoding, lambda table: table.spikes(unit, time))
+        trials = _read_events(path, form, lambda table: table.spikes(unit, time, trial))
     return [(units, times / (sample_rate or 1)) for units, times in trials]
 
 
-def read_trials(
-    path: PathLike, *, decimal: str | None = None, encoding: str | None = None
-) -> NDArray[np.float64]:
+def read_trials(path: PathLike, **form: Any) -> NDArray[np.float64]:
     """(start, stop) pairs from an NWB file, or from a table with one trial per row."""
     with naming(path):
         if not _nwb.is_nwb(path):
-            return _read_events(path, decimal, encoding, lambda table: table.spans())
+            return _read_events(path, form, lambda table: table.spans())
         if (trials := _nwb.trials(path)) is None:
             raise ValueError("the file has no trials")
         return trials

@@ -1,19 +1,29 @@
 """What a path on the command line stands for."""
 
+import io
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 from trbm.io import _nwb, _phy
+from trbm.io.tables._formats import PARQUET, WORKBOOKS, table_suffix
 
 STDIO = Path("-")
 MIDI, BVH, ARRAYS = (".mid", ".midi"), (".bvh",), (".npy", ".npz")
-TABLES = (".csv", ".tsv", ".parquet", ".pq")
-
-_COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
+TABLES = (".csv", ".tsv", *PARQUET, *WORKBOOKS)
 
 
 def suffix_of(path: Path | None) -> str:
     return path.suffix.lower() if path else ""
+
+
+def rereadable(path: Path) -> Path:
+    """A table may be read twice, so stdin is kept in memory and rewound."""
+    if path == STDIO:
+        if not isinstance(sys.stdin.buffer, io.BytesIO):
+            sys.stdin = io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read()))
+        sys.stdin.buffer.seek(0)
+    return path
 
 
 def is_sorted_spikes(path: Path) -> bool:
@@ -41,13 +51,8 @@ def _found_in(folder: Path) -> list[Path]:
         [path for path in visible if suffix_of(path) in MIDI],
         [path for path in visible if suffix_of(path) in BVH],
         sorters or [path for path in visible if _nwb.is_nwb(path)],
-        [path for path in visible if suffix_of(path) in ARRAYS or _is_table(path)],
+        [path for path in visible if suffix_of(path) in ARRAYS or table_suffix(path) in TABLES],
     ):
         if found:
             return found
     raise ValueError(f"{folder} holds no tables, arrays, MIDI, BVH or sorted spikes")
-
-
-def _is_table(path: Path) -> bool:
-    unpacked = path.with_suffix("") if suffix_of(path) in _COMPRESSED else path
-    return suffix_of(unpacked) in TABLES

@@ -31,7 +31,7 @@ class Reader:
         self.options |= asked
         self.say = (lambda _: None) if quiet else note
         self.known = KnownInputs(args, model, self.say)
-        self.tables = TableFiles(self.options, asked, self.known, self.say)
+        self.tables = TableFiles(self.options, asked, model, self.known, self.say)
         self._spikes = SpikeFiles(self.options, args, self.say)
         self._split, self._spikes_asked = args.split, bool(asked.keys() & set(SPIKE_OPTIONS))
 
@@ -42,6 +42,10 @@ class Reader:
     @property
     def onsets(self) -> bool:
         return bool(self.options.get("onsets"))
+
+    def remembered(self) -> dict[str, Any]:
+        """The options to store. The model has the columns, and rows to skip differ by file."""
+        return {key: value for key, value in self.options.items() if key not in ("columns", "skip")}
 
     def read(self, paths: Iterable[Path], split: str = "test") -> list[Recording]:
         """Of an .npz file that has splits, `split` is read unless the arguments name another."""

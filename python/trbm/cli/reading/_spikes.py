@@ -9,6 +9,7 @@ import numpy as np
 
 from trbm import io
 from trbm._optional import require
+from trbm.cli.reading._paths import rereadable
 from trbm.cli.reading._recording import Recording
 from trbm.io import _nwb, _phy
 from trbm.io._binning import covering
@@ -16,6 +17,7 @@ from trbm.io._spikes import Spikes
 
 SPIKE_OPTIONS = ("bin_width", "sample_rate", "counts", "unit", "labels")
 
+_LAYOUT = ("decimal", "encoding", "sheet", "header", "skip")
 _SECONDS_PER_BIN = 0.02
 
 
@@ -51,13 +53,15 @@ class SpikeFiles:
         return "sample_rate" in self._options or _nwb.is_nwb(file) or bool(_phy.folder_of(file))
 
     def _spikes(self, file: Path) -> list[Spikes]:
-        options = self._chosen("sample_rate", "unit", "labels", "decimal", "encoding")
+        options = self._chosen("sample_rate", "unit", "labels", *_LAYOUT)
         folder = _phy.folder_of(file)
         if _nwb.is_nwb(file) or (folder and _phy.stated_rate(folder)):
             options["sample_rate"] = self._args.sample_rate  # and not that of the model's files
+        if "group" in self._options:
+            options["trial"] = ",".join(self._options["group"])
         if time := self._options.get("time"):
             options["time"] = ",".join(time)
-        return io.read_spike_trials(file, **options)
+        return io.read_spike_trials(rereadable(file), **options)
 
     def _windows(self, file: Path, trials: list[Spikes]) -> Any:
         if self._args.trials:

@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trbm.cli.reading._known import KnownInputs
+from trbm.cli.reading._paths import rereadable
 from trbm.cli.reading._recording import Recording
 from trbm.io.tables import require_pandas
 
 if TYPE_CHECKING:
     from trbm.io.tables._gridded_table import Table
 
-TABLE_OPTIONS = ("missing", "time", "columns", "drop", "dayfirst", "decimal", "encoding")
+_SPELLING = ("decimal", "dayfirst", "time", "group", "sheet", "header", "skip")
+TABLE_OPTIONS = ("missing", "columns", "drop", "encoding", *_SPELLING)
+_OWN_TIMES = (["time"], ["frame"])  # as trbm names the time when it writes a table
 
 Options = dict[str, Any]
 
@@ -23,9 +26,15 @@ class TableFiles:
     """`options` are all that are known, and `asked` those that the command line gave."""
 
     def __init__(
-        self, options: Options, asked: Options, known: KnownInputs, say: Callable[[str], None]
+        self,
+        options: Options,
+        asked: Options,
+        model: Any,
+        known: KnownInputs,
+        say: Callable[[str], None],
     ) -> None:
         self._options, self._asked, self._known, self._say = options, asked, known, say
+        self._calendar = model._fitted.columns.calendar if model else None
 
     def read(self, files: list[Path]) -> dict[Path, list[Recording]]:
         if not files:
@@ -59,21 +68,21 @@ class TableFiles:
     def has_the_columns(self, file: Path) -> bool:
         with suppress(ValueError):
             table = self._open(file, self._options.get("columns", []))
-            return table.options["time"] in (["time"], ["frame"])
+            return table.options["time"] in _OWN_TIMES
         return False
 
     def _open(self, file: Path, columns: list[str] | None, timeless: bool = False) -> Table:
         require_pandas()
         from trbm.io.tables._gridded_table import Table
 
-        errors = []
+        errors, time = [], self._options.get("time", [])
         for options in self._forms():
             try:
-                table = Table(file, columns=columns, **options)
+                table = Table(rereadable(file), columns=columns, calendar=self._calendar, **options)
             except ValueError as error:
                 errors.append(error)
                 continue
-            if timeless or table.options["time"] or not self._options.get("time"):
+            if not errors or timeless or table.options["time"] in (time, *_OWN_TIMES):
                 return table
         raise errors[0]
 
@@ -82,7 +91,7 @@ class TableFiles:
         options = {key: self._options[key] for key in TABLE_OPTIONS if key in self._options}
         options.pop("columns", None)
         yield options
-        for changed in (["encoding"], ["encoding", "decimal", "dayfirst", "time"]):
+        for changed in (["encoding"], [key for key in _SPELLING if key != "group"], ["group"]):
             fewer = {k: v for k, v in options.items() if k in self._asked or k not in changed}
             if fewer != options:
                 yield (options := fewer)
