@@ -64,9 +64,10 @@ def column_name(X: Any, column: int | str) -> int | str:
 def times_of(X: Any, start: int = 0) -> Any:
     if not (is_pandas(X := as_pandas(X)) or is_pandas(X, "Series")):
         return start + np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
-    if X.index.dtype.kind == "m":
-        return X.index.total_seconds()
-    return X.index.to_timestamp() if hasattr(X.index, "to_timestamp") else X.index
+    times = X.index.get_level_values(-1)  # one series of a panel has its name in front
+    if times.dtype.kind == "m":
+        return times.total_seconds()
+    return times.to_timestamp() if hasattr(times, "to_timestamp") else times
 
 
 def label_time(ax: Axes, times: Any) -> None:
