@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,8 @@ class Output:
         self._args, self._reader, self._sources, self.names = args, reader, sources, names
         path: Path | None = None if args.output == STDIO else args.output
         self.suffix = suffix_of(path)
-        self._files = [list(rows) for _, rows in groupby(range(len(sources)), self._file_of)]
+        firsts = [n for n, source in enumerate(sources) if not (source and source.place_in_table)]
+        self._files = [range(*pair) for pair in pairwise([*firsts, len(sources)])]
         if path is None:
             if len(self._files) > 1 or args.json:
                 raise ValueError("give -o: stdout takes one sequence, and no --json beside it")
@@ -108,11 +109,6 @@ class Output:
             for path, rows in zip(self.paths, self._files, strict=True):
                 self._write_one(path, [sequences[n] for n in rows], self._sources[rows[0]], rewrite)
         return {**result, "written": list(map(os.fspath, self.paths))}
-
-    def _file_of(self, number: int) -> Any:
-        source, earlier = self._sources[number], self._sources[number - 1]
-        grouped = source and source.series is not None and source is not earlier
-        return source.table if source and grouped else number
 
     def _write_one(
         self, path: Path, series: Sequence[Any], source: Recording | None, rewrite: bool

@@ -17,6 +17,7 @@ class Recording:
     frames: Any  # an array or a DataFrame
     table: Table | None = None  # shared by the series of one file
     given: Any = None  # the table's columns of known inputs
+    place_in_table: int = 0  # among its series
 
     def part(self, start: int | None, stop: int | None) -> Recording:
         def rows(frames: Any) -> Any:

@@ -112,4 +112,7 @@ def _series(file: Path, table: Table, columns: list[str], inputs: list[str]) -> 
 
     rows = series_rows(table.frame.index)
     parts = [table.frame.iloc[own] for own in rows.values()] if rows else [table.frame]
-    return [Recording(file, one[columns], table, one[inputs] if inputs else None) for one in parts]
+    return [
+        Recording(file, part[columns], table, part[inputs] if inputs else None, place)
+        for place, part in enumerate(parts)
+    ]
