@@ -66,6 +66,9 @@ def test_every_command_passes_the_inputs_on(cli, shop):
     assert filled["price"].isna().sum() == 2
     for command in ("filter", "denoise"):
         assert len(table_in(cli(f"{command} m shop.csv"))) == 200
+    shop.assign(sales=shop["sales"].mask(shop.index == "2024-07-25", 0)).to_csv("odd.csv")
+    flags = table_in(cli("score m odd.csv --normal shop.csv -o -"))
+    assert flags.loc["2024-07-25", ["anomalous", "column"]].tolist() == [1, "sales"]
     assert cli.json("info m")["inputs"][:2] == ["price", "is Monday"]
 
 

@@ -73,8 +73,13 @@ def test_scores_keep_the_timestamps(cli, table):
     assert scores.index.tolist() == table.index.tolist()
     assert_allclose(scores["log_likelihood"], model.score_samples(table), rtol=1e-6)
 
-    result = cli.json("score m raw.csv --normal raw.csv --false-alarm-rate 0.05 -o scores.csv")
-    assert result["anomalous_frames"] == pd.read_csv("scores.csv")["anomalous"].sum() == 11
+    line = "score m raw.csv --normal raw.csv --false-alarm-rate 0.05 --window 4 -o scores.csv"
+    result, scores = cli.json(line), pd.read_csv("scores.csv")
+    expected = trbm.analysis.find_anomalies(model, table, table, 0.05, window=4)
+    assert_array_equal(scores["anomalous"], expected.anomalous)
+    assert_allclose(scores["evidence"], expected.evidence)
+    assert result["most_to_blame"] == expected.column[expected.anomalous].value_counts().to_dict()
+    assert 0 < result["anomalous_frames"] == scores["anomalous"].sum() <= 0.05 * len(table)
 
 
 def test_filter_and_denoise(cli, table):

@@ -1,6 +1,7 @@
 """The commands that ask a fitted model about the frames of a file."""
 
 from argparse import Namespace
+from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from trbm import analysis, plot
 from trbm.cli._console import Result, note
 from trbm.cli._models import MOST_PLOTTED, Model, column_names, last_time, load
 from trbm.cli._outputs import Output, as_table, save_picture
-from trbm.cli.reading import Reader, frames_of
+from trbm.cli.reading import ARRAYS, Reader, frames_of
 
 
 def _start(args: Namespace) -> tuple[Model, list[Any], dict[str, Any], Output]:
@@ -43,12 +44,23 @@ def score(args: Namespace) -> Result:
     per_row, shown = {"log_likelihood": estimate.per_frame}, estimate.per_frame[0]
     if normal:
         found = analysis.find_anomalies(
-            model, sequences, frames_of(normal), args.false_alarm_rate, random_state=args.seed or 0
+            model,
+            sequences,
+            frames_of(normal),
+            args.false_alarm_rate,
+            window=args.window or "auto",
+            inputs=inputs,
+            held_out_inputs=reader.known.of(normal),
+            random_state=args.seed or 0,
         )
         flags = [flagged.astype(np.int8) for flagged in found.anomalous]
         per_row = {"log_likelihood": found.score, "threshold": found.threshold, "anomalous": flags}
-        shown = analysis.Anomalies(found.score[0], found.threshold[0], found.anomalous[0])
-        result["anomalous_frames"] = sum(int(flagged.sum()) for flagged in flags)
+        if not (output and output.suffix in ARRAYS):  # which hold no names
+            per_row |= {"evidence": found.evidence, "column": found.column}
+        shown = analysis.Anomalies(*(parts[0] for parts in vars(found).values()))
+        blamed = np.concatenate(found.column)[np.concatenate(found.anomalous)]
+        result["anomalous_frames"] = len(blamed)
+        result["most_to_blame"] = dict(Counter(map(str, blamed)).most_common(MOST_PLOTTED))
     save_picture(args, partial(plot.anomalies, shown))
     if not output:
         return result

@@ -143,6 +143,7 @@ def _add_score(command: Command) -> None:
     add = parser.add_argument
     add("--normal", type=Path, action="append", metavar="FILE", help="held out, to set a threshold")
     add("--false-alarm-rate", type=float, default=0.01, metavar="P", help="default: %(default)s")
+    add("--window", type=options.count, metavar="N", help="rows of evidence for an alarm, at most")
     add("--max-frames", type=options.count, metavar="N", help="score a random subset")
     options.add_history(parser, "filtered")
     options.add_plot(parser, "the first sequence's scores")
