@@ -38,6 +38,37 @@ def test_a_model_reproduces_the_moments_of_its_own_samples():
     assert_allclose(drawn.lagged, data.lagged, atol=0.07)
 
 
+def test_the_population_count_leaves_out_incomplete_frames():
+    found = analysis.moments([[0, 0], [1, 2], [0, 1], [1, 0], [1, np.nan]])
+    assert_array_equal(found.population, [0.25, 0.5, 0, 0.25])
+    assert analysis.moments([[0.5], [1]]).population is None
+
+
+def test_each_trial_is_drawn_under_its_own_inputs():
+    """Unit 0 copies the stimulus, and the others fire at random."""
+    parameters = {"weights": np.zeros((3, 1)), "visible_bias": [-20, 0, 0], "hidden_bias": [0]}
+    model = trbm.TRBM.from_parameters(parameters | {"xv.0": [[40, 0, 0]]}, random_state=0)
+    stimuli = [np.ones((300, 1)), np.zeros((100, 1))]
+    trials = [model.sample(len(s), inputs=s, random_state=len(s)) for s in stimuli]
+    data, drawn = analysis.compare_moments(model, trials, inputs=stimuli)
+    assert drawn.rates[0] == 0.75
+    assert data.agreement(drawn)["rates"] == pytest.approx(
+        np.corrcoef(data.rates, drawn.rates)[0, 1]
+    )
+    # One stimulus for all trials, which must not be copies of each other despite the seed.
+    _, drawn = analysis.compare_moments(model, np.zeros((200, 2, 3)), inputs=np.ones((2, 1)))
+    assert_allclose(drawn.population, [0, 0.25, 0.5, 0.25], atol=0.07)
+
+
+def test_cells_in_no_assembly_and_a_model_without_interactions():
+    weights = np.random.default_rng(0).normal(0, 0.15, (40, 3))  # the third unit learned nothing
+    weights[:5, 0], weights[5:10, 1], weights[10, 0] = [9, 4, 4, 3, 2], -2, 0.8
+    parameters = {"weights": weights, "visible_bias": np.zeros(40), "hidden_bias": np.zeros(3)}
+    found = analysis.assemblies(trbm.TRBM.from_parameters(parameters))
+    assert_array_equal(found.membership, [0] * 5 + [1] * 5 + [-1] * 30)
+    assert np.isnan(found.interactions).all()
+
+
 def test_assemblies_do_not_depend_on_which_state_is_called_on():
     parameters = random_reference(links=["hh.1", "hh.2"]).parameters
     flip = np.array([1, -1, 1])

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from quick import quick
 
-from trbm import analysis, plot
+from trbm import TRBM, analysis, plot
 
 
 @pytest.fixture
@@ -37,9 +37,24 @@ def test_raster(ax, rolls):
     assert_array_equal(bottom.images[0].get_array(), rolls[0].T / 2)
 
 
-def test_hidden_units_are_sorted_by_their_peaks(ax):
+def test_hidden_units_are_sorted_by_succession(ax):
     plot.hidden_activity(np.eye(3)[:, [2, 0, 1]], ax=ax)
     assert_array_equal(ax.images[0].get_array(), np.eye(3))
+
+
+def test_sorting_draws_no_diagonal_through_noise(ax):
+    plot.hidden_activity(np.random.default_rng(0).random((100, 60)), ax=ax)
+    peaks = ax.images[0].get_array().argmax(axis=1)
+    assert abs(np.corrcoef(peaks, np.arange(60))[0, 1]) < 0.4
+
+
+def test_neighbouring_weights_are_not_blurred():
+    weights = np.where(np.arange(200)[:, None] % 2, 1.0, -1.0) * np.ones(3)
+    parameters = {"weights": weights, "visible_bias": np.zeros(200), "hidden_bias": np.zeros(3)}
+    ax = Figure((4, 4), dpi=100).subplots()
+    [image] = plot.weights(TRBM.from_parameters(parameters), ax=ax).images
+    pixels = image.make_image(None)[0][2:-2, 2:-2]
+    assert len(np.unique(pixels.reshape(-1, 4), axis=0)) == 2
 
 
 def test_weights_as_images(ax, rolls):
@@ -97,9 +112,19 @@ def test_anomalies(ax, sensors):
     assert_array_equal(line(ax, "anomalous")[1], scores[scores < 7])
 
 
+def test_a_lasting_fault_is_named(ax):
+    lasting = np.arange(100) // 20 == 2
+    threshold, columns = np.where(lasting, np.inf, -1), np.where(lasting, "$flow$", "heat")
+    plot.anomalies(analysis.Anomalies(np.zeros(100), threshold, lasting, columns), ax=ax)
+    assert [(t.get_text(), t.get_position()[0]) for t in ax.texts] == [(r"\$flow\$", 50)]
+
+
 def test_moments(ax, rolls):
     data, model = analysis.moments(rolls[:5]), analysis.moments(rolls[5:])
-    lagged = plot.moments(data, model, ax=ax)[2].lines[0]
+    axes = plot.moments(data, model, ax=ax)
+    lagged = axes[2].lines[0]
+    assert axes[2].texts[0].get_text() == f"r = {data.agreement(model)['lagged']:.2f}"
+    assert_array_equal(np.nan_to_num(line(axes[3], "model")[1]), model.population)
     assert_array_equal(lagged.get_xydata().T, [data.lagged.ravel(), model.lagged.ravel()])
 
 

@@ -20,7 +20,7 @@ from trbm.estimators import Estimator
 
 @dataclass(frozen=True, eq=False)
 class Anomalies:
-    """One entry per row, in the form of the data. No entry depends on later rows."""
+    """One entry per row, in the form of the data. A row is judged by itself and earlier rows."""
 
     score: Any
     """The log-likelihood of the row's observed entries; NaN if it has none."""

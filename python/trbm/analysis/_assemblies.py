@@ -7,6 +7,9 @@ import numpy as np
 from trbm.data import Array
 from trbm.estimators import TRBM, Stack
 
+_WEAKEST_MEMBER = 0.5  # in log odds, or in standard deviations of a real column
+_WEAKEST_SHARE = 1 / 3  # of an assembly's second largest weight, which one odd cell cannot set
+
 
 @dataclass(frozen=True, eq=False)
 class Assemblies:
@@ -17,9 +20,12 @@ class Assemblies:
     weights: Array
     """Visible units x assemblies, with `signs` applied."""
     membership: Array
-    """The assembly that drives each visible unit most."""
+    """The assembly that drives each visible unit most; -1 if none drives it much."""
     interactions: Array
-    """Earlier x later assemblies: the `hh` links summed over lags. Positive excites."""
+    """Earlier x later assemblies: the `hh` links summed over lags. Positive excites.
+
+    NaN if the model has no such links.
+    """
 
 
 def assemblies(model: TRBM | Stack, n_assemblies: int | None = None) -> Assemblies:
@@ -31,9 +37,13 @@ def assemblies(model: TRBM | Stack, n_assemblies: int | None = None) -> Assembli
     hidden = np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")[:n_assemblies]
     # Swapping a hidden unit's two states negates its weights and links, and changes nothing else.
     signs = np.where((weights[:, hidden] ** 3).sum(axis=0) < 0, -1, 1)
-    interactions = np.zeros((len(hidden), len(hidden)))
-    for key, link in parameters.items():
-        if key.startswith("hh.") and link.ndim == 2:
-            interactions += link[np.ix_(hidden, hidden)] * np.outer(signs, signs)
+    links = [link for key, link in parameters.items() if key.startswith("hh.") and link.ndim == 2]
+    total = sum(link[np.ix_(hidden, hidden)] for link in links) if links else np.nan
     weights = weights[:, hidden] * signs
-    return Assemblies(hidden, signs, weights, weights.argmax(axis=1), interactions)
+    return Assemblies(hidden, signs, weights, _membership(weights), total * np.outer(signs, signs))
+
+
+def _membership(weights: Array) -> Array:
+    second_largest = np.sort(weights, axis=0)[-2:][0]
+    strong = weights >= np.maximum(_WEAKEST_MEMBER, _WEAKEST_SHARE * second_largest)
+    return np.where(strong.any(axis=1), (weights * strong).argmax(axis=1), -1)

@@ -69,8 +69,10 @@ class Gauge:
         for window in {*windows, self._block}:
             means = _trailing_means(normal - self._centre, window)[places >= window - 1]
             near = wander.variance(self._block, window, (_GAPS + 0.5) * self._block)
-            far = wander.variance(len(normal), window, np.array([np.inf])) + drift
-            seen = np.mean(means**2) if len(means) else np.inf
+            # A sequence may begin long after the normal data, which matters if it clearly wanders.
+            soon = wander.variance(len(normal), window, [2 * len(normal)])
+            far = np.maximum(soon, wander.variance(len(normal), window, [np.inf], 0.7)) + drift
+            seen = np.mean(means**2) if len(means) else 0
             self._spreads[window] = np.sqrt(doubt * np.maximum(np.r_[near, far], seen))
 
     def evidence(self, values: Array, places: Array, limit: float) -> dict[int, Array]:

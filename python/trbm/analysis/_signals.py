@@ -50,10 +50,13 @@ def signals(model: Estimator, normal: Rows, watched: Rows) -> list[Signal]:
     errors = [np.where(labels, np.sign(e) ** 2, e) for e in (r.values - r.predicted for r in both)]
     steps = [np.where(labels, np.sign(size), size) for size in map(_step_sizes, both)]
     levels = [np.where(labels, np.nan, rows.values - rows.driven) for rows in both]
-    # Those rows count most whose predictions no gap has spoiled.
-    usual = _mean(errors[0] ** 2, 1 / (normal.added_variance + _mean(errors[0] ** 2) + 1e-300) ** 2)
+    # The usual error is taken mostly from the rows whose predictions no gap has spoiled.
+    overall = _mean(errors[0] ** 2)
+    overall[overall == 0] = 1
+    usual = _mean(errors[0] ** 2, (overall / (overall + normal.added_variance)) ** 2)
+    usual[usual == 0] = 1
     for error, rows in zip(errors, both, strict=True):
-        error /= np.sqrt(usual + _GAP_CAUTION * np.where(labels, 0, rows.added_variance)) + 1e-300
+        error /= np.sqrt(usual + _GAP_CAUTION * np.where(labels, 0, rows.added_variance))
     return [
         Signal(errors[0], errors[1]),
         Signal(steps[0], steps[1]),

@@ -1,15 +1,19 @@
 """How well a model describes a recording, in the terms that neuroscientists compare."""
 
+import copy
 import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from trbm._arguments import whole_number
-from trbm.analysis._sequences import read
+from trbm._arguments import RandomState, seed_from, whole_number
+from trbm._progress import track
+from trbm.analysis._sequences import on_arrays, read
 from trbm.data import Array
 from trbm.estimators import Estimator
+
+_MOST_SPIKES = 10_000  # of a unit in a frame; larger whole numbers are some other quantity
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,22 @@ class Moments:
     lagged: Array
     """Earlier x later units, `lag` frames apart within a sequence."""
     lag: int
+    population: Array | None = None
+    """The share of complete frames with 0, 1, 2... spikes in all; None unless data are counts."""
+
+    def values(self) -> dict[str, Array]:
+        """`rates`, `pairwise` and `lagged` as flat arrays, with each pair once."""
+        pairs = np.triu_indices(len(self.rates), 1)
+        return {
+            "rates": self.rates,
+            "pairwise": self.pairwise[pairs],
+            "lagged": self.lagged.ravel(),
+        }
+
+    def agreement(self, other: "Moments") -> dict[str, float]:
+        """The correlation of each of `values` with the other's, where both are known."""
+        theirs = other.values()
+        return {name: _correlation(ours, theirs[name]) for name, ours in self.values().items()}
 
 
 def moments(X: Any, lag: int = 1) -> Moments:
@@ -31,13 +51,32 @@ def moments(X: Any, lag: int = 1) -> Moments:
 
 
 def compare_moments(
-    model: Estimator, X: Any, lag: int = 1, **options: Any
+    model: Estimator,
+    X: Any,
+    lag: int = 1,
+    *,
+    inputs: Any = None,
+    random_state: RandomState = None,
+    **options: Any,
 ) -> tuple[Moments, Moments]:
-    """The moments of `X`, and of as many frames drawn by `model.sample(**options)`."""
-    sequences = read(X, model).frames
-    n_frames = math.ceil(sum(map(len, sequences)) / len(sequences))
-    drawn = model.sample(n_frames, len(sequences), **options)
-    return _moments(sequences, lag), _moments(list(drawn), lag)
+    """The moments of `X`, and of as many frames drawn by `model.sample(**options)`.
+
+    With `inputs`, each trial is drawn under its own; one sequence of them serves every trial.
+    """
+    model, lag = copy.copy(model), whole_number("lag", lag, 1)
+    data = read(X, model)
+    if inputs is None:
+        n_frames = math.ceil(sum(map(len, data.frames)) / len(data.frames))
+        drawn = list(model.sample(n_frames, len(data.frames), random_state=random_state, **options))
+        return _moments(data.frames, lag), _moments(drawn, lag)
+    if data.given.form in ("list", "stacked") and len(getattr(inputs, "shape", ())) == 2:
+        inputs = [inputs] * len(data.given.lengths)
+    rng, plain = np.random.default_rng(seed_from(model._draws(random_state))), on_arrays(model)
+    drawn = [
+        plain.sample(len(known), inputs=known, random_state=rng, **options)
+        for known in track(read(X, model, "X", inputs).inputs or [], "sampling", model.verbose)
+    ]
+    return _moments(data.frames, lag), _moments(drawn, lag)
 
 
 def bits_per_spike(model: Estimator, held_out: Any, train: Any, **options: Any) -> float:
@@ -64,7 +103,27 @@ def _moments(sequences: list[Array], lag: int) -> Moments:
         rates = sum(np.nansum(frames, axis=0, dtype=np.float64) for frames in sequences) / counts
         pairwise, lagged = (_covariance(sequences, rates, apart) for apart in (0, lag))
         scale = np.sqrt(np.outer(pairwise.diagonal(), pairwise.diagonal()))
-        return Moments(np.asarray(rates), pairwise / scale, lagged / scale, lag)
+        return Moments(
+            np.asarray(rates), pairwise / scale, lagged / scale, lag, _population(sequences)
+        )
+
+
+def _population(sequences: list[Array]) -> Array | None:
+    totals = []
+    for frames in sequences:
+        complete = frames[~np.isnan(frames).any(axis=1)]
+        if (complete < 0).any() or (complete % 1).any() or (complete > _MOST_SPIKES).any():
+            return None
+        totals.append(complete.sum(axis=1, dtype=np.int64))
+    counts = np.bincount(np.concatenate(totals))
+    return counts / counts.sum() if counts.size else None
+
+
+def _correlation(first: Array, second: Array) -> float:
+    known = ~np.isnan(first + second)
+    if known.sum() < 2 or not np.ptp(first[known]) or not np.ptp(second[known]):
+        return math.nan
+    return float(np.corrcoef(first[known], second[known])[0, 1])
 
 
 def _covariance(sequences: list[Array], means: Any, lag: int) -> Array:

@@ -4,10 +4,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from trbm.data import Array
 
-_CAUTION = 0.9  # a variance is taken at this quantile of what the stretch leaves possible
 _BAND_WEIGHT = 6  # frequencies that a band counts for at most, since no spectrum fits exactly
 
 
@@ -28,8 +28,11 @@ class Wander:
         belief = models.prior * np.exp(fit - fit.max())
         self._belief = belief / belief.sum()
 
-    def variance(self, earlier: int, later: int, gaps: Array) -> Array:
-        """Of the difference between the means of two stretches, with each of `gaps` between."""
+    def variance(self, earlier: int, later: int, gaps: ArrayLike, caution: float = 0.9) -> Array:
+        """Of the difference between the means of two stretches, with each of `gaps` between.
+
+        It is taken at the quantile `caution` of belief.
+        """
         decay, slow = self._models.decay, self._models.slow_variance
         own, shared = np.zeros_like(decay), slow * decay ** (np.asarray(gaps)[:, None] + 1)
         for length in (earlier, later):
@@ -38,7 +41,7 @@ class Wander:
             shared *= reach
         possible = (own - 2 * shared) * self._noise
         order = np.argsort(possible, axis=1)
-        chosen = (self._belief[order].cumsum(axis=1) >= _CAUTION).argmax(axis=1)
+        chosen = (self._belief[order].cumsum(axis=1) >= caution).argmax(axis=1)
         return np.asarray(np.sort(possible, axis=1)[np.arange(len(possible)), chosen])
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from trbm import analysis
 from trbm.data import Array
 from trbm.estimators import TRBM, Stack
-from trbm.plot._axes import literal, matrix, panels
+from trbm.plot._axes import DATA, literal, matrix, panels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,13 +36,13 @@ def raster(X: Any, predicted: Any = None, *, ax: Axes | None = None) -> list[Axe
 
 
 def hidden_activity(hidden: Any, sort: bool = True, *, ax: Axes | None = None) -> Axes:
-    """The result of `filter` or `smooth`. Sorting units by their peak's time shows sequences."""
+    """The result of `filter` or `smooth`. Sorting puts after each unit one that follows it."""
     values = matrix(hidden, "hidden")
     [ax] = panels(ax)
     if sort:
-        values = values[:, np.argsort(values.argmax(axis=0), kind="stable")]
+        values = values[:, _order_of_succession(values)]
     ax.figure.colorbar(_activity(ax, values, "Blues"), ax=ax, label="probability", pad=0.01)
-    ax.set(xlabel="frame", ylabel="hidden unit, by time of peak" if sort else "hidden unit")
+    ax.set(xlabel="frame", ylabel="hidden unit, in order of succession" if sort else "hidden unit")
     return ax
 
 
@@ -80,11 +80,14 @@ def assemblies(
 ) -> list[Axes]:
     """The strongest hidden units' weights, with units grouped by assembly, and any `hh` links."""
     found = analysis.assemblies(model, n_assemblies)
-    order = np.lexsort((-found.weights.max(axis=1), found.membership))
-    linked = any(key.startswith("hh.") for key in _parameters(model))
+    order = np.lexsort((-found.weights.max(axis=1), found.membership, found.membership < 0))
+    linked = not np.isnan(found.interactions).all()
     axes = panels(ax, columns=1 + linked, size=(10, 4.6))
     _signed(axes[0], found.weights[order], "unit, grouped by assembly", "assembly")
     _name_rows(axes[0], model, order)
+    if 0 < (members := np.count_nonzero(found.membership >= 0)) < len(order):
+        axes[0].axhline(members - 0.5, color=DATA, lw=0.8)
+        axes[0].set_ylabel("unit (below the line: in none)")
     axes[0].set_title("weights" if linked else "weights (no hh links, so no interactions)")
     if linked:
         _signed(axes[1], found.interactions, "earlier assembly", "later assembly")
@@ -96,14 +99,50 @@ def _parameters(model: TRBM | Stack) -> dict[str, Array]:
     return (model.layers_[0] if isinstance(model, Stack) else model).parameters_
 
 
+def _order_of_succession(values: Array) -> list[int]:
+    """Chains units by their correlation a frame apart, strongest first and only beyond chance.
+
+    Sorting by the time of each unit's peak would draw a diagonal through any noise.
+    """
+    centred = values - values.mean(axis=0)
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
+    follows, n_units = centred[:-1].T @ centred[1:], values.shape[1]
+    starting = {unit: [unit] for unit in range(n_units)}
+    ending = dict(starting)
+    chance = min(2 * math.sqrt(math.log(n_units) / len(values)), 0.5)
+    pairs = np.argsort(-follows, axis=None, kind="stable")[: np.count_nonzero(follows > chance)]
+    for pair in pairs.tolist():
+        last, first = divmod(pair, n_units)
+        if last in ending and first in starting and ending[last] is not starting[first]:
+            chain = ending.pop(last) + starting.pop(first)
+            starting[chain[0]] = ending[chain[-1]] = chain
+    return [unit for chain in starting.values() for unit in chain]
+
+
 def _activity(ax: Axes, values: Array, colours: str) -> Any:
+    """Frames that share a pixel are averaged, so that no spike is lost; units stay apart."""
+    (n_frames, n_units), (width, height) = values.shape, ax.bbox.size
+    crowded = n_frames > width or n_units > height
+    # Smoothing acts on both axes, and reaches only one row of the image.
+    image = values.T.repeat(min(math.ceil(height / n_units), 8), axis=0) if crowded else values.T
     ax.locator_params(integer=True)
-    return ax.imshow(values.T, colours, aspect="auto", origin="lower", vmin=0, vmax=1)
+    return ax.imshow(
+        image,
+        colours,
+        aspect="auto",
+        origin="lower",
+        vmin=0,
+        vmax=1,
+        extent=(-0.5, n_frames - 0.5, -0.5, n_units - 0.5),
+        interpolation="antialiased" if crowded else "nearest",
+    )
 
 
 def _signed(ax: Axes, values: Array, rows: str, columns: str) -> None:
     reach = float(np.nanquantile(np.abs(values), 0.999)) or 1.0
-    image = ax.imshow(values, "RdBu_r", aspect="auto", vmin=-reach, vmax=reach)
+    image = ax.imshow(
+        values, "RdBu_r", aspect="auto", vmin=-reach, vmax=reach, interpolation="nearest"
+    )
     ax.figure.colorbar(image, ax=ax, pad=0.02)
     ax.locator_params(integer=True)
     ax.set(ylabel=rows, xlabel=columns)

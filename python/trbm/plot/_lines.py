@@ -144,21 +144,28 @@ def _shade_faults(ax: Axes, times: Any, lasting: Array, columns: Array) -> None:
 
 
 def moments(data: Moments, model: Moments, *, ax: Axes | None = None) -> list[Axes]:
-    """Data against model for rates, pairwise and lagged correlations, as from `compare_moments`."""
-    pairs = np.triu_indices(len(data.rates), 1)
-    shown = {
-        "rates": (data.rates, model.rates),
-        "pairwise correlations": (data.pairwise[pairs], model.pairwise[pairs]),
-        f"correlations at lag {data.lag}": (data.lagged.ravel(), model.lagged.ravel()),
-    }
-    axes = panels(ax, columns=3, size=(10, 3.5))
-    for panel, (title, (x, y)) in zip(axes, shown.items(), strict=True):
+    """Data against model, as from `compare_moments`; for spikes, also the population count."""
+    titles = "rates", "pairwise correlations", f"correlations at lag {data.lag}"
+    counted = data.population is not None and model.population is not None
+    axes = panels(ax, columns=3 + counted, size=(10 + 3.3 * counted, 3.5))
+    ours, theirs = data.values(), model.values()
+    for panel, title, (name, r) in zip(axes, titles, data.agreement(model).items(), strict=False):
+        x, y = ours[name], theirs[name]
+        panel.text(0.04, 0.96, f"r = {r:.2f}", va="top", transform=panel.transAxes)
         panel.plot(x, y, ".", color=MODEL, ms=4, alpha=0.8 if len(x) < 300 else 0.3, mew=0)
         ends = (*panel.get_xlim(), *panel.get_ylim())
         limits = (min(ends), max(ends))
         panel.plot(limits, limits, color=DATA, lw=0.7)
         panel.locator_params(nbins=4)
         panel.set(title=title, xlabel="data", ylabel="model", xlim=limits, ylim=limits, aspect=1)
+    if counted:
+        for label, colour, found in (("data", DATA, data), ("model", MODEL, model)):
+            shares = np.asarray(found.population)
+            axes[3].plot(np.where(shares > 0, shares, np.nan), ".-", color=colour, label=label)
+        axes[3].set(title="population count", xlabel="spikes in a frame", ylabel="share of frames")
+        axes[3].set(yscale="log", box_aspect=1)
+        axes[3].locator_params(axis="x", integer=True)
+        axes[3].legend(frameon=False)
     return axes
 
 
