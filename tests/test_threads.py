@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from quick import assert_same_bits, quick
 
 import trbm
-from trbm.data import Sequence
+from trbm.data._frames import Sequence
 
 ESTIMATORS = {"layer": quick, "stack": lambda: trbm.Stack([quick(), quick()], random_state=0)}
 QUERIES = {
