@@ -10,6 +10,8 @@
 
 #ifdef _WIN32
 #include <io.h>
+
+#include <clocale>
 #else
 #include <fcntl.h>
 #include <unistd.h>
@@ -26,7 +28,26 @@ std::FILE* open_file(const fs::path& path, bool create) {
 }
 bool sync_file(std::FILE* file) { return _commit(_fileno(file)) == 0; }
 void sync_folder(const fs::path&) {}
+
+/// Puts this thread's text in UTF-8 for a while. libc++ spells an error's path by the locale, and
+/// throws std::length_error in its place if a letter has no spelling there.
+class Utf8Errors {
+ public:
+  Utf8Errors() { std::setlocale(LC_CTYPE, ".UTF-8"); }
+  Utf8Errors(const Utf8Errors&) = delete;
+  Utf8Errors& operator=(const Utf8Errors&) = delete;
+  ~Utf8Errors() {
+    std::setlocale(LC_CTYPE, locale_.c_str());
+    _configthreadlocale(scope_);
+  }
+
+ private:
+  int scope_ = _configthreadlocale(_ENABLE_PER_THREAD_LOCALE);
+  std::string locale_ = std::setlocale(LC_CTYPE, nullptr);
+};
 #else
+struct [[maybe_unused]] Utf8Errors {};
+
 std::FILE* open_file(const fs::path& path, bool create) {
   return std::fopen(path.c_str(), create ? "wbx" : "rb");
 }
@@ -70,7 +91,13 @@ std::error_code publish(File file, const fs::path& draft, const fs::path& target
 
 }  // namespace
 
+std::uintmax_t size_of_file(const fs::path& path) {
+  const Utf8Errors errors;
+  return fs::file_size(path);
+}
+
 std::string read_file(const fs::path& path, std::uintmax_t size) {
+  const Utf8Errors errors;
   std::string bytes(static_cast<std::size_t>(size), '\0');
   const File file(open_file(path, false));
   if (file) bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
@@ -81,6 +108,7 @@ std::string read_file(const fs::path& path, std::uintmax_t size) {
 }
 
 void replace_file(const fs::path& path, std::string_view bytes) {
+  const Utf8Errors errors;
   const auto failure = [&](std::error_code error) {
     return fs::filesystem_error("cannot write", path, error);
   };

@@ -8,6 +8,8 @@
 
 namespace trbm::core {
 
+std::uintmax_t size_of_file(const std::filesystem::path& path);
+
 /// The first `size` bytes of a file, or all of a shorter one.
 std::string read_file(const std::filesystem::path& path, std::uintmax_t size);
 

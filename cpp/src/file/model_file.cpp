@@ -199,7 +199,7 @@ Model Model::load(const std::filesystem::path& path) {
   const std::u8string name = path.u8string();
   return reading(message('\'', std::string(name.begin(), name.end()), '\''), [&] {
     // A large file of another kind is refused before it is read.
-    const std::uintmax_t size = std::filesystem::file_size(path);
+    const std::uintmax_t size = core::size_of_file(path);
     core::safetensors::header_length(core::read_file(path, core::safetensors::kPreamble), size);
     return parse(core::read_file(path, size));
   });
