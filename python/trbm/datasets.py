@@ -6,6 +6,8 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from trbm._progress import track
+
 __all__ = ["block_noise", "bouncing_balls"]
 
 RandomState = int | np.random.Generator | None
@@ -106,7 +108,7 @@ def _render(centres: NDArray[np.float64], size: int) -> NDArray[np.float32]:
     pixel_centres = (np.arange(size) + 0.5) * _BOX / size
     frames = np.empty((len(centres), size, size), np.float32)
     chunk = max(1, _PIXELS_AT_ONCE // size**2)
-    for start in range(0, len(centres), chunk):
+    for start in track(range(0, len(centres), chunk), "drawing"):
         offsets = (pixel_centres - centres[start : start + chunk, :, :, None]) / _RADIUS
         squares = np.square(offsets).astype(np.float32)
         glow = squares[:, :, 0, :, None] + squares[:, :, 1, None, :]

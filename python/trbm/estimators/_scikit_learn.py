@@ -130,7 +130,13 @@ class ScikitLearnProtocol:
         routing = import_module("sklearn.utils.metadata_routing")
         if (chosen := vars(self).get("_metadata_request")) is not None:
             return routing.get_routing_for_object(chosen)
-        requests = routing.MetadataRequest(owner=type(self).__name__)
+        return self._get_default_requests()
+
+    @classmethod
+    def _get_default_requests(cls) -> Any:
+        """The scorer of scikit-learn 1.6 asks by this name."""
+        routing = import_module("sklearn.utils.metadata_routing")
+        requests = routing.MetadataRequest(owner=cls.__name__)
         for method, keywords in _ROUTED.items():
             for keyword in keywords:
                 getattr(requests, method).add_request(param=keyword, alias=True)
