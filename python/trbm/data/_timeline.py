@@ -158,6 +158,27 @@ def place(
     return timelines, calendar
 
 
+def on_grid(
+    times: Index | None, series: Array, calendar: dict[str, Any] | None
+) -> tuple[Array, Index]:
+    """Each row's frame, and a label for every frame, with the numbered series end to end."""
+    order = np.argsort(series, kind="stable")
+    members = np.split(order, np.cumsum(np.bincount(series))[:-1])
+    indexes = [pd.RangeIndex(len(rows)) if times is None else times[rows] for rows in members]
+    try:
+        timelines, _ = place(indexes, Calendar.from_record(calendar) if calendar else None)
+    except TimeError as error:
+        error.rows = members[error.sequence][list(error.rows)].tolist()
+        raise
+    positions, labels, start = np.empty_like(order), [], 0
+    for rows, line in zip(members, timelines, strict=True):
+        own = line.positions
+        positions[rows] = start + (np.arange(len(rows)) if own is None else own)
+        labels.append(line.index if own is None else line.labels(0, len(line)))
+        start += len(line)
+    return positions, labels[0].append(labels[1:]) if len(labels) > 1 else labels[0]
+
+
 def _alike(times: Index, other: Index) -> bool:
     if times.dtype.kind in "if":
         return other.dtype.kind in "if" and times.name == other.name

@@ -23,7 +23,7 @@ _STOP = ("(?<![a-z])(stop|end)", "offset")
 class EventTable:
     def __init__(self, path: PathLike, decimal: str | None = None, **layout: Any) -> None:
         skip = set(np.ravel(layout.pop("skip", None) or []).tolist())
-        self._path, self._sheet = path, read_sheet(path, skip=skip, **layout)
+        self._path, self._sheet = path, read_sheet(path, decimal=decimal, skip=skip, **layout)
         self._numbers = NumberReader(self._sheet, [], decimal)
         self._names = [name for name in self._sheet.columns if not self._is_empty(name)]
 

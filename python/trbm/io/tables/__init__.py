@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from trbm._optional import require
-from trbm.data import as_pandas
 from trbm.io._files import PathLike
 
 if TYPE_CHECKING:
@@ -58,17 +57,11 @@ def read_table(
         decimal: "." or ",": how to read 1,234 where the file does not show it.
         encoding: Of text that is not UTF-8, UTF-16 or Windows-1252.
     """
+    arguments = dict(locals())
     require_pandas()
     from trbm.io.tables._gridded_table import Table
 
-    layout: dict[str, Any] = {
-        "group": group,
-        "text": text,
-        "sheet": sheet,
-        "header": header,
-        "skip": skip,
-    }
-    table = Table(path, missing, time, columns, drop, dayfirst, decimal, encoding, **layout)
+    table = Table(**arguments)
     for note in table.notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)
     return table.frame
@@ -81,15 +74,6 @@ def write_table(path: PathLike, frame: Any) -> None:
     and text that a spreadsheet would run as a formula get a leading apostrophe.
     """
     require_pandas()
-    import pandas as pd
+    from trbm.io.tables._table_writer import write_frame
 
-    from trbm.io.tables._table_writer import write_cells
-
-    frame = as_pandas(frame)
-    index = frame.index
-    if index.name is not None or not isinstance(index, pd.RangeIndex):
-        last = "frame" if index.get_level_values(-1).dtype.kind == "i" else "time"
-        defaults = ["series"] * (index.nlevels - 1) + [last]
-        names = [str(name or default) for name, default in zip(index.names, defaults, strict=True)]
-        frame = frame.rename_axis(index=names).reset_index(allow_duplicates=True)
-    write_cells(path, frame)
+    write_frame(path, frame)

@@ -3,7 +3,6 @@
 import re
 import warnings
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,9 @@ import pyarrow.compute as pc
 
 from trbm.data import Array
 from trbm.data._times import Index, with_offsets
+from trbm.io.tables._numbers import NumberReader
 from trbm.io.tables._sheet import Column, Sheet
-from trbm.io.tables._spellings import CLOCK
+from trbm.io.tables._spellings import CLOCK, IS_DATE
 
 _SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2100
 # As fractions of a day, no other clock has these steps.
@@ -22,6 +22,7 @@ _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)[-/.
 _DATE_AND_CLOCK = (
     r"^(?P<date>.*?\d),?(?:[T_ ]| at | - ) *(?P<clock>\d\d?[:.]\d\d.*?)(?P<year> \d{4})?$"
 )
+_OFFSET = r"^[A-Za-z]*(?P<sign>[+-]?)(?P<hours>\d{0,2}):?(?P<minutes>\d*)"
 _NO_DATE = np.datetime64("NaT", "us")
 
 
@@ -31,11 +32,16 @@ class DateReader:
     def __init__(self, sheet: Sheet, dayfirst: bool | None) -> None:
         self._sheet, self.dayfirst = sheet, dayfirst
 
-    def stamps(self, name: str) -> Index:
+    def stamps(self, name: str, numbers: NumberReader) -> Index:
         """Dates with or without a time of day."""
         text = self._sheet.columns[name]
-        if not self._sheet.is_text(name):
+        if pa.types.is_temporal(text.type):
             return self.checked(name, pd.Index(text.to_pandas(date_as_object=False)), "date")
+        if not (self._sheet.is_text(name) and IS_DATE(text[0].as_py())) and numbers.is_numeric(
+            name
+        ):
+            dates = numeric_dates(numbers.values(name), True)
+            return self.checked(name, pd.DatetimeIndex(dates), "date")
         for unit in ("us", "ns"):
             with suppress(pa.ArrowInvalid):
                 text[:1].cast(pa.timestamp(unit))  # a failure is slow, so try one cell first
@@ -48,6 +54,8 @@ class DateReader:
 
     def at_clock(self, dates: Index, name: str, clocks: Column) -> Index:
         """Dates plus times of day, in the zone that these give."""
+        if pa.types.is_duration(clocks.type):
+            return dates + self.durations(name)
         elapsed, offsets = self._clocks(name, clocks)
         if (zoneless := np.isnat(offsets)).all():
             return dates + elapsed
@@ -74,13 +82,7 @@ class DateReader:
         first, marks, second, year = pc.extract_regex(dates, _DAY_AND_MONTH).flatten()
         if 2 * first.null_count > len(dates):
             with warnings.catch_warnings(action="ignore"):  # it warns of each odd spelling
-                texts = dates.to_pylist()
-                iso = all(re.match(r"\d{4}[-/.]", text) for text in texts[:1])
-                parsed = pd.to_datetime(
-                    texts, format="ISO8601" if iso else "mixed", errors="coerce"
-                )
-                if iso and parsed.hasnans:
-                    parsed = pd.to_datetime(texts, format="mixed", errors="coerce")
+                parsed = pd.to_datetime(dates.to_pylist(), format="mixed", errors="coerce")
             # "12 Mar" has no year.
             return np.where(parsed.year > 1, parsed.tz_localize(None).to_numpy("M8[us]"), _NO_DATE)
         a, b, y = map(_floats, (first, second, year))
@@ -120,26 +122,29 @@ class DateReader:
         valid = (minute < 60) & (second < 61)
         self._sheet.refuse(name, ~valid[codes], "is not a time of day")
         elapsed = np.rint((3600 * hour + 60 * minute + second) * 1e6).astype("m8[us]")
-        zones, names = _distinct(zone)
-        return elapsed[codes], np.array(list(map(_offset, names.to_pylist())), "m8[s]")[
-            zones[codes]
-        ]
+        sign, hours, minutes = pc.extract_regex(zone, _OFFSET).flatten()
+        ahead = 3600 * np.nan_to_num(_floats(hours)) + 60 * np.nan_to_num(_floats(minutes))
+        offsets = np.where(np.asarray(pc.equal(sign, "-")), -ahead, ahead).astype("m8[s]")
+        offsets[np.asarray(pc.equal(zone, ""))] = "NaT"
+        return elapsed[codes], offsets[codes]
 
 
 def calendar_dates(year: Array, month: Array, day: Array) -> Array:
     """NaT where there is no such date. Two-digit years run from 1969 to 2068."""
     year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
     valid = (year < 3000) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
-    valid &= (year % 1 == 0) & (month % 1 == 0) & (day % 1 == 0)
-    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("M8[M]")
-    dates = months.astype("M8[D]") + np.where(valid, day - 1, 0).astype(np.int64)
-    return np.where(valid & (dates.astype("M8[M]") == months), dates.astype("M8[us]"), _NO_DATE)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0)
+    first, days = int(months.min()), np.where(valid, day - 1, 0)
+    starts = np.arange(first, int(months.max()) + 2).astype("M8[M]").astype("M8[us]")
+    rows, whole_days = months.astype(np.int64) - first, days.astype(np.int64)
+    dates = starts[rows] + whole_days * np.timedelta64(86_400_000_000, "us")
+    valid &= (rows + first == months) & (whole_days == days) & (dates < starts[rows + 1])
+    return np.where(valid, dates, _NO_DATE)
 
 
 def numeric_dates(values: Array, named_date: bool) -> Array:
     """Numbers such as 20240131, or a spreadsheet's days since 1900, as dates; otherwise NaT."""
-    typical = np.nan_to_num(np.sort(values)[(np.isfinite(values).sum() - 1) // 2])
-    digits = f"{typical:.0f}"
+    digits = f"{np.median(np.nan_to_num(values[:: len(values) // 20 + 1])):.0f}"
     if len(digits) in (6, 8, 10, 12, 14) and digits[:2] in ("19", "20"):
         full = (values * 100 + 1) * 1e6 if len(digits) == 6 else values * 10.0 ** (14 - len(digits))
         month, day, hour, minute, second = (full // 100**n % 100 for n in (4, 3, 2, 1, 0))
@@ -174,9 +179,3 @@ def _distinct(cells: Column) -> tuple[Array, Column]:
 def _floats(field: Column) -> Array:
     text = pc.if_else(pc.equal(field, ""), "nan", pc.replace_substring(field, ",", "."))
     return np.asarray(text.cast(pa.float64()).fill_null(np.nan))
-
-
-def _offset(zone: str) -> Any:
-    if not (found := re.search(r"([+-])(\d\d):?(\d\d)?", zone)):
-        return 0 if zone else "NaT"
-    return int(found[1] + "60") * (int(found[2]) * 60 + int(found[3] or 0))

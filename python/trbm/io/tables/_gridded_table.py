@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from trbm.data import Array
-from trbm.data._calendars import Calendar
-from trbm.data._timeline import RepeatedTimeError, TimeError, place
+from trbm.data._timeline import RepeatedTimeError, TimeError, on_grid
 from trbm.io._files import PathLike, naming
 from trbm.io.tables._dates import DateReader
-from trbm.io.tables._numbers import NumberReader, likely_markers
+from trbm.io.tables._numbers import NumberReader, likely_marker
 from trbm.io.tables._sheet import read_sheet
 from trbm.io.tables._spellings import UNNAMED, folded
 from trbm.io.tables._time_columns import TimeColumns
@@ -33,38 +32,29 @@ class Table:
     def __init__(
         self,
         path: PathLike,
+        *,
         missing: Any = None,
         time: Any = None,
         columns: Any = None,
         drop: Any = None,
-        dayfirst: bool | None = None,
-        decimal: str | None = None,
-        encoding: str | None = None,
-        *,
         group: Any = None,
         text: Any = None,
-        sheet: str | None = None,
-        header: bool | None = None,
         skip: Any = None,
+        dayfirst: bool | None = None,
         calendar: dict[str, Any] | None = None,
+        **form: Any,
     ) -> None:
-        if not isinstance(header, bool | None):
-            raise TypeError(f"header must be True or False, not {header!r}; skip leaves out rows")
+        if not isinstance(form.get("header"), bool | None):
+            raise TypeError("header must be True or False; skip leaves out rows above it")
         if not all(isinstance(row, Integral) and int(row) > 0 for row in _listed(skip)):
             raise ValueError(f"skip must be row numbers, counted from 1, not {skip!r}")
         markers, named_text = _listed(missing), [] if isinstance(text, bool) else _listed(text)
+        form["markers"] = [str(marker).strip().lower() for marker in markers]
+        form["skip"], form["as_text"] = set(_listed(skip)), _listed(group) + named_text
         with naming(path):
-            self.sheet = read_sheet(
-                path,
-                encoding,
-                sheet=sheet,
-                header=header,
-                skip=set(_listed(skip)),
-                markers=[str(marker).strip().lower() for marker in markers],
-                as_text=_listed(group) + named_text,
-            )
+            self.sheet = read_sheet(path, **form)
             self.notes, self._spellings = self.sheet.notes, dict[str, list[str]]()
-            self.numbers = NumberReader(self.sheet, markers, decimal)
+            self.numbers = NumberReader(self.sheet, markers, form.get("decimal"))
             self.group, self._text = self._columns(group), set(self._columns(named_text))
             self.series = self._number_series()
             dates = DateReader(self.sheet, dayfirst)
@@ -82,9 +72,7 @@ class Table:
                 raise ValueError("the table has no columns of numbers")
             if text is True:
                 self._text |= {n for n in self.sources.values() if self._holds_words(n)}
-            self.positions, index = self._place(
-                Calendar.from_record(calendar) if calendar else None
-            )
+            self.positions, index = self._place(calendar)
             self.frame = self._values(index)
         self.options: dict[str, Any] = {
             "missing": markers,
@@ -149,36 +137,24 @@ class Table:
             self.notes.append(f"left out {', '.join(left_out)}")
         return kept
 
-    def _place(self, calendar: Calendar | None) -> tuple[Array, Any]:
+    def _place(self, calendar: dict[str, Any] | None) -> tuple[Array, Any]:
         """Each row's frame, and the index of all frames."""
         if not self.time and (empty := self.sheet.empty_rows):
             self.notes.append(
                 f"skipped {len(empty)} empty rows, from row {empty[0]}; "
                 "if they are missing frames, give '' as a missing marker"
             )
-        order = np.argsort(self.series, kind="stable")
-        members = np.split(order, np.cumsum(np.bincount(self.series))[:-1])
         times = self._times.index(self.time) if self.time else None
-        indexes = [pd.RangeIndex(len(rows)) if times is None else times[rows] for rows in members]
         try:
-            timelines, _ = place(indexes, calendar)
+            positions, index = on_grid(times, self.series, calendar)
         except TimeError as error:
-            message = error.for_rows(self.sheet.rows[members[error.sequence]])
-            raise ValueError(f"{message}; {self._advice(error)}") from error
-        positions, labels, start = np.empty_like(order), [], 0
-        for rows, line in zip(members, timelines, strict=True):
-            own = line.positions
-            positions[rows] = start + (np.arange(len(rows)) if own is None else own)
-            labels.append(line.index if own is None else line.labels(0, len(line)))
-            start += len(line)
+            raise ValueError(f"{error.for_rows(self.sheet.rows)}; {self._advice(error)}") from error
         if not self.group:
-            return positions, labels[0]
-        firsts = np.repeat([rows[0] for rows in members], list(map(len, labels)))
-        levels = [np.asarray(self.numbers.labels(name))[firsts] for name in self.group]
-        names = [*self.group, labels[0].name or "frame"]
-        return positions, pd.MultiIndex.from_arrays(
-            [*levels, labels[0].append(labels[1:])], names=names
-        )
+            return positions, index
+        rows = pd.Series(np.arange(len(positions)), positions).reindex(range(len(index))).ffill()
+        levels = [np.asarray(self.numbers.labels(name))[rows.astype(int)] for name in self.group]
+        names = [*self.group, index.name or "frame"]
+        return positions, pd.MultiIndex.from_arrays([*levels, index], names=names)
 
     def _advice(self, error: TimeError) -> str:
         source = f"the time was taken from {_some(self.time)}, which the option time changes"
@@ -196,20 +172,20 @@ class Table:
         names = [name for name, own in self.sources.items() if own not in self._text]
         in_order = np.array_equal(self.positions, np.arange(len(index)))
         values = np.full((len(names), len(index)), np.nan)
+        suspects: dict[float, list[str]] = {}
         for column, name in zip(values, names, strict=True):
             column[... if in_order else self.positions] = self.numbers.values(self.sources[name])
-        suspects: dict[float, list[str]] = {}
-        for number, marker in sorted(likely_markers(values).items()):
-            suspects.setdefault(marker, []).append(names[number])
+            if (marker := likely_marker(column)) is not None:
+                suspects.setdefault(marker, []).append(name)
         self.notes += [
             f"{marker:g} in {_some(found)} looks like a missing marker; if so, give it as missing"
             for marker, found in suspects.items()
         ]
         frame = pd.DataFrame(values.T, index, names, copy=False)
-        for place_, (name, own) in enumerate(self.sources.items()):
+        for place, (name, own) in enumerate(self.sources.items()):
             if own in self._text:
                 labels = pd.Series(self.numbers.labels(own), self.positions)
-                frame.insert(place_, name, labels.reindex(range(len(index))).array)
+                frame.insert(place, name, labels.reindex(range(len(index))).array)
         return frame
 
 

@@ -1,7 +1,6 @@
 """Turn columns of cells into numbers or labels, however the file spells them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
@@ -13,9 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from trbm.data import Array
-from trbm.io.tables._layout import unguarded
 from trbm.io.tables._sheet import Column, Sheet
-from trbm.io.tables._spellings import MISSING, number
+from trbm.io.tables._spellings import MISSING, MONTHS, number, unguarded
 
 Values = NDArray[np.float64]
 
@@ -64,8 +62,6 @@ class NumberReader:
     """Reads each column with its own decimal mark, or the table's where its cells allow both."""
 
     def __init__(self, sheet: Sheet, missing: Iterable[float | str], decimal: str | None) -> None:
-        if decimal not in (None, ".", ","):
-            raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
         self._sheet, self._given_decimal = sheet, decimal
         self._words = [str(marker).strip().lower() for marker in missing]
         self._markers = []
@@ -113,13 +109,18 @@ class NumberReader:
             raise ValueError(f"row {row}, column {name!r} has no value")
         return values
 
+    def with_month_names(self, name: str) -> Values:
+        if self.is_numeric(name):
+            return self.values(name)
+        words = pc.utf8_slice_codeunits(pc.utf8_lower(self._sheet.columns[name]), 0, 3)
+        return np.asarray(pc.index_in(words, pa.array(MONTHS)), np.float64) + 1
+
     def labels(self, name: str) -> "pd.Categorical[Any]":
         """The column's own words. Only an empty cell, or a marker, is missing: "NA" may be one."""
         encoded = self._sheet.columns[name].dictionary_encode()
         labels = encoded.dictionary.to_pylist()
         if self._sheet.is_text(name):
-            labels = [unicodedata.normalize("NFC", unguarded(label)) for label in labels]
-            labels = [None if x.lower() in ("", *self._words) else x for x in labels]
+            labels = [None if x.lower() in ("", *self._words) else unguarded(x) for x in labels]
             if all(x is None or re.fullmatch(r"0|-?[1-9]\d{0,17}", x) for x in labels):
                 labels = [x and int(x) for x in labels]
         codes = np.asarray(encoded.indices.fill_null(len(labels)))
@@ -163,24 +164,16 @@ class NumberReader:
         return "."
 
 
-def likely_markers(values: Values) -> dict[int, float]:
-    """Of columns by rows: each round extreme that stands far from the rest, such as -999."""
-    found = {}
-    ends = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    for sign, extremes in zip((1, -1), ends, strict=True):
-        for column in np.flatnonzero(
-            (np.abs(extremes) >= 99) | (extremes % 1 == 0) & (extremes != 0)
-        ):
-            extreme, cells = float(extremes[column]), values[column]
-            nines = re.fullmatch(r"-?99+(\.9+)?", f"{extreme:.7g}")
-            if not (nines or (extreme % 1 == 0 and np.count_nonzero(cells == extreme) > 1)):
-                continue
-            rest = cells[cells > extreme if sign > 0 else cells < extreme]
-            if not len(rest):
-                continue
-            low, high = rest.min(), rest.max()
-            gap = low - extreme if sign > 0 else extreme - high
-            levels = np.unique(rest) if gap > high - low or extreme < 0 <= low else rest[:0]
-            if len(levels) > 2 and gap > min(high - low, 10 * np.median(np.diff(levels))):
-                found[int(column)] = extreme
-    return found
+def likely_marker(values: Values) -> float | None:
+    """A round extreme that stands far from the column's other values, such as -999."""
+    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        nines = re.fullmatch(r"-?99+(\.9+)?", f"{extreme:.7g}")
+        if not (nines or (extreme and extreme % 1 == 0 and (values == extreme).sum() > 1)):
+            continue
+        rest = values[values != extreme]
+        if len(levels := np.unique(rest[:: len(rest) // 500 + 1])) > 3:
+            low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
+            apart = max(low - extreme, extreme - high)
+            if apart > high - low or (extreme < 0 <= low and apart > 10 * np.diff(levels).min()):
+                return float(extreme)
+    return None

@@ -16,9 +16,9 @@ from trbm.io.tables._dates import DateReader
 from trbm.io.tables._formats import PARQUET, WORKBOOKS, table_suffix
 from trbm.io.tables._numbers import NumberReader
 from trbm.io.tables._sheet import Sheet
-from trbm.io.tables._spellings import UNNAMED, plain
+from trbm.io.tables._spellings import PARTS, UNNAMED, plain
 from trbm.io.tables._table_writer import write_cells
-from trbm.io.tables._time_columns import PARTS, TimeColumns
+from trbm.io.tables._time_columns import TimeColumns
 
 if TYPE_CHECKING:
     from trbm.io.tables._gridded_table import Table

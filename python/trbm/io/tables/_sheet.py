@@ -3,10 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,26 +19,29 @@ from pyarrow import csv as arrow_csv
 from trbm.data import Array
 from trbm.io._files import PathLike
 from trbm.io.tables._formats import PARQUET, WORKBOOKS, table_suffix
-from trbm.io.tables._layout import Layout, distinct_names, find_layout, find_separator, rows_of
-from trbm.io.tables._source import decode, read_bytes, workbook_text
-from trbm.io.tables._spellings import MISSING, UNNAMED, folded
+from trbm.io.tables._layout import Layout, find_separator, rows_of
+from trbm.io.tables._source import read_bytes, to_utf8, workbook_text
+from trbm.io.tables._spellings import MISSING, UNNAMED, folded, unguarded
 
 Column = Any  # an Arrow array: trimmed text with no nulls, or numbers or times with nulls
-Columns = dict[str, Column]
 
-_SUMMARY = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average):?")
-_BLOCK_BYTES = 1 << 24  # no row may be longer
+_SUMMARY = re.compile(rb'(?i)(?<![\w ])"? ?((?:grand )?(?:totals?|sum|mean|average)):?"?[,;\t| ]')
+# Numbers in which the mark cannot stand between thousands.
+_FRACTIONS = {
+    mark: re.compile(rf"(?im)^[-+]?(\d*[{mark}](\d\d?|\d{{4,}})(e.+)?|0[{mark}]\d+)$")
+    for mark in ".,"
+}
 
 
 @dataclass
 class Sheet:
-    columns: Columns
-    rows: Array  # their numbers in the file
-    as_typed: Callable[[], pd.DataFrame]
+    columns: dict[str, Column] = field(default_factory=dict)
+    rows: Array = field(default_factory=lambda: np.arange(0))  # their numbers in the file
+    as_typed: Callable[[], pd.DataFrame] = pd.DataFrame
     separator: str = ","
     has_header: bool = True
     encoding: str = "utf-8"
-    decimal: str | None = None  # as the columns that were parsed as numbers show it
+    decimal: str | None = None  # as the last rows show it
     notes: list[str] = field(default_factory=list)
     empty_rows: list[int] = field(default_factory=list)  # left out, from between rows of data
 
@@ -51,9 +55,8 @@ class Sheet:
 
     def refuse(self, name: str, wrong: Array, reason: str) -> None:
         if wrong.any():
-            at = int(wrong.argmax())
-            cell = str(self.cells[name].iloc[at])[:60]
-            raise ValueError(f"row {self.rows[at]}, column {name!r}: {cell!r} {reason}")
+            cell = str(self.cells[name].iloc[int(wrong.argmax())])[:60]
+            raise ValueError(f"row {self.rows[wrong.argmax()]}, column {name!r}: {cell!r} {reason}")
 
 
 def read_sheet(
@@ -62,38 +65,82 @@ def read_sheet(
     *,
     sheet: str | None = None,
     header: bool | None = None,
+    decimal: str | None = None,
     skip: Collection[int] = (),
     markers: Collection[str] = (),
     as_text: Collection[str] = (),
 ) -> Sheet:
     """`markers` are words for a missing value; the columns `as_text` are not parsed as numbers."""
-    suffix = table_suffix(path)
-    if suffix in (".xls", ".xlsb", ".ods"):
-        raise ValueError(f"{suffix} files are not read; save the table as .xlsx or CSV")
-    data = read_bytes(path)
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
+    data, found, suffix = read_bytes(path), Sheet(), table_suffix(path)
     if suffix in PARQUET:
         return _read_parquet(data)
     if suffix in WORKBOOKS:
-        text, encoding = workbook_text(data, sheet), "utf-8"
+        data = workbook_text(data, sheet).encode()
     else:
-        text, encoding = decode(data, encoding) if data else ("", "utf-8")
-    if text[:1000].count("\0") > 100:
-        raise ValueError("not a table of text; if it is one, give its encoding")
-    data = text.encode()
+        data, found.encoding = to_utf8(data, encoding)
     if skip:
         data = b"\n".join(b"" if n in skip else x for n, x in enumerate(data.splitlines(), 1))
-    data = _without_blank_end(data)
-    separator = "\t" if suffix in WORKBOOKS and data else find_separator(data)
+    data = _without_end(data, found.notes)
+    separator = found.separator = "\t" if suffix in WORKBOOKS else find_separator(data)
     if separator == " ":
         data = b"\n".join(b" ".join(x.removeprefix(b"# ").split()) for x in data.splitlines())
     elif f'{separator} "'.encode() in data[:10_000]:
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    data, notes = _without_summaries(data, separator)
-    layout = find_layout(data, separator, header, markers)
-    found = _Parser(data[layout.first.offset :], layout, markers).sheet(set(map(folded, as_text)))
-    found.empty_rows = [row for row in found.empty_rows if row not in skip]
-    found.encoding, found.notes = encoding, notes + found.notes
+    layout = Layout(data, separator, header, markers)
+    names, found.has_header = _distinct(layout.names), layout.has_header
+
+    sample = dict(zip(names, map("\n".join, layout.sample), strict=False))
+    proofs = {m: sum(map(bool, map(_FRACTIONS[m].search, sample.values()))) for m in ".,"}
+    found.decimal = max(".,", key=proofs.__getitem__) if any(proofs.values()) else None
+    mark = found.decimal or decimal or ("\x01" if separator == ";" else ".")
+    is_plain, kept = re.compile(rf"(?!.*\d-)[-+\deE\n{mark}]+").fullmatch, set(map(folded, as_text))
+    plain = {name for name, cells in sample.items() if is_plain(cells) and folded(name) not in kept}
+    parse = partial(_parse, separator=separator, names=names, decimal=mark, markers=markers)
+
+    table, skipped = None, layout.first_line - 1
+    line_ends = np.frombuffer(data, np.uint8) == ord("\n" if b"\n" in data else "\r")
+    found.rows = np.arange(skipped, np.count_nonzero(line_ends)) + 1
+    with suppress(pa.ArrowInvalid):
+        table = parse(data, skipped, plain)
+    if table is None or len(table) != len(found.rows) or _has_blank_row(table, data):
+        data, skipped = _tidy(data, layout.first_line, names, "" in markers, found), 0
+        found.empty_rows = [row for row in found.empty_rows if row not in skip]
+        table = parse(data, skipped, plain)
+    found.columns = {
+        name: column.chunk(0) for name, column in zip(names, table.columns, strict=True)
+    }
+    text = {pa.string(): pd.StringDtype("pyarrow")}.get
+    found.as_typed = lambda: parse(data, skipped, ()).to_pandas(types_mapper=text)
     return found
+
+
+def _parse(
+    data: bytes, skipped: int, plain: Collection[str], names: list[str], **spelling: Any
+) -> Any:
+    """The columns `plain` become numbers, unless they turn out to hold any other cell."""
+    words = (*MISSING, *spelling["markers"], "NaN")
+    table = arrow_csv.read_csv(
+        pa.BufferReader(data),
+        arrow_csv.ReadOptions(
+            use_threads=False, block_size=1 << 24, skip_rows=skipped, column_names=names
+        ),
+        arrow_csv.ParseOptions(delimiter=spelling["separator"], newlines_in_values=b'"' in data),
+        arrow_csv.ConvertOptions(
+            column_types={name: pa.string() for name in names if name not in plain},
+            null_values=[s + w for word in words for w in (word, word.upper()) for s in ("", " ")],
+            decimal_point=spelling["decimal"],
+            check_utf8=False,
+        ),
+    )
+    return pa.table(list(map(_trimmed, table.columns)), names)
+
+
+def _has_blank_row(table: Any, data: bytes) -> bool:
+    first = table.column(0)
+    gaps = pc.any(pc.equal(first, "")).as_py() if first.type == pa.string() else first.null_count
+    return bool(gaps and re.search(rb"[\r\n][,;\t| ]+[\r\n]", data))
 
 
 def _read_parquet(data: bytes) -> Sheet:
@@ -103,167 +150,65 @@ def _read_parquet(data: bytes) -> Sheet:
     if table.index.names != [None] or not table.index.equals(pd.RangeIndex(len(table))):
         names = [str(name or "") for name in table.index.names]
         table = table.rename_axis(index=names).reset_index(allow_duplicates=True)
-    columns = {}
-    for name, (_, cells) in zip(distinct_names(map(str, table)), table.items(), strict=True):
-        typed = cells.dtype.kind in "biufmM"
-        column = pa.table({name: cells if typed else cells.astype("string")})[0].combine_chunks()
-        if not typed:
-            column = pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
-        columns[name] = column
-    return Sheet(columns, np.arange(1, len(table) + 1), lambda: table)
+    cells = (c if c.dtype.kind in "biufmM" else c.astype("string") for _, c in table.items())
+    columns = (_trimmed(pa.table({"": column})[0]) for column in cells)
+    named = dict(zip(_distinct(map(str, table)), columns, strict=True))
+    return Sheet(named, np.arange(len(table)) + 1, lambda: table)
 
 
-def _without_blank_end(data: bytes) -> bytes:
-    end = len(data.rstrip(b" \t\r\n,;|\x1a"))
-    line_end = re.compile(rb"[\r\n\x1a]").search(data, end)
-    return data[: line_end.start()] if line_end and end else data if end else b""
+def _trimmed(chunks: Any) -> Column:
+    column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+    if column.type not in (pa.string(), pa.large_string()):
+        return column
+    return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
 
 
-def _without_summaries(data: bytes, separator: str) -> tuple[bytes, list[str]]:
-    start = max(data.rfind(b"\n"), data.rfind(b"\r", data.rfind(b"\n") + 1)) + 1
-    last = next(rows_of(data[start:], separator), None) if start else None
-    label = next(filter(_SUMMARY.fullmatch, last.cells), None) if last else None
-    lines = data.splitlines() if label else []
-    if not label or len(lines) < 4 or any(label.encode() in x for x in lines[len(lines) // 2 : -1]):
-        return data, []
-    data, notes = _without_summaries(_without_blank_end(data[:start]), separator)
-    return data, [*notes, f"left out row {len(lines)}, a summary of the others"]
+def _distinct(header: Iterable[str]) -> list[str]:
+    names: dict[str, None] = {}
+    copies: Counter[str] = Counter()
+    for i, cell in enumerate(map(unguarded, header)):
+        name = stem = (cell if i else cell.removeprefix("# ")) or f"{UNNAMED}{i}"
+        while name in names:
+            copies[stem] += 1
+            name = f"{stem}.{copies[stem]}"
+        names[name] = None
+    return list(names)
 
 
-class _Parser:
-    """Columns that look like plain numbers are parsed as such, unless any cell then fails."""
-
-    def __init__(self, body: bytes, layout: Layout, markers: Collection[str]) -> None:
-        self._body, self._layout, self._markers = body + b"\n", layout, markers
-        self._short: list[int] = []
-
-    def sheet(self, as_text: set[str]) -> Sheet:
-        decimal, types = self._types(as_text)
-        columns = None
-        with suppress(pa.ArrowInvalid):
-            columns = self._parse(types, decimal or ".")
-        if columns is None or _blank(columns).any():  # as numbers, NA and nothing look alike
-            columns, decimal = self._parse({}, "."), None
-        layout, blank = self._layout, _blank(columns)
-        rows, kept, empty = layout.first.line + np.arange(len(blank)), ~blank, []
-        if blank.any():
-            lines = self._body.splitlines()  # a bare line end is no row of several columns
-            bare = len(lines) == len(rows) and len(columns) > 1
-            empty = [i for i in np.flatnonzero(blank) if not bare or lines[i].strip(b" ")]
-            if "" in self._markers:
-                kept[empty], empty = True, []
-            columns = {name: column.filter(kept) for name, column in columns.items()}
-
-        def as_typed() -> pd.DataFrame:
-            table = pa.table(self._parse({}, ".")).filter(kept)
-            return pd.DataFrame(table.to_pandas(types_mapper=lambda _: pd.StringDtype("pyarrow")))
-
-        sheet = Sheet(columns, rows[kept], as_typed, layout.separator, layout.has_header)
-        sheet.decimal, sheet.empty_rows = decimal, rows[empty].tolist()
-        if short := self._short:
-            few = f"{len(short)} rows, from row {short[0]}, have too few cells"
-            sheet.notes.append(f"{few}; the last count as missing")
-        return sheet
-
-    def _types(self, as_text: set[str]) -> tuple[str | None, dict[str, Any]]:
-        """The decimal mark that the sample proves, and the columns of plain numbers."""
-        sample = [" ".join(cells) + " " for cells in self._layout.sample]
-        proofs = {
-            mark: re.compile(
-                rf"(?<!\S)[-+]?\d*[{mark}](\d\d?|\d{{4,}})([eE]\S+)? |(?<!\S)-?0[{mark}]\d+ "
-            )
-            for mark in ".,"
-        }
-        counts = {m: sum(bool(proofs[m].search(cells)) for cells in sample) for m in ".,"}
-        decimal = max(counts, key=counts.__getitem__) if any(counts.values()) else None
-        is_plain = re.compile(rf"(?:[-+\deE{decimal or ''}]* )*").fullmatch
-        kind = pa.float64() if decimal else pa.int64()
-        return decimal, {
-            name: kind
-            for name, cells in zip(self._layout.names, sample, strict=False)
-            if is_plain(cells) and not re.search(r"\d-", cells) and folded(name) not in as_text
-        }
-
-    def _parse(self, types: dict[str, Any], decimal: str) -> Columns:
-        ragged: dict[int, str] = {}
-
-        def set_aside(row: Any) -> str:
-            ragged[row.number - 1] = row.text
-            return "skip"
-
-        words = {*MISSING, *self._markers, "NaN"}
-        nulls = {
-            f"{space}{w}" for word in words for w in (word, word.upper()) for space in ("", " ")
-        }
-        names, separator = self._layout.names, self._layout.separator
-        quoted = b'"' in self._body
-        options = (
-            arrow_csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES, column_names=names),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=quoted,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            arrow_csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()) | types,
-                null_values=list(nulls),
-                decimal_point=decimal,
-            ),
+def _without_end(data: bytes, notes: list[str]) -> bytes:
+    """Without the empty rows and the totals below the data, and with one line end."""
+    if not (end := len(data.rstrip(b" \t\r\n,;|\x1a"))):
+        raise ValueError("the file is empty")
+    start = max(data.rfind(b"\n", 0, end), data.rfind(b"\r", max(end - 10_000, 0), end)) + 1
+    total = _SUMMARY.search(data, start)
+    if total and total[1] not in data[start // 2 : start] and len(data[:start].splitlines()) > 2:
+        notes.insert(
+            0, f"left out row {len(data[:start].splitlines()) + 1}, a summary of the others"
         )
-        table = arrow_csv.read_csv(pa.BufferReader(self._body), *options)
-        if ragged:
-            mended = arrow_csv.read_csv(pa.BufferReader(self._mend(ragged)), *options)
-            places = np.delete(np.arange(len(table) + len(ragged)), list(ragged))
-            table = pa.concat_tables([table, mended]).take(np.argsort([*places, *ragged]))
-        columns = {}
-        for name, chunks in zip(names, table.columns, strict=True):
-            column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
-            if name not in types:
-                if quoted and (swallows := self._swallows(column)).any():
-                    raise self._unclosed(int(swallows.argmax()))
-                column = pc.utf8_trim_whitespace(column)
-            columns[name] = column
-        return columns
-
-    def _mend(self, ragged: dict[int, str]) -> bytes:
-        """The rows with too few cells, or with empty ones to spare, at the table's width."""
-        names, separator = self._layout.names, self._layout.separator
-        named = 1 + max((i for i, name in enumerate(names) if UNNAMED not in name), default=0)
-        self._short, text = [], io.StringIO()
-        writer = csv.writer(text, delimiter=separator)
-        for place, line in ragged.items():
-            if line.count('"') % 2 and "\n" in line:
-                raise self._unclosed(place)
-            row = self._layout.first.line + place
-            cells = next(rows_of(line.encode(), separator), None)
-            found = cells.cells if cells else []
-            if any(found[len(names) :]):
-                raise ValueError(
-                    f"row {row} has {len(found)} cells, but there are {len(names)} columns"
-                )
-            self._short += [row] if 0 < len(found) < named else []
-            writer.writerow((found + [""] * len(names))[: len(names)])
-        return text.getvalue().encode()
-
-    def _swallows(self, column: Column) -> Array:
-        """Cells that hold a line end and then as many separators as a row does."""
-        more = min(max(len(self._layout.names) - 1, 1), 100)
-        row = rf"\n([^\n]*[{self._layout.separator}]){{{more}}}"
-        return np.asarray(pc.match_substring_regex(column, row))
-
-    def _unclosed(self, place: int) -> ValueError:
-        row = self._layout.first.line + place
-        return ValueError(f"row {row} opens a quotation mark that swallows later rows")
+        return _without_end(data[:start], notes)
+    line_end = re.compile(rb"\r\n?|\n").search(data, end)
+    return data[: line_end.end()] if line_end else data.rstrip(b"\x1a") + b"\n"
 
 
-def _blank(columns: Columns) -> Array:
-    blank = np.ones(len(next(iter(columns.values()))), bool)
-    for column in columns.values():
-        blank &= np.asarray(
-            pc.equal(column, "") if column.type == pa.string() else column.is_null()
-        )
-        if not blank.any():
-            break
-    return blank
+def _tidy(data: bytes, first: int, names: list[str], keep_empty: bool, sheet: Sheet) -> bytes:
+    """The rows from line `first` on, all of one width. `sheet` learns their numbers."""
+    width, text, rows, short = len(names), io.StringIO(), [], []
+    named = 1 + max((i for i, name in enumerate(names) if UNNAMED not in name), default=0)
+    write = csv.writer(text, delimiter=sheet.separator).writerow
+    for line, _, cells in (row for row in rows_of(data, sheet.separator) if row.line >= first):
+        if any(cells[width:]):
+            raise ValueError(f"row {line} has {len(cells)} cells, but there are {width} columns")
+        if cells and cells[-1].partition("\n")[2].count(sheet.separator) >= max(width - 1, 1):
+            raise ValueError(f"row {line} opens a quotation mark that swallows later rows")
+        could_be_frame = len(cells) > 1 or width == 1
+        if any(cells) or (could_be_frame and keep_empty):
+            rows.append(line)
+            short += [line] if any(cells) and len(cells) < named else []
+            write(cells[:width] + [""] * (width - len(cells)))
+        elif could_be_frame:
+            sheet.empty_rows.append(line)
+    if short:
+        few = f"{len(short)} rows, from row {short[0]}, have too few cells"
+        sheet.notes.append(f"{few}; the last count as missing")
+    sheet.rows = np.array(rows)
+    return text.getvalue().encode()

@@ -6,17 +6,17 @@ import os
 import sys
 import warnings
 import zipfile
-from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from trbm._optional import require
 from trbm.io._files import PathLike
-from trbm.io.tables._formats import COMPRESSED
+from trbm.io.tables._formats import COMPRESSED, table_suffix
 
 
 def read_bytes(path: PathLike) -> bytes:
+    if table_suffix(path) in (".xls", ".xlsb", ".ods"):
+        raise ValueError("this format is not read; save the table as .xlsx or CSV")
     data = sys.stdin.buffer.read() if os.fspath(path) == "-" else Path(path).read_bytes()
     if (method := COMPRESSED.get(Path(path).suffix.lower())) is None:
         return data
@@ -32,17 +32,19 @@ def read_bytes(path: PathLike) -> bytes:
         raise ValueError(f"cannot unpack it: {error}") from error
 
 
-def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
-    """The text and its encoding: `encoding`, or that of a byte-order mark, UTF-8 or Windows'."""
-    try:
-        if encoding is not None:
-            return data.decode(encoding).removeprefix("\ufeff"), encoding
-    except LookupError as error:
-        raise ValueError(f"there is no encoding named {encoding!r}") from error
-    except UnicodeError as error:
-        raise ValueError(f"not {encoding} text ({error}); give its encoding") from error
-    found = require("bs4", "tables").UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    return found.unicode_markup or "", found.original_encoding or "utf-8"
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """And the encoding that it had: `encoding`, or else UTF-8, UTF-16 or Windows-1252."""
+    if encoding is not None:
+        try:
+            data = data.decode(encoding).removeprefix("\ufeff").encode()
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"cannot read it as {encoding} text: {error}") from error
+    elif not data.isascii():
+        text = require("bs4", "tables").UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+        data, encoding = (text.unicode_markup or "").encode(), text.original_encoding
+    if data.count(b"\0", 0, 1000) > 100:
+        raise ValueError("not a table of text; if it is one, give its encoding")
+    return data, encoding or "utf-8"
 
 
 def workbook_text(data: bytes, sheet: str | None) -> str:
@@ -55,24 +57,20 @@ def workbook_text(data: bytes, sheet: str | None) -> str:
             for page in book.worksheets:
                 if page.title == sheet or (sheet is None and page.sheet_state == "visible"):
                     page.reset_dimensions()  # some programs record them wrongly
-                    pages[page.title] = [list(map(_spelled, row)) for row in page.values]
+                    pages[page.title] = list(page.values)
     except Exception as error:  # from zipfile, the XML parser or openpyxl
         raise ValueError(f"not a readable workbook: {error}") from error
-    if len(pages) > 1:
-        pages = {name: rows for name, rows in pages.items() if _holds_table(rows)} or pages
+    pages = {name: rows for name, rows in pages.items() if _holds_table(rows)} or pages
     if len(pages) != 1:
         raise ValueError(f"give sheet as one of {list(pages) or book.sheetnames}")
     [rows], text = pages.values(), io.StringIO()
     width = max(map(len, rows), default=0)
-    csv.writer(text, "excel-tab").writerows(row + [""] * (width - len(row)) for row in rows)
+    for row in rows:  # quotes tell a header of "1" and "2" from numbers
+        words = bool(row) and all(isinstance(cell, str) for cell in row)
+        writer = csv.writer(text, "excel-tab", quoting=csv.QUOTE_ALL if words else 0)
+        writer.writerow([*row, *[None] * (width - len(row))])
     return text.getvalue()
 
 
-def _spelled(cell: Any) -> str:
-    if isinstance(cell, timedelta):
-        return str(cell).replace(",", "")
-    return "" if cell is None else str(cell)
-
-
-def _holds_table(rows: list[list[str]]) -> bool:
-    return sum(any(cell.lstrip("-")[:1].isdigit() for cell in row) for row in rows) > 2
+def _holds_table(rows: list[tuple[object, ...]]) -> bool:
+    return sum(any(str(cell).lstrip("-")[:1].isdigit() for cell in row) for row in rows) > 2

@@ -8,6 +8,10 @@ MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "#n/a", "<na>", "-", "--", "?"),
     *("-nan", "nan(ind)", "-nan(ind)", "-1.#ind", "1.#qnan"),  # as C prints it
 )
+_PARTS = (
+    "year yr yyyy yy|quarter|month mo mon mm|week|day dy dd|hour hr hh|minute min mn|second sec ss"
+)
+PARTS = {spelling: part.split()[0] for part in _PARTS.split("|") for spelling in part.split()}
 TIME_NAME = re.compile(r"time|time ?stamp|date|date ?time|frame")
 # These name measurements too, such as a temperature T.
 MAYBE_TIME_NAME = re.compile(
@@ -24,7 +28,8 @@ def number(decimal: str) -> str:
     return rf"[+-]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?"
 
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 DATE = (
     r"(?i)(?:[a-z]{3,9},? )?(?:"
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/.]\d\d?[-/.]\d\d(?:\D|$)"
@@ -38,7 +43,7 @@ CLOCK = (
 
 NUMBER = re.compile(rf"\(?\u2212?(?:{number('.')}|{number(',')})[-)]?")
 IS_DATE = re.compile(DATE).match
-IS_CLOCK = re.compile(CLOCK + r"$|\d+ days? ").match
+IS_CLOCK = re.compile(CLOCK + r"$|\d+ days?,? ").match
 _UNIT_ONWARD, _WORD = re.compile(r"[(\[\uff08].*"), re.compile(r"[^\W_]+")
 
 
@@ -49,7 +54,12 @@ def plain(name: str) -> str:
 
 
 def folded(name: object) -> str:
-    return unicodedata.normalize("NFC", str(name)).strip().casefold()
+    return unguarded(str(name)).casefold()
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a formula text, and with accents in one form."""
+    return unicodedata.normalize("NFC", re.sub(r"^'(?=[-=+@])", "", cell.strip()))
 
 
 def is_value(cell: str) -> bool:

@@ -12,11 +12,24 @@ from typing import Any
 import pandas as pd
 
 from trbm._optional import require
+from trbm.data import as_pandas
 from trbm.io._files import PathLike, replacing
 from trbm.io.tables._formats import COMPRESSED, PARQUET, WORKBOOKS, table_suffix
 from trbm.io.tables._spellings import MISSING, NUMBER, is_value
 
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
+
+
+def write_frame(path: PathLike, frame: Any) -> None:
+    """Write the columns after the index, unless that only numbers the rows."""
+    frame = as_pandas(frame)
+    index = frame.index
+    if index.name is not None or not isinstance(index, pd.RangeIndex):
+        last = "frame" if index.get_level_values(-1).dtype.kind == "i" else "time"
+        defaults = ["series"] * (index.nlevels - 1) + [last]
+        names = [str(name or default) for name, default in zip(index.names, defaults, strict=True)]
+        frame = frame.rename_axis(index=names).reset_index(allow_duplicates=True)
+    write_cells(path, frame)
 
 
 def write_cells(
