@@ -155,7 +155,11 @@ def test_numbers_tell_the_time_too(read, name):
         ('"a","b"\n"1",7.5,2\n"2",4.5,3\n"3",1.5,0\n', ["a", "b"], [[7.5, 2], [4.5, 3], [1.5, 0]]),
         ("1,2,3\n" + "0,1,0\n" * 3, ["1", "2", "3"], [[0, 1, 0]] * 3),
         ("1,2,3\n" + "0.5,1.5,0.5\n" * 3, ["1", "2", "3"], [[0.5, 1.5, 0.5]] * 3),
-        ("1,2,3\n7,5,6\n", ["0", "1", "2"], [[1, 2, 3], [7, 5, 6]]),
+        ("1,2,3\n4,5,6\n", ["0", "1", "2"], [[1, 2, 3], [4, 5, 6]]),
+        ("17,3,9\n0,1,0\n1,1,0\n", ["17", "3", "9"], [[0, 1, 0], [1, 1, 0]]),
+        (",101,7\n2024-01-01,3,4\n2024-01-02,5,6\n", ["101", "7"], [[3, 4], [5, 6]]),
+        ("# run 5\n1.5,2\n3.5,4\n", ["0", "1"], [[1.5, 2], [3.5, 4]]),
+        ("month,x\nNov-23,5\nDec-23,3\nFeb-24,4\n", ["x"], [[5], [3], [np.nan], [4]]),
         ("0,0\n0.5,1.5\n", ["0", "1"], [[0, 0], [0.5, 1.5]]),
         ("door,x\nTrue,2\nfalse,3\n", ["door", "x"], [[1, 2], [0, 3]]),
         ("a,b\nNA,NA\n,NA\n1,2\n", ["a", "b"], [[np.nan] * 2] * 2 + [[1, 2]]),
@@ -178,6 +182,7 @@ def test_columns_that_are_left_out_are_named(read):
 def test_a_total_is_not_a_frame(read):
     with pytest.warns(UserWarning, match="row 32, a summary"):
         assert_clean(read(TEXT + "Total,1,2,3\n"))
+    assert len(read("x,note\n1,ok\n3,ok\n2,ok\n7,total loss\n", drop="note")) == 4
 
 
 def test_empty_rows_with_no_time_to_explain_them(read):
@@ -230,6 +235,8 @@ def test_ambiguity_is_settled_by_the_file_or_an_option(read):
         ("a,b\n#DIV/0!,#DIV/0!\n1,3\n2,4\n", "row 2, column 'a': '#DIV/0!'"),
         ("oops,2\n1,3\n2,4\n", "row 1, column '0': 'oops'"),
         ("400,410,420,430\n7,1,9,4\n3,8,2,2\n", "row 1 could hold names or data; give header"),
+        ("1,2,3\n17,15,16\n9,12,10\n", "row 1 could hold names or data"),
+        ('"\n', "no rows"),
         ("a,b\n", "no rows"),
         ("\n", "empty"),
     ],

@@ -69,7 +69,7 @@ def test_an_hour_that_autumn_repeats_is_read_twice(read):
 
 LONG = {
     "one after another": {"id": np.repeat([3, 1, 2], 20), "t": np.tile(range(20), 3)},
-    "interleaved": {"id": ["NA", "007", "B7"] * 20, "t": np.repeat(np.arange(20) / 4, 3)},
+    "interleaved": {"id": ["NA", "007", "B7", "C"] * 15, "t": np.repeat(np.arange(15) / 4, 4)},
     "days": {"id": np.repeat(list("cab"), 20), "day": np.tile(range(20), 3)},
     "dates": {"id": list("cab") * 20, "date": DAYS[:20].repeat(3)},
     "date and hour": {"id": [1, 2] * 30, "date": HOURS.date[:30].repeat(2)}

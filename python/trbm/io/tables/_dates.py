@@ -82,7 +82,10 @@ class DateReader:
         first, marks, second, year = pc.extract_regex(dates, _DAY_AND_MONTH).flatten()
         if 2 * first.null_count > len(dates):
             with warnings.catch_warnings(action="ignore"):  # it warns of each odd spelling
-                parsed = pd.to_datetime(dates.to_pylist(), format="mixed", errors="coerce")
+                texts = dates.to_pylist()  # Excel shows a month as Jan-24
+                months = {text[:3] for text in texts[:3] if re.fullmatch(r"\w{3}-\d\d", text)}
+                spelling = "%b-%y" if len(months) == 3 else "mixed"
+                parsed = pd.to_datetime(texts, format=spelling, errors="coerce")
             # "12 Mar" has no year.
             return np.where(parsed.year > 1, parsed.tz_localize(None).to_numpy("M8[us]"), _NO_DATE)
         a, b, y = map(_floats, (first, second, year))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trbm.data import Array
-from trbm.io.tables._spellings import IS_DATE, MAYBE_TIME_NAME, MISSING, is_value, plain
+from trbm.io.tables._spellings import IS_DATE, MAYBE_TIME_NAME, MISSING, TIME_NAME, is_value, plain
 
 _HEAD_ROWS, _SAMPLE_ROWS = 500, 12
 _UNIT = re.compile(
@@ -74,6 +74,7 @@ class Layout:
         self, data: bytes, separator: str, header: bool | None, markers: Collection[str]
     ) -> None:
         sample = [row.cells for row in rows_of(tail_of(data), separator) if any(row.cells)]
+        sample = sample or [[""]]
         self._width = Counter(map(len, sample)).most_common(1)[0][0]
         sample = [row for row in sample if len(row) == self._width]
         self._missing = {*MISSING, *markers}
@@ -132,7 +133,7 @@ class Layout:
 
     def _could_name(self, row: Row) -> bool:
         (values, words), cells = self._split(row), row.cells
-        fewest = min(2, self._width - (not cells[0] or len(cells) < self._width))
+        fewest = min(2, self._width - (not cells[0] or (len(cells) == 1 and '"' in row.text)))
         if not words or sum(map(bool, cells)) < fewest or (values and is_value(cells[0])):
             return False
         rising = len(values) > 1 and (np.diff(_numbers(values)) > 0).all()  # as wavelengths are
@@ -143,9 +144,10 @@ class Layout:
     def _header(self, top: list[Row], below: list[Row], given: bool) -> Row | None:
         """Titles have fewer cells than the names, and a row of units comes after them."""
 
-        def merit(row: Row) -> tuple[bool, int, int]:
+        def merit(row: Row) -> tuple[bool, int, int, bool]:
             names = list(filter(None, row.cells[1:]))  # an index has none
-            return not any(row.cells[self._width :]), len(names), len(set(names))
+            timed = bool(TIME_NAME.fullmatch(plain(row.cells[0])))
+            return not any(row.cells[self._width :]), len(names), len(set(names)), timed
 
         if named := list(filter(self._could_name, top)):
             return max(named, key=merit)
@@ -158,18 +160,20 @@ class Layout:
         """Whether a first row of numbers holds names. If it only might, that is an error."""
         if row.text.count('"') >= 2 * len(row.cells) and '"' not in below.text:
             return True
-        names, columns = self._split(row)[0], list(compress(self.sample, self._holds_values))
-        steps = np.diff(numbers := _numbers(names))
-        if not names or not (steps > 0).all():
+        (names, words), columns = self._split(row), list(compress(self.sample, self._holds_values))
+        numbers = _numbers(names)
+        if words or not names or len(set(names)) < len(names) or np.isnan(numbers).any():
             return False
-        unlike = all(map(str.isdigit, names)) and (
-            all(re.search(r"\d[.,]\d", cell) for cells in columns[-len(names) :] for cell in cells)
-            or (numbers.max() > 1 and all({*cells} <= {"0", "1"} for cells in columns))
-        )
+        whole, steps = all(map(str.isdigit, names)), np.diff(numbers)
+        cells = [cell for column in columns[-len(names) :] for cell in column]
+        unlike = whole and all(re.search(r"\d[.,]\d", cell) for cell in cells)
+        binary = whole and 2 * (numbers > 1).sum() > len(names) > 1 and {*cells} <= {"0", "1"}
         counting = (steps == 1).all() and numbers[0] in (0, 1) and len(names) > numbers[0]
-        if counting and (unlike or (numbers[0] == 0 and len(row.cells) > 2)):
+        if not row.cells[0] and (IS_DATE(below.cells[0]) or (unlike and below.cells[0].isdigit())):
+            return True  # pandas leaves its index without a name
+        if binary or (counting and (unlike or (numbers[0] == 0 and len(row.cells) > 2))):
             return True
-        even = len(steps) > 2 and np.allclose(steps, steps[0])
+        even = len(steps) > 2 - counting and np.allclose(steps, steps[0])
         even = even and not np.allclose(np.diff(_numbers(self._split(below)[0]), 2), 0)
         if even or (unlike and len(names) > 2):
             raise ValueError(f"row {row.line} could hold names or data; give header to say which")

@@ -25,7 +25,7 @@ from trbm.io.tables._spellings import MISSING, UNNAMED, folded, unguarded
 
 Column = Any  # an Arrow array: trimmed text with no nulls, or numbers or times with nulls
 
-_SUMMARY = re.compile(rb'(?i)(?<![\w ])"? ?((?:grand )?(?:totals?|sum|mean|average)):?"?[,;\t| ]')
+_SUMMARY = rb'(?i)(?:^|[,;\t|]) *"?((?:grand )?(?:totals?|sum|mean|average)):?"? *[-\d,;\t|]'
 # Numbers in which the mark cannot stand between thousands.
 _FRACTIONS = {
     mark: re.compile(rf"(?im)^[-+]?(\d*[{mark}](\d\d?|\d{{4,}})(e.+)?|0[{mark}]\d+)$")
@@ -180,7 +180,7 @@ def _without_end(data: bytes, notes: list[str]) -> bytes:
     if not (end := len(data.rstrip(b" \t\r\n,;|\x1a"))):
         raise ValueError("the file is empty")
     start = max(data.rfind(b"\n", 0, end), data.rfind(b"\r", max(end - 10_000, 0), end)) + 1
-    total = _SUMMARY.search(data, start)
+    total = re.search(_SUMMARY, data[start:])
     if total and total[1] not in data[start // 2 : start] and len(data[:start].splitlines()) > 2:
         notes.insert(
             0, f"left out row {len(data[:start].splitlines()) + 1}, a summary of the others"
