@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from quick import assert_same_bits, quick
+from reference import Reference
 from tiny import ALL_LINKS, UNITS, model_of, random_frames, random_inputs, random_reference
 
 import trbm
@@ -64,9 +65,69 @@ def test_hidden_units_stay_alive_on_video_and_predict_it():
     assert errors[:, 2:].max() < videos.var((0, 1)).sum()
 
 
-def test_centering_is_refused_for_gaussian_columns(sensors):
-    with pytest.raises(ValueError, match="centering is not for Gaussian columns"):
-        quick(centering=True).fit(sensors)
+def unit_step(reference, x, centering):
+    """What one update of `fit` adds to the parameters, per unit of step size."""
+    rate, copies = 1e-3, 10_000
+    plain = {"optimizer": "momentum", "momentum": 0, "weight_decay": 0, "link_weight_decay": 0}
+    plain |= {"learning_rate": rate, "link_learning_rate": rate, "batch_size": copies, "epochs": 1}
+    model = trbm.TRBM(**plain, reconstruction="exact", centering=centering, random_state=0)
+    after = model.fit(np.stack([x] * copies), init=model_of(reference)).parameters_
+    return {key: (after[key] - before) / rate for key, before in reference.parameters.items()}
+
+
+@pytest.mark.parametrize("centering", [False, True])
+@pytest.mark.parametrize("units", ["gaussian", "mixed"])
+@pytest.mark.parametrize("links", [("vv.3", "vh.3"), ("vv.3", "vh.3", "vv.1", "hv.1")], ids=len)
+def test_a_gaussian_step_is_the_plain_step_in_other_coordinates(links, units, centering):
+    """The hiddens read what the links with twins leave unexplained, whether or not all have one."""
+    reference = random_reference(3, units, links, spread=0.3)
+    p, gaussian = reference.parameters, reference.gaussian
+    p["log_variance"][:] = 0  # so that no step is scaled
+    p["visible_bias"] += gaussian  # and the offsets matter
+    x = random_frames(reference, 5)  # too short to leave first frames out
+    past = reference.history(x)
+    mean = {side: rows.mean(0) * centering for side, rows in past.items()}
+    bias = {"v": "visible_bias", "h": "hidden_bias"}
+    twins = {"visible_bias": "hidden_bias", "vv.3": "vh.3", "vv.3.initial": "vh.3.initial"}
+
+    def shift(values, sign):
+        """Into the coordinates of the step, or out of them."""
+        values = {key: value.copy() for key, value in values.items()}
+        up = values["weights"] * np.exp(-values["log_variance"] * gaussian)[:, None]
+
+        def shift_twins():
+            for into_visible, into_hidden in twins.items():
+                values[into_hidden] += sign * (values[into_visible] * gaussian) @ up
+
+        def shift_biases():
+            values["hidden_bias"] += sign * (mean["v"] * ~gaussian) @ up
+            values["visible_bias"] += sign * values["weights"] @ mean["h"]
+            for key, source, target, _ in reference.links:
+                values[bias[target]] += sign * mean[source] @ values[key]
+                values[f"{key}.initial"] -= sign * mean[source] @ values[key]
+
+        for step in (shift_twins, shift_biases)[::sign]:
+            step()
+        return values
+
+    shifted = Reference(shift(p, 1), reference.visible)
+
+    def score():
+        moved = Reference(shift(shifted.parameters, -1), reference.visible)
+        return moved.log_likelihood(x, past=past).mean()
+
+    slopes = shifted.finite_differences(score)
+    ends = shift({key: v + 1e-3 * slopes.get(key, 0) for key, v in shifted.parameters.items()}, -1)
+    found = unit_step(reference, x, centering)
+    assert np.abs(slopes["weights"] - reference.gradient(x)["weights"]).max() > 0.1
+    for key in slopes:
+        assert_allclose(found[key], (ends[key] - p[key]) / 1e-3, atol=0.04, err_msg=key)
+
+
+def test_many_active_binary_columns_are_centred_beside_a_gaussian_one():
+    x = np.random.default_rng(0).random((100, 41))
+    x[:, 1:] = x[:, 1:] < 0.5
+    assert trbm.TRBM(epochs=1).fit(x).settings_["centering"]
 
 
 @pytest.mark.parametrize("missing", [0, 0.3])
@@ -114,11 +175,26 @@ def test_the_held_out_score_of_a_large_model_is_near_its_likelihood():
         {"learning_rate": 1e-5},
         {"optimizer": "momentum"},
         {"reconstruction": "mean"},
+        {"window": 4},
     ],
 )
 def test_defaults_follow_an_argument_that_changes_after_a_fit(sensors, change):
     model = trbm.TRBM(epochs=1).fit(sensors).set_params(**change).partial_fit(sensors)
     assert model.settings_ == trbm.TRBM(epochs=1, **change).fit(sensors).settings_
+
+
+@pytest.mark.parametrize("how", ["init", "partial_fit"])
+def test_variance_floors_hold_when_learning_goes_on(how):
+    """Sequences start far apart, so their first frames keep the variance a quarter too wide."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 50, 1)).cumsum(1) + rng.normal(0, 100, (40, 1, 1))
+    first = trbm.TRBM(epochs=5, random_state=0).fit(X)
+    floor = first.parameters_["log_variance"][0]
+    if how == "init":
+        later = trbm.TRBM(epochs=20, random_state=0).fit(X, init=first)
+    else:
+        later = [first.partial_fit(X) for _ in range(20)][-1]
+    assert later.parameters_["log_variance"][0] == pytest.approx(floor, abs=0.03)
 
 
 def test_refused_data_leaves_the_moments_of_partial_fit_alone(sensors):

@@ -5,11 +5,13 @@ import re
 import signal
 import threading
 import time
+import zlib
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 from quick import assert_same_bits, quick
+from safetensors.numpy import load_file
 
 import trbm
 from trbm import _progress
@@ -173,3 +175,9 @@ def test_the_bar_tells_the_time_left(monkeypatch, capsys):
         progress("annealing", 25, 100)
         assert re.search(r"annealing  25%.* 01:30 left", capsys.readouterr().err)
     assert not capsys.readouterr().err.strip()
+
+
+def test_a_checkpoint_ends_with_a_checksum_that_every_platform_shares(rolls, tmp_path):
+    quick().fit(rolls, checkpoint=tmp_path / "run", checkpoint_interval=0)
+    state = load_file(tmp_path / "run")["attachment"].tobytes().partition(b"\0")[2]
+    assert zlib.crc32(state[:-4]) == int.from_bytes(state[-4:], "little")

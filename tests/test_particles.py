@@ -29,7 +29,7 @@ def widened(reference, extra=24):
 def test_marginal_likelihood_and_smoothing(units, links):
     reference = ambiguous(units, links)
     model, inputs = model_of(reference), random_inputs(reference, 12)
-    x = model.sample(12, inputs=inputs, random_state=2)
+    x = model.sample(12, inputs=inputs, random_state=6)
     scores, _, smoothed = posterior(reference, x, inputs)
     assert np.abs(scores - reference.log_likelihood(x, inputs)).max() > 0.2
     assert np.abs(smoothed - reference.filter(x, inputs)).max() > 0.15

@@ -83,3 +83,13 @@ def test_many_threads_share_one_model():
     with ThreadPoolExecutor(6) as pool:
         results = list(pool.map(lambda x: run(model.stream(), x)[1], sequences))
     assert_array_equal(results, model.filter(sequences))
+
+
+def test_a_score_whose_annealing_never_agrees_says_so():
+    """Two deep modes, of which the frame lies in the one that annealing forward rarely finds."""
+    weights = np.full((30, 30), 4.0)
+    parameters = {"visible_bias": np.full(30, -59.0), "hidden_bias": np.full(30, -59.0)}
+    stream = trbm.TRBM.from_parameters({"weights": weights, **parameters}).stream()
+    with pytest.warns(UserWarning, match="pessimistic"):
+        score = stream.score(np.ones(30))
+    assert score <= 0

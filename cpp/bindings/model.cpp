@@ -122,8 +122,11 @@ class SharedStream {
   py::array step(const Row& frame, const Row& inputs) {
     return to_numpy(alone([&] { return copy(stream_.step(span(frame), span(inputs))); }));
   }
-  double score(const Row& frame, const Row& inputs) {
-    return alone([&] { return stream_.score(span(frame), span(inputs)); });
+  /// And whether it converged.
+  std::pair<double, bool> score(const Row& frame, const Row& inputs) {
+    return alone([&] {
+      return std::pair<double, bool>{stream_.score(span(frame), span(inputs)), stream_.converged()};
+    });
   }
   py::array predict(const Row& inputs) {
     return to_numpy(alone([&] { return copy(stream_.predict(span(inputs))); }));

@@ -23,15 +23,6 @@ inline constexpr std::array<std::string_view, 3> kNames<Reconstruction> = {"samp
 template <>
 inline constexpr std::array<std::string_view, 2> kNames<Optimizer> = {"adam", "momentum"};
 
-inline constexpr std::array<std::pair<const char*, std::vector<int> Lags::*>, 6> kLinks = {{
-    {"vv", &Lags::vv},
-    {"vh", &Lags::vh},
-    {"hh", &Lags::hh},
-    {"hv", &Lags::hv},
-    {"xv", &Lags::xv},
-    {"xh", &Lags::xh},
-}};
-
 inline std::string complaint(const char* name, const std::string& wanted, py::handle value) {
   return std::string(name) + " must be " + wanted + ", not " + std::string(py::repr(value));
 }
@@ -76,7 +67,7 @@ void read(const char* name, py::handle value, std::vector<T>& out) {
 }
 
 inline void read(const char* name, py::handle value, Lags& out) {
-  for (const auto& [link, lags] : kLinks) read(name, value[link], out.*lags);
+  for_each_link([&](const char* link, auto lags) { read(name, value[link], out.*lags); });
 }
 
 template <class T>
@@ -113,7 +104,7 @@ py::object write(const std::vector<T>& values) {
 
 inline py::object write(const Lags& value) {
   py::dict links;
-  for (const auto& [link, lags] : kLinks) links[link] = write(value.*lags);
+  for_each_link([&](const char* link, auto lags) { links[link] = write(value.*lags); });
   return links;
 }
 

@@ -7,38 +7,16 @@
 namespace trbm::python {
 namespace {
 
-/// A new setting takes one line here and one field of trbm.TRBM.
-template <class AnySettings, class Visit>
-void each_setting(AnySettings& settings, const Visit& visit) {
-  visit("kind", settings.kind);
-  visit("n_hidden", settings.n_hidden);
-  visit("lags", settings.lags);
-  visit("visible", settings.visible);
-  visit("gibbs_steps", settings.gibbs_steps);
-  visit("reconstruction", settings.reconstruction);
-  visit("batch_size", settings.batch_size);
-  visit("window", settings.window);
-  visit("epochs", settings.epochs);
-  visit("optimizer", settings.optimizer);
-  visit("momentum", settings.momentum);
-  visit("learning_rate", settings.learning_rate);
-  visit("link_learning_rate", settings.link_learning_rate);
-  visit("weight_decay", settings.weight_decay);
-  visit("link_weight_decay", settings.link_weight_decay);
-  visit("l1", settings.l1);
-  visit("centering", settings.centering);
-}
-
 Settings settings_from(const py::dict& given) {
   Settings settings;
-  each_setting(settings, Reader{given});
+  for_each_setting([&](const char* name, auto member) { Reader{given}(name, settings.*member); });
   return settings;
 }
 
 py::dict settings_of(const Trainer& trainer) {
   py::dict chosen;
-  each_setting(trainer.settings(),
-               [&](const char* name, const auto& value) { chosen[name] = write(value); });
+  for_each_setting(
+      [&](const char* name, auto member) { chosen[name] = write(trainer.settings().*member); });
   return chosen;
 }
 
@@ -101,9 +79,11 @@ py::dict gradient_of(const Model& model, const DataView& x, const py::dict& give
   return to_numpy(without_gil([&] { return gradient(model, x.data, settings, run.options); }));
 }
 
-Trainer make_trainer(const py::dict& given, const Model* start, std::int64_t updates) {
+Trainer make_trainer(const py::dict& given, const Model* start, std::int64_t updates,
+                     const py::dict& earlier) {
   const Settings settings = settings_from(given);
-  return start != nullptr ? Trainer(*start, settings, updates) : Trainer(settings);
+  return start != nullptr ? Trainer(*start, settings, updates, settings_from(earlier))
+                          : Trainer(settings);
 }
 
 }  // namespace

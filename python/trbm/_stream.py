@@ -1,5 +1,6 @@
 """Filtering frame by frame."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,14 @@ class Stream:
 
     def score(self, frame: Any, inputs: Any = None) -> float:
         """The log-probability of `frame` as the next one, without advancing."""
-        return self._stream.score(self._frame(frame), self._inputs(inputs))
+        score, converged = self._stream.score(self._frame(frame), self._inputs(inputs))
+        if not converged:
+            warnings.warn(
+                "annealing reached its budget before its two directions agreed: the score is the "
+                "pessimistic figure, and score_samples can anneal for longer",
+                stacklevel=2,
+            )
+        return score
 
     def predict(self, inputs: Any = None) -> Array:
         """The expected next frame in the model's column order, without advancing."""

@@ -29,6 +29,17 @@ struct Lags {
   std::vector<int> vv, vh, hh, hv, xv, xh;
 };
 
+/// Calls `visit(name, member)` for every kind of link.
+template <class Visit>
+void for_each_link(const Visit& visit) {
+  visit("vv", &Lags::vv);
+  visit("vh", &Lags::vh);
+  visit("hh", &Lags::hh);
+  visit("hv", &Lags::hv);
+  visit("xv", &Lags::xv);
+  visit("xh", &Lags::xh);
+}
+
 /// A vector or a row-major matrix.
 struct Tensor {
   bool operator==(const Tensor&) const = default;

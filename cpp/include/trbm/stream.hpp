@@ -22,6 +22,9 @@ class TRBM_API Stream {
   std::span<const float> step(std::span<const double> frame, std::span<const double> inputs = {});
   /// The log-probability of `frame` as the next one, without advancing. NaN for an empty frame.
   double score(std::span<const double> frame, std::span<const double> inputs = {});
+  /// False if the last score's annealing ended before its two directions agreed. That score is then
+  /// the pessimistic one.
+  bool converged() const;
   /// The expected next frame, without advancing.
   std::span<const double> predict(std::span<const double> inputs = {});
   /// Starts a new sequence.

@@ -51,9 +51,32 @@ struct Settings {
   std::optional<double> link_weight_decay;   ///< L2 penalty on the links.
   double l1 = 0;                             ///< L1 penalty on the weights, for sparse assemblies.
   /// Takes steps as if each unit were less its mean, which keeps hidden units alive where many
-  /// columns are active at once. Not for Gaussian columns.
+  /// columns are active at once.
   std::optional<bool> centering;
 };
+
+/// Calls `visit(name, member)` for every setting. Checks, checkpoints and Python all follow this
+/// list.
+template <class Visit>
+void for_each_setting(const Visit& visit) {
+  visit("kind", &Settings::kind);
+  visit("n_hidden", &Settings::n_hidden);
+  visit("lags", &Settings::lags);
+  visit("visible", &Settings::visible);
+  visit("gibbs_steps", &Settings::gibbs_steps);
+  visit("reconstruction", &Settings::reconstruction);
+  visit("batch_size", &Settings::batch_size);
+  visit("window", &Settings::window);
+  visit("epochs", &Settings::epochs);
+  visit("optimizer", &Settings::optimizer);
+  visit("momentum", &Settings::momentum);
+  visit("learning_rate", &Settings::learning_rate);
+  visit("link_learning_rate", &Settings::link_learning_rate);
+  visit("weight_decay", &Settings::weight_decay);
+  visit("link_weight_decay", &Settings::link_weight_decay);
+  visit("l1", &Settings::l1);
+  visit("centering", &Settings::centering);
+}
 
 /// One point of the learning curve.
 struct Epoch {
@@ -91,8 +114,10 @@ class TRBM_API Trainer {
   explicit Trainer(const Settings& settings = {});
   /// Starts from a fitted layer, whose sizes and columns stand. Links that `settings.lags` adds
   /// start at zero, and those that it leaves out are dropped. `updates` is the number already made,
-  /// so that a continued run draws fresh random numbers.
-  Trainer(const Model& start, const Settings& settings, std::int64_t updates = 0);
+  /// so that a continued run draws fresh random numbers. The choices in `earlier`, the settings()
+  /// of that run, stand unless they followed from a setting that has now changed.
+  Trainer(const Model& start, const Settings& settings, std::int64_t updates = 0,
+          const Settings& earlier = {});
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;
   ~Trainer();

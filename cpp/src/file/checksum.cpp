@@ -26,7 +26,8 @@ constexpr auto kRemainders = [] {
   return tables;
 }();
 
-/// Continues `crc` as zlib's crc32 does, eight bytes at a time.
+}  // namespace
+
 std::uint32_t crc32(std::string_view bytes, std::uint32_t crc) {
   crc = ~crc;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
@@ -41,6 +42,8 @@ std::uint32_t crc32(std::string_view bytes, std::uint32_t crc) {
   }
   return ~crc;
 }
+
+namespace {
 
 std::optional<std::size_t> find_digits(std::string_view file) {
   const std::string opening = message('"', kChecksumKey, "\":\"");

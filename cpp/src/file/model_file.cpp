@@ -9,6 +9,7 @@
 #include "file/safetensors.hpp"
 #include "support/require.hpp"
 #include "trbm/model.hpp"
+#include "units/kinds.hpp"
 
 namespace trbm {
 namespace {
@@ -94,7 +95,7 @@ void add_layer(Archive& archive, const std::string& prefix, const Parameters& la
   for (std::size_t i = 0; i < layer.tensors.at("visible_bias").values.size(); ++i) {
     const Unit unit =
         layer.visible.empty() ? Unit::binary : layer.visible[i % layer.visible.size()];
-    visible += unit == Unit::gaussian ? 'g' : 'b';
+    visible += core::kind_of(unit).letter;
   }
   for (const auto& [name, tensor] : layer.tensors) {
     archive.entries[prefix + name] = entry_of(tensor.values, tensor.shape);
@@ -111,9 +112,8 @@ Model take_layer(Archive& archive, const std::string& prefix) {
   const std::string kind = field(archive, prefix + "kind");
   require(kind == "trbm" || kind == "rtrbm", "'", kind, "' is not a kind of layer");
   layer.kind = kind == "rtrbm" ? Kind::rtrbm : Kind::trbm;
-  for (const char unit : field(archive, prefix + "visible")) {
-    require(unit == 'b' || unit == 'g', "'", unit, "' is not a kind of column");
-    layer.visible.push_back(unit == 'g' ? Unit::gaussian : Unit::binary);
+  for (const char letter : field(archive, prefix + "visible")) {
+    layer.visible.push_back(core::kind_with_letter(letter).unit);
   }
   for (const auto& [name, member] : kColumnVectors) {
     layer.*member = take_vector<std::vector<double>>(archive, prefix + name);

@@ -4,6 +4,7 @@
 /// padding zero. No row's result depends on which other rows are in the call.
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 
@@ -11,18 +12,29 @@ namespace trbm::kernels {
 
 constexpr int kPad = 16;
 
-/// Rows of a padded matrix: consecutive ones, or those that `index` lists.
+/// Rows of a padded matrix: consecutive ones, or those that `index` lists. Debug builds assert
+/// every shape.
 template <class T>
 struct View {
-  T* row(int i) const { return data + (index != nullptr ? index[i] : i) * stride; }
+  T* row(int i) const {
+    assert(i >= 0 && i < rows);
+    return data + (index != nullptr ? index[i] : i) * stride;
+  }
   View slice(int first, int count) const {
+    assert(first >= 0 && count >= 0 && first + count <= rows);
     if (index != nullptr) return {data, stride, count, cols, index + first};
     return {data + first * stride, stride, count, cols};
   }
   /// `first` is a multiple of kPad, and so is `count` unless it reaches the last column.
-  View columns(int first, int count) const { return {data + first, stride, rows, count, index}; }
+  View columns(int first, int count) const {
+    assert(first % kPad == 0 && first + count <= cols);
+    return {data + first, stride, rows, count, index};
+  }
   /// The listed rows of a view that has no list of its own.
-  View select(const int* list, int count) const { return {data, stride, count, cols, list}; }
+  View select(const int* list, int count) const {
+    assert(index == nullptr);
+    return {data, stride, count, cols, list};
+  }
   /// Row `i`, `count` times.
   View repeat(int i, int count) const { return {row(i), 0, count, cols}; }
   operator View<const T>() const { return {data, stride, rows, cols, index}; }
@@ -43,13 +55,6 @@ using Bits = View<std::uint32_t>;
 struct Draw {
   const std::uint64_t* keys;
   std::uint64_t counter;
-};
-
-/// The kinds of a layer's units.
-struct Units {
-  /// Padded; 0 marks a binary unit. Null if all are binary.
-  const float* stddev = nullptr;
-  bool any_binary = true;
 };
 
 /// One step of gradient ascent on a tile of parameters.
@@ -91,11 +96,17 @@ struct Kernels {
 
   /// out = sigmoid(x + offset); `offset` may be empty.
   void (*sigmoid)(Rows out, ConstRows x, ConstRows offset);
-  /// sigmoid(x) for binary units and x for Gaussian ones.
-  void (*means)(Rows out, ConstRows x, Units units);
-  /// Bernoulli(sigmoid(x / temperature)) or Normal(x, temperature · stddev²).
-  void (*sample)(Rows out, ConstRows x, Units units, float temperature, Draw draw);
-  /// The states that `sample` gives for binary units and the same draw.
+
+  // One kind of unit each. Where the padded `mask` is 0, out = x; null stands for all ones.
+
+  /// sigmoid(x).
+  void (*binary_means)(Rows out, ConstRows x, const float* mask);
+  /// Bernoulli(sigmoid(x / temperature)).
+  void (*sample_binary)(Rows out, ConstRows x, const float* mask, float temperature, Draw draw);
+  /// Normal(x, temperature · stddev²), for a padded `stddev` that is 0 for other units.
+  void (*sample_gaussian)(Rows out, ConstRows x, const float* stddev, float temperature, Draw draw);
+
+  /// The states that `sample_binary` gives for the same draw.
   void (*sample_bits)(Bits out, ConstRows x, float temperature, Draw draw);
   std::int64_t (*count_bits)(Bits x);
   /// Copies the entries of `observed` that are not NaN.

@@ -2,7 +2,10 @@
 /// reasons.
 #pragma once
 
-#include "learning/survey.hpp"
+#include <optional>
+
+#include "data/survey.hpp"
+#include "model/network.hpp"
 #include "trbm/training.hpp"
 
 namespace trbm::core {
@@ -10,21 +13,20 @@ namespace trbm::core {
 constexpr int kDefaultGibbsSteps = 10;
 
 /// Whether a binary column holds other values than 0 and 1.
-bool has_grey(const Settings& settings, const DataSummary& survey);
+bool has_grey(const Columns& columns, const DataSummary& summary);
 
-/// Fills in `n_hidden` and `lags`. `settings.visible` has one kind per column.
-void choose_structure(Settings& settings, const DataSummary& survey);
+/// Fills in `n_hidden` and `lags`. For `season`, see find_season.
+void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary,
+                      std::optional<int> season);
 /// Gives known inputs their links, unless they have some.
 Lags with_input_links(Lags lags, int n_inputs);
 /// Fills in the rest but `epochs`.
-void choose_learning(Settings& settings, const Network& network, const DataSummary& survey,
+void choose_learning(Settings& settings, const Network& network, const DataSummary& summary,
                      bool more_to_come);
-/// See persistence.hpp.
-bool starts_from_persistence(const Settings& settings, const DataSummary& survey);
 
 /// The most epochs of a run that stops by itself. It counts arithmetic, not time, so that a seed
 /// gives the same model on a slower machine.
-int epoch_budget(const Settings& settings, const Network& network, const DataSummary& survey,
+int epoch_budget(const Settings& settings, const Network& network, const DataSummary& summary,
                  double updates_per_epoch);
 
 }  // namespace trbm::core

@@ -12,6 +12,10 @@ namespace {
 /// Per column, in standardised units.
 constexpr double kLargestError = 1e8;
 
+BatchShape requested_shape(const Settings& settings) {
+  return {*settings.batch_size, *settings.window};
+}
+
 BatchShape checked(const Layout& layout, BatchShape shape, const Team& team) {
   team.together([&] { check_batch_fits(layout, shape); });
   return shape;
@@ -19,37 +23,31 @@ BatchShape checked(const Layout& layout, BatchShape shape, const Team& team) {
 
 }  // namespace
 
-EpochRunner::EpochRunner(Network& network, const Settings& settings, const Data& data,
-                         const std::vector<Piece>& pieces, std::size_t first_full_frame,
-                         std::span<const PatchyColumn> patchy, Optimiser& optimiser,
-                         const Team& team, Job& job)
-    : network_(&network),
-      data_(&data),
-      optimiser_(&optimiser),
+EpochRunner::EpochRunner(Learner& learner, const TrainingSet& set, const Team& team, Job& job)
+    : learner_(&learner),
+      data_(&set.data),
       team_(&team),
       job_(&job),
-      pieces_(cut_to_fill(pieces, {*settings.batch_size, *settings.window})),
-      shape_(
-          checked(network.layout(), trim({*settings.batch_size, *settings.window}, pieces_), team)),
-      basis_(network, job.threads()),
-      schedule_(shape_.lanes, shape_.window),
-      batch_(network, shape_,
-             {*settings.gibbs_steps, *settings.reconstruction, basis_.applies(), first_full_frame,
-              patchy},
-             job.threads()),
-      tiles_(network, job.threads()),
-      shared_gradient_(team.ranks() > 1 ? network.layout().size : 0) {
-  if (*settings.centering) centering_.emplace(network, optimiser.moments().unit_means);
-}
+      pieces_(cut_to_fill(set.pieces, requested_shape(learner.settings))),
+      shape_(checked(learner.network.layout(), trim(requested_shape(learner.settings), pieces_),
+                     team)),
+      schedule_(shape_),
+      optimiser_(learner.network, learner.settings, learner.state.optimiser, set.teaching),
+      coordinates_(learner.network,
+                   *learner.settings.centering ? &learner.state.optimiser.unit_means : nullptr,
+                   job),
+      batch_(learner.network, shape_, learner.settings, set.teaching, coordinates_, job),
+      tiles_(learner.network, coordinates_, job),
+      shared_gradient_(team.ranks() > 1 ? learner.network.layout().size : 0) {}
 
 int EpochRunner::count_updates(const std::vector<Piece>& pieces) {
   int updates = 0;
-  schedule_.deal(pieces);
-  while (!schedule_.next().empty()) ++updates;
+  for_each_batch(pieces, shape_, [&](std::span<const Span> /*spans*/) { ++updates; });
   return static_cast<int>(team_->largest(updates));
 }
 
-double EpochRunner::run(Key seed, std::int64_t& updates, FunctionRef<double(double)> pace) {
+double EpochRunner::run(Key seed, FunctionRef<double(double)> pace) {
+  std::int64_t& updates = learner_->state.updates;
   shuffled_ = pieces_;
   shuffle(shuffled_, derive(seed, updates, team_->rank(), 0));
   const int planned = count_updates(shuffled_);
@@ -58,55 +56,44 @@ double EpochRunner::run(Key seed, std::int64_t& updates, FunctionRef<double(doub
 
   std::array<double, 2> error_and_frames{};
   schedule_.deal(shuffled_);
-  for (int i = 0; i < planned; ++i) {
-    const std::vector<Span>& spans = schedule_.next();
+  for (int i = 0; i < planned && !optimiser_.diverged(); ++i) {
+    const std::span<const Span> spans = schedule_.next();
+    const Differences* batch = nullptr;
     team_->together([&] {
-      if (!spans.empty()) batch_.run(*data_, spans, derive(seed, updates, team_->rank(), 1), *job_);
+      if (spans.empty()) return;
+      batch = &batch_.run(*data_, spans, derive(seed, updates, team_->rank(), 1));
+      error_and_frames[0] += batch_.squared_error();
+      error_and_frames[1] += batch_.frames();
     });
-    optimiser_->begin(pace(static_cast<double>(i) / planned), frames_per_update);
-    update(!spans.empty());
+    optimiser_.begin(pace(static_cast<double>(i) / planned), frames_per_update);
+    update(batch);
     ++updates;
     job_->advance(1.0 / planned);
-    if (optimiser_->diverged()) break;
-    for (int frame = 0; !spans.empty() && frame < batch_.filter().size(); ++frame) {
-      if (!batch_.counts(frame)) continue;
-      error_and_frames[0] += batch_.squared_error(frame);
-      error_and_frames[1] += 1;
-    }
   }
   team_->sum(error_and_frames.data(), error_and_frames.size());
   const double error = error_and_frames[0] / std::max(1.0, error_and_frames[1]);
-  if (optimiser_->diverged() || !(error < kLargestError * network_->n_visible())) {
+  if (optimiser_.diverged() || !(error < kLargestError * learner_->network.n_visible())) {
     throw Diverged(message("training diverged by update ", updates,
                            "; lower learning_rate or link_learning_rate"));
   }
   return error;
 }
 
-void EpochRunner::update(bool has_batch) {
-  const auto apply = [this](const Region& region, Rows sum) {
-    if (centering_) centering_->centre(region, sum);
-    optimiser_->apply(region, sum);
+void EpochRunner::update(const Differences* batch) {
+  const auto apply = [this](const Region& region, ConstRows sum) { optimiser_.apply(region, sum); };
+  const auto store = [this](const Region& region, ConstRows sum) {
+    copy(region.in(shared_gradient_), sum);
   };
-  if (team_->ranks() > 1) {
-    shared_gradient_.setZero();
-    const auto store = [this](const Region& region, ConstRows sum) {
-      copy(region.in(shared_gradient_), sum);
-    };
-    if (has_batch) tiles_.sum(batch_, store, *job_);
-    team_->sum(shared_gradient_.data(), shared_gradient_.size());
-  }
-  basis_.enter(*job_);
-  if (centering_) {
-    centering_->enter(has_batch ? &batch_ : nullptr, optimiser_->moments().steps, *team_, *job_);
-  }
-  if (team_->ranks() > 1) {
-    tiles_.replay(shared_gradient_, apply, *job_);
+  coordinates_.enter(learner_->network, batch, learner_->state.optimiser.steps, *team_);
+  if (team_->ranks() == 1) {
+    tiles_.sum(*batch, apply);
   } else {
-    tiles_.sum(batch_, apply, *job_);
+    shared_gradient_.setZero();
+    if (batch != nullptr) tiles_.sum(*batch, store);
+    team_->sum(shared_gradient_.data(), shared_gradient_.size());
+    tiles_.replay(shared_gradient_, apply);
   }
-  if (centering_) centering_->leave(*job_);
-  basis_.leave(*job_);
+  coordinates_.leave(learner_->network);
 }
 
 }  // namespace trbm::core

@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "data/pieces.hpp"
 #include "learning/defaults.hpp"
-#include "learning/gradient_tiles.hpp"
-#include "learning/limits.hpp"
+#include "learning/settings.hpp"
+#include "learning/update/contrastive_divergence.hpp"
+#include "learning/update/gradient_tiles.hpp"
 #include "model/access.hpp"
 #include "trbm/training.hpp"
 
@@ -23,31 +25,29 @@ Tensors gradient(const Model& model, const Data& data, const Settings& settings,
   BatchShape shape = trim({room.window, settings.window.value_or(room.window)}, pieces);
   shape.lanes = std::clamp(room.window / shape.window, 1, reading_shape(network, pieces).lanes);
 
-  const Rule rule{settings.gibbs_steps.value_or(kDefaultGibbsSteps),
-                  settings.reconstruction.value_or(Reconstruction::sampled)};
-  ContrastiveDivergence batch(network, shape, rule, job.threads());
-  GradientTiles tiles(network, job.threads());
-  Schedule schedule(shape.lanes, shape.window);
-  schedule.deal(pieces);
+  const Settings rule{.gibbs_steps = settings.gibbs_steps.value_or(kDefaultGibbsSteps),
+                      .reconstruction = settings.reconstruction.value_or(Reconstruction::sampled)};
+  const Teaching teaching(network);
+  const Coordinates coordinates(network, job);
+  ContrastiveDivergence batch(network, shape, rule, teaching, coordinates, job);
+  GradientTiles tiles(network, coordinates, job);
   job.begin("gradient", static_cast<double>(data.n_frames()));
 
   Eigen::VectorXd total = Eigen::VectorXd::Zero(network.layout().size);
+  const auto add_to_total = [&](const Region& region, ConstRows sum) {
+    const ConstRows place = region.in(network.values());
+    for (int i = 0; i < sum.rows; ++i) {
+      total.segment(place.row(i) - network.values().data(), sum.cols).array() +=
+          widened(row_of(sum, i));
+    }
+  };
   double frames = 0;
-  for (auto spans = std::span(schedule.next()); !spans.empty(); spans = schedule.next()) {
-    batch.run(data, spans, key, job);
-    tiles.sum(
-        batch,
-        [&](const Region& region, ConstRows sum) {
-          const ConstRows place = region.in(network.values());
-          for (int i = 0; i < sum.rows; ++i) {
-            total.segment(place.row(i) - network.values().data(), sum.cols).array() +=
-                row_of(sum, i).unaryExpr(kWiden);
-          }
-        },
-        job);
-    for (int i = 0; i < batch.filter().size(); ++i) frames += batch.counts(i) ? 1 : 0;
-    job.advance(batch.filter().size());
-  }
+  for_each_batch(pieces, shape, [&](std::span<const Span> spans) {
+    const Differences& differences = batch.run(data, spans, key);
+    tiles.sum(differences, add_to_total);
+    frames += batch.frames();
+    job.advance(differences.window->size());
+  });
   require(frames > 0, "every entry of the data is missing");
   return network.layout().to_tensors((total / frames).cast<float>());
 }

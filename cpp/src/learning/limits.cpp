@@ -11,7 +11,7 @@ namespace {
 
 /// The parameters, two moments, the best so far, and the model that is handed out.
 constexpr double kCopiesOfParameters = 5;
-constexpr double kBuffersPerFrame = 7;
+constexpr double kBuffersPerFrame = 8;
 
 double bytes_to_train(const Shape& shape) {
   return kCopiesOfParameters * sizeof(float) * static_cast<double>(Layout(shape).size);
@@ -42,28 +42,6 @@ std::string links_that_fit(Shape shape, double memory) {
 }
 
 }  // namespace
-
-void check_settings(const Settings& settings) {
-  require(settings.kind != Kind::stack, "a stack is trained one layer at a time");
-  for (const auto& [name, value] : {std::pair{"n_hidden", settings.n_hidden},
-                                    {"gibbs_steps", settings.gibbs_steps},
-                                    {"batch_size", settings.batch_size},
-                                    {"window", settings.window}}) {
-    require(value.value_or(1) >= 1, name, " must be at least 1, not ", value.value_or(1));
-  }
-  require(settings.epochs.value_or(0) >= 0, "epochs cannot be negative");
-  for (const auto& [name, value] : {std::pair{"learning_rate", settings.learning_rate},
-                                    {"link_learning_rate", settings.link_learning_rate},
-                                    {"weight_decay", settings.weight_decay},
-                                    {"link_weight_decay", settings.link_weight_decay},
-                                    {"l1", settings.l1}}) {
-    const double given = value.value_or(0);
-    require(std::isfinite(given) && given >= 0, name, " must be finite and not negative, not ",
-            given);
-  }
-  require(settings.momentum >= 0 && settings.momentum < 1,
-          "momentum must be at least 0 and below 1, not ", settings.momentum);
-}
 
 void check_model_fits(const Shape& shape) {
   const double memory = usable_memory(), needed = bytes_to_train(shape);

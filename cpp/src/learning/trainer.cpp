@@ -1,24 +1,35 @@
 #include <optional>
 #include <utility>
 
-#include "learning/fit_call.hpp"
-#include "learning/limits.hpp"
+#include "learning/settings.hpp"
+#include "learning/start/start.hpp"
+#include "learning/train.hpp"
 #include "model/access.hpp"
 #include "trbm/training.hpp"
 
 namespace trbm {
 
-using core::FitCall;
-using core::Learner;
-using core::require;
+using namespace core;
 
 struct Trainer::State {
-  /// Replaces the learner, but only once the data has been accepted.
-  void begin(FitCall& call, bool stops_itself, bool more_to_come) {
-    Learner fresh = call.accept(requested, start, updates, more_to_come);
-    call.divide(fresh, stops_itself);
-    if (!start) call.initialise(fresh);
-    learner = std::move(fresh);
+  /// `fit`, or with `partial`, `partial_fit`. The learner changes only once the data is accepted.
+  void run(const Data& data, const FitOptions& options, const RunOptions& run, bool partial) {
+    Job job(run);
+    const Team team(options.cluster);
+    std::optional<Learner> fresh;
+    if (partial && learner) {
+      check_values(learner->network, data, options.validation, team, job);
+    } else {
+      fresh =
+          new_learner(order, data, options.validation, seed_or_fresh(run.seed), partial, team, job);
+    }
+    const TrainingSet set = divide(fresh ? *fresh : *learner, data, options.validation,
+                                   !partial && !order.settings.epochs, team, job);
+    if (fresh) {
+      (order.start ? take_over_parameters : start_parameters)(*fresh, set, team, job);
+      learner = std::move(fresh);
+    }
+    core::train(*learner, set, partial, options.on_epoch, team, job);
   }
 
   const Learner& fitted() const {
@@ -26,22 +37,21 @@ struct Trainer::State {
     return *learner;
   }
 
-  Settings requested;
-  std::optional<Model> start;
-  std::int64_t updates = 0;
+  Order order;
   std::optional<Learner> learner;
 };
 
 Trainer::Trainer(const Settings& settings) : state_(std::make_unique<State>()) {
-  core::check_settings(settings);
-  state_->requested = settings;
+  check_settings(settings);
+  state_->order.settings = settings;
 }
 
-Trainer::Trainer(const Model& start, const Settings& settings, std::int64_t updates)
-    : Trainer(settings) {
-  core::Access::only_layer(start, "training");
-  state_->start = start;
-  state_->updates = updates;
+Trainer::Trainer(const Model& start, const Settings& settings, std::int64_t updates,
+                 const Settings& earlier)
+    : Trainer(carry_over(settings, earlier)) {
+  Access::only_layer(start, "training");
+  state_->order.start = start;
+  state_->order.updates = updates;
 }
 
 Trainer::Trainer(Trainer&&) noexcept = default;
@@ -49,35 +59,28 @@ Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 Trainer::~Trainer() = default;
 
 void Trainer::fit(const Data& data, const FitOptions& options, const RunOptions& run) {
-  FitCall call(data, options, run);
-  state_->begin(call, !state_->requested.epochs, false);
-  call.train(*state_->learner, true);
+  state_->run(data, options, run, false);
 }
 
 void Trainer::partial_fit(const Data& data, const FitOptions& options, const RunOptions& run) {
-  FitCall call(data, options, run);
-  if (state_->learner) {
-    call.check(state_->learner->network);
-    call.divide(*state_->learner, false);
-  } else {
-    state_->begin(call, false, true);
-  }
-  call.train(*state_->learner, false);
+  state_->run(data, options, run, true);
 }
 
 std::string Trainer::checkpoint() const {
-  return core::write_checkpoint(state_->fitted().state, state_->fitted().network.values());
+  return write_checkpoint(state_->fitted().state, state_->fitted().network.values());
 }
 
 void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOptions& options,
                      const RunOptions& run) {
-  core::TrainingState saved;
+  TrainingState saved;
   Eigen::VectorXf parameters;
-  core::read_checkpoint(checkpoint, saved, parameters);
+  read_checkpoint(checkpoint, saved, parameters);
   require(run.seed.value_or(saved.seed) == saved.seed || options.cluster.ranks > 1,
           "the checkpoint is from a run with another seed");
-  FitCall call(data, options, run);
-  Learner learner = call.accept(state_->requested, state_->start, state_->updates);
+  Job job(run);
+  const Team team(options.cluster);
+  Learner learner =
+      new_learner(state_->order, data, options.validation, saved.seed, false, team, job);
   require(saved.fingerprint == learner.state.fingerprint,
           "the checkpoint is from a run with other data or settings");
   require(saved.fits(learner.network) && parameters.size() == learner.network.values().size(),
@@ -85,16 +88,17 @@ void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOpt
   learner.state = std::move(saved);
   learner.network.values() = std::move(parameters);
   learner.network.refresh();
-  call.divide(learner, !learner.settings.epochs);
-  call.train(state_->learner.emplace(std::move(learner)), true);
+  const TrainingSet set =
+      divide(learner, data, options.validation, !learner.settings.epochs, team, job);
+  core::train(state_->learner.emplace(std::move(learner)), set, false, options.on_epoch, team, job);
 }
 
 bool Trainer::has_model() const { return state_->learner.has_value(); }
 
-Model Trainer::model() const { return core::Access::wrap(state_->fitted().network); }
+Model Trainer::model() const { return Access::wrap(state_->fitted().network); }
 
 const Settings& Trainer::settings() const {
-  return state_->learner ? state_->learner->settings : state_->requested;
+  return state_->learner ? state_->learner->settings : state_->order.settings;
 }
 
 const std::vector<Epoch>& Trainer::history() const {

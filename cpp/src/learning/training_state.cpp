@@ -1,21 +1,18 @@
 #include "learning/training_state.hpp"
 
-#include <bit>
 #include <cmath>
-#include <functional>
 #include <type_traits>
 
-#include "learning/centering.hpp"
+#include "file/checksum.hpp"
+#include "learning/update/coordinates.hpp"
 #include "support/require.hpp"
 
 namespace trbm::core {
 namespace {
 
 /// Changes whenever a run would go on differently; a checkpoint is not a lasting format.
-constexpr std::uint64_t kVersion = 1;
+constexpr std::uint64_t kVersion = 2;
 constexpr const char* kDamaged = "the checkpoint is damaged";
-
-std::size_t checksum_of(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
 struct Writer {
   template <class T>
@@ -68,8 +65,8 @@ void transfer(Archive& archive, State& state, Vector& parameters) {
   archive.value(state.seed);
   archive.value(state.fingerprint);
   archive.value(state.updates);
-  archive.value(state.course);
-  archive.value(state.moments.steps);
+  archive.value(state.pacing);
+  archive.value(state.optimiser.steps);
   archive.size_of(state.history);
   for (auto& epoch : state.history) {
     archive.value(epoch.epoch);
@@ -82,10 +79,10 @@ void transfer(Archive& archive, State& state, Vector& parameters) {
     archive.items(array.data(), array.size());
   };
   floats(parameters);
-  floats(state.moments.first);
-  floats(state.moments.second);
-  floats(state.moments.unit_means);
-  floats(state.variance_floors);
+  floats(state.optimiser.first);
+  floats(state.optimiser.second);
+  floats(state.optimiser.unit_means);
+  floats(state.optimiser.least_variances);
   floats(state.best);
 }
 
@@ -95,49 +92,31 @@ bool TrainingState::fits(const Network& network) const {
   const auto absent_or_whole = [&](const Eigen::VectorXf& values) {
     return values.size() == 0 || values.size() == network.layout().size;
   };
-  const Eigen::Index means = moments.unit_means.size();
-  return (means == 0 || means == Centering::size_for(network.layout().shape)) &&
-         absent_or_whole(moments.first) && absent_or_whole(moments.second) &&
-         absent_or_whole(best) && variance_floors.size() == network.n_visible() &&
-         course.stride > 0;
-}
-
-Key fingerprint_of(const Settings& settings) {
-  const Lags& lags = *settings.lags;
-  Key key = derive(kVersion, static_cast<Key>(settings.kind), static_cast<Key>(settings.optimizer),
-                   static_cast<Key>(*settings.reconstruction), *settings.n_hidden,
-                   *settings.gibbs_steps, *settings.batch_size, *settings.window,
-                   settings.epochs.value_or(-1), *settings.centering ? 1 : 0);
-  for (const double number :
-       {settings.momentum, *settings.learning_rate, *settings.link_learning_rate,
-        *settings.weight_decay, *settings.link_weight_decay, settings.l1}) {
-    key = derive(key, std::bit_cast<Key>(number));
-  }
-  for (const auto& kind : {lags.vv, lags.vh, lags.hh, lags.hv, lags.xv, lags.xh}) {
-    key = derive(key, kind.size());
-    for (const int lag : kind) key = derive(key, lag);
-  }
-  for (const Unit unit : settings.visible) key = derive(key, static_cast<Key>(unit));
-  return key;
+  const Eigen::Index means = optimiser.unit_means.size();
+  return (means == 0 || means == Coordinates::count_means(network.layout().shape)) &&
+         absent_or_whole(optimiser.first) && absent_or_whole(optimiser.second) &&
+         absent_or_whole(best) && optimiser.least_variances.size() == network.n_visible() &&
+         pacing.stride > 0;
 }
 
 std::string write_checkpoint(const TrainingState& state, const Eigen::VectorXf& parameters) {
   Writer writer;
   writer.value(kVersion);
   transfer(writer, state, parameters);
-  writer.value(checksum_of(writer.bytes));
+  writer.value(crc32(writer.bytes));
   return std::move(writer.bytes);
 }
 
 void read_checkpoint(std::string_view bytes, TrainingState& state, Eigen::VectorXf& parameters) {
-  std::size_t checksum = 0;
+  std::uint32_t checksum = 0;
   require(bytes.size() > sizeof checksum, kDamaged);
   Reader reader{bytes.substr(0, bytes.size() - sizeof checksum)};
   Reader{bytes.substr(reader.bytes.size())}.value(checksum);
-  require(checksum == checksum_of(reader.bytes), kDamaged);
+  const bool whole = checksum == crc32(reader.bytes);
   std::uint64_t version = 0;
   reader.value(version);
-  require(version == kVersion, "the checkpoint is from another version of trbm");
+  require(version == kVersion, "the checkpoint is damaged, or from another version of trbm");
+  require(whole, kDamaged);
   transfer(reader, state, parameters);
 }
 

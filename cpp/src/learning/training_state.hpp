@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "learning/course.hpp"
-#include "learning/optimiser.hpp"
+#include "learning/pacing.hpp"
+#include "learning/update/optimiser.hpp"
 #include "support/random.hpp"
 #include "trbm/training.hpp"
 
@@ -21,15 +21,11 @@ struct TrainingState {
   Key seed = 0;
   Key fingerprint = 0;  ///< Of the data and settings.
   std::int64_t updates = 0;
-  Course course;
+  Pacing pacing;
   std::vector<Epoch> history;
-  Moments moments;
-  Eigen::ArrayXf variance_floors;
+  OptimiserState optimiser;
   Eigen::VectorXf best;  ///< The parameters with the best held-out score, if the run keeps them.
 };
-
-/// Of settings that have all their choices made.
-Key fingerprint_of(const Settings& settings);
 
 std::string write_checkpoint(const TrainingState& state, const Eigen::VectorXf& parameters);
 /// Refuses damaged bytes.

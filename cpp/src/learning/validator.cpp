@@ -4,127 +4,91 @@
 #include <array>
 #include <numeric>
 
-#include "likelihood/scoring.hpp"
-
 namespace trbm::core {
 namespace {
 
 constexpr std::size_t kMostFramesRead = 8192;
 constexpr double kFewestFramesScored = 128;
-/// Nominal nanoseconds: of one frame's enumeration, of a step of annealing, and of a whole score.
-constexpr double kCheapEnumeration = 30'000, kCheapStep = 3000, kScoreBudget = 1.5e8;
+/// Nominal nanoseconds: of one frame's annealing, and of a whole score.
+constexpr double kCheapAnnealing = 1.2e6, kScoreBudget = 1.5e8;
 constexpr int kAnnealingSteps = 200, kScoredRows = 64;
 constexpr double kPessimism = 0.75;
 
 }  // namespace
 
-Validator::Validator(const Network& network, const Data& data, const std::vector<Piece>& pieces,
-                     std::size_t first_full_frame, bool grey, const Team& team, Job& job)
+Validator::Validator(const Network& network, const TrainingSet& set, bool grey, const Team& team,
+                     Job& job)
     : network_(&network),
-      data_(&data),
+      data_(&set.scored_data),
       team_(&team),
       job_(&job),
-      first_full_frame_(first_full_frame),
-      pieces_(thin_out(pieces, kMostFramesRead)),
+      first_scored_(set.teaching.first_full_frame()),
+      pieces_(thin_out(set.scored_pieces, kMostFramesRead)),
       has_frames_(team.sum(static_cast<double>(pieces_.size())) > 0),
       shape_(reading_shape(network, pieces_)),
-      filter_(network, shape_),
-      clamped_(network, filter_, 0, job.threads()),
-      scorers_(pieces_.empty() ? 0 : job.threads()) {
+      filter_(network, shape_, Effort::for_training_gaps(0), job),
+      solvers_(network, Effort::for_validation(), kScoredRows, job),
+      pseudo_(job, [&network] { return PseudoLikelihood(network); }) {
   const auto full =
-      std::ranges::count_if(pieces_, [&](const Piece& p) { return p.end > first_full_frame; });
-  if (team.sum(static_cast<double>(full)) == 0) first_full_frame_ = 0;
+      std::ranges::count_if(pieces_, [&](const Piece& piece) { return piece.end > first_scored_; });
+  if (team.sum(static_cast<double>(full)) == 0) first_scored_ = 0;
 
-  const bool exact = Enumeration::cost(network) <= kCheapEnumeration;
-  const bool pseudo = grey || (!exact && Annealer::cost_per_step(network) > kCheapStep);
-  for (Scorer& scorer : scorers_) {
-    if (pseudo) {
-      scorer.pseudo.emplace(network);
-      continue;
-    }
-    scorer.enumeration.emplace(network, kCheapEnumeration);
-    if (!exact) scorer.annealer.emplace(network, kScoredRows);
+  double cost = Effort::for_validation().cost(network, kAnnealingSteps);
+  is_pseudo_ = grey || cost > kCheapAnnealing;
+  if (is_pseudo_) {
+    cost =
+        (network.columns().all(Unit::binary) ? 0.25 : 2) * network.n_visible() * network.n_hidden();
   }
-  double cost =
-      exact ? Enumeration::cost(network) : 2 * kAnnealingSteps * Annealer::cost_per_step(network);
-  if (pseudo)
-    cost = (network.layout().shape.gaussian ? 2 : 0.25) * network.n_visible() * network.n_hidden();
   scored_share_ = std::max(kFewestFramesScored, kScoreBudget / cost) /
                   static_cast<double>(count_frames(pieces_) + 1);
 }
 
 double Validator::score() {
   std::array<double, 2> sum_and_frames{};
-  team_->together([&] {
-    Schedule schedule(shape_.lanes, shape_.window);
-    schedule.deal(pieces_);
-    std::vector<int> frames;
-    std::vector<double> scores;
-    for (auto spans = std::span(schedule.next()); !spans.empty(); spans = schedule.next()) {
-      filter_.advance(
-          *data_, spans, [&](const Gaps& gaps, int worker) { clamped_.fill(gaps, 0, {}, worker); },
-          *job_);
-      frames.clear();
-      for (int i = 0; i < filter_.size(); ++i) {
-        const Frame& frame = filter_.frame(i);
-        if (frame.time >= first_full_frame_ && frame.missing < network_->n_visible() &&
-            uniform(derive(0, frame.sequence, frame.time)) < scored_share_) {
-          frames.push_back(i);
-        }
+  std::vector<int> frames;
+  std::vector<double> scores;
+  const auto score_batch = [&](std::span<const Span> spans) {
+    filter_.advance(*data_, spans);
+    frames.clear();
+    for (int i = 0; i < filter_.size(); ++i) {
+      const Frame& frame = filter_.frame(i);
+      if (frame.time >= first_scored_ && frame.missing < network_->n_visible() &&
+          uniform(derive(0, frame.sequence, frame.time)) < scored_share_) {
+        frames.push_back(i);
       }
-      scores.assign(frames.size(), 0);
-      job_->for_blocks(static_cast<int>(frames.size()), kScoredRows,
-                       [&](int first, int count, int worker) {
-                         score_block(scorers_[worker], &frames[first], count, &scores[first]);
-                       });
-      sum_and_frames[0] += std::accumulate(scores.begin(), scores.end(), 0.0);
-      sum_and_frames[1] += static_cast<double>(frames.size());
     }
-  });
+    scores.resize(frames.size());
+    job_->for_blocks(static_cast<int>(frames.size()), kScoredRows,
+                     [&](int first, int count, int worker) {
+                       score_block(std::span(frames).subspan(first, count), worker, &scores[first]);
+                     });
+    sum_and_frames[0] += std::accumulate(scores.begin(), scores.end(), 0.0);
+    sum_and_frames[1] += static_cast<double>(frames.size());
+  };
+  team_->together([&] { for_each_batch(pieces_, shape_, score_batch); });
   team_->sum(sum_and_frames.data(), sum_and_frames.size());
   return sum_and_frames[0] / sum_and_frames[1];
 }
 
-void Validator::score_block(Scorer& scorer, const int* frames, int count, double* out) const {
-  for (int i = 0; i < count; ++i) {
-    const ConstRows observed = filter_.observed().slice(frames[i], 1);
-    if (scorer.pseudo) {
-      scorer.pseudo->score(filter_.rbm().slice(frames[i], 1), filter_.visible().slice(frames[i], 1),
-                           observed, &out[i]);
+void Validator::score_block(std::span<const int> frames, int worker, double* out) {
+  const ConstRows observed = filter_.observed();
+  std::vector<Partition> questions;
+  for (const int i : frames) {
+    if (is_pseudo_) {
+      *out++ = pseudo_[worker].score(filter_.rbm(), i, filter_.visible(), observed);
       job_->poll();
-    } else {
-      out[i] = log_unit_change(network_->visible_columns(), observed.row(0));
+      continue;
     }
+    const Key key = derive(1, filter_.frame(i).sequence, filter_.frame(i).time);
+    questions.insert(questions.end(), {{i, true, key}, {i, false, key}});
   }
-  if (scorer.pseudo) return;
-  add_log_partitions(scorer, frames, count, true, out);
-  add_log_partitions(scorer, frames, count, false, out);
-}
-
-/// Adds each frame's clamped log partition function, or subtracts its free one.
-void Validator::add_log_partitions(Scorer& scorer, const int* frames, int count, bool clamped,
-                                   double* out) const {
-  const double sign = clamped ? 1 : -1;
-  std::array<int, kScoredRows> annealed{};
-  int posed = 0;
-  for (int i = 0; i < count; ++i) {
-    const Frame& frame = filter_.frame(frames[i]);
-    const float* observed = filter_.observed().row(frames[i]);
-    const float* given = clamped ? observed : nullptr;
-    if (scorer.enumeration->affords(given)) {
-      out[i] += sign * scorer.enumeration->solve(filter_.rbm(), frames[i], given);
-    } else {
-      scorer.annealer->pose(posed, filter_.rbm(), frames[i], given, observed,
-                            derive(1, frame.sequence, frame.time));
-      annealed[posed++] = i;
-    }
-  }
-  if (posed == 0) return;
-  std::array<Bracket, kScoredRows> brackets{};
-  scorer.annealer->run(posed, kAnnealingSteps, brackets.data(), [this](double) { job_->poll(); });
-  const double toward_reverse = clamped ? 1 - kPessimism : kPessimism;
-  for (int i = 0; i < posed; ++i) {
-    out[annealed[i]] += sign * (brackets[i].forward + toward_reverse * brackets[i].gap());
+  if (is_pseudo_) return;
+  solvers_[worker].log_partitions(filter_.rbm(), observed, questions, kAnnealingSteps,
+                                  [](double) {});
+  for (std::size_t k = 0; k < frames.size(); ++k) {
+    const Bracket &clamped = questions[2 * k].result, &free = questions[2 * k + 1].result;
+    out[k] = clamped.reverse - free.forward - kPessimism * (clamped.gap() + free.gap()) +
+             network_->columns().log_unit_change(observed.row(frames[k]));
   }
 }
 

@@ -1,14 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "inference/enumeration.hpp"
-#include "learning/batches.hpp"
-#include "learning/clamped_chains.hpp"
-#include "learning/team.hpp"
-#include "likelihood/annealer.hpp"
-#include "likelihood/pseudo_likelihood.hpp"
+#include "learning/learner.hpp"
+#include "rbm/pseudo_likelihood.hpp"
+#include "sequence/filter.hpp"
 
 namespace trbm::core {
 
@@ -20,9 +16,8 @@ namespace trbm::core {
 /// it goes on rising after the chains have stopped mixing and the likelihood has fallen.
 class Validator {
  public:
-  /// Everything but `pieces` is borrowed. `grey` tells whether a binary column holds other values.
-  Validator(const Network& network, const Data& data, const std::vector<Piece>& pieces,
-            std::size_t first_full_frame, bool grey, const Team& team, Job& job);
+  /// All is borrowed. `grey` tells whether a binary column holds other values.
+  Validator(const Network& network, const TrainingSet& set, bool grey, const Team& team, Job& job);
 
   /// Whether any rank has frames to score.
   bool has_frames() const { return has_frames_; }
@@ -30,27 +25,19 @@ class Validator {
   double score();
 
  private:
-  struct Scorer {
-    std::optional<PseudoLikelihood> pseudo;
-    std::optional<Enumeration> enumeration;
-    std::optional<Annealer> annealer;
-  };
-
-  void score_block(Scorer& scorer, const int* frames, int count, double* out) const;
-  void add_log_partitions(Scorer& scorer, const int* frames, int count, bool clamped,
-                          double* out) const;
+  void score_block(std::span<const int> frames, int worker, double* out);
 
   const Network* network_;
   const Data* data_;
   const Team* team_;
   Job* job_;
-  std::size_t first_full_frame_;
+  std::size_t first_scored_;
   std::vector<Piece> pieces_;
-  bool has_frames_;
+  bool has_frames_, is_pseudo_;
   BatchShape shape_;
-  PieceFilter filter_;
-  ClampedChains clamped_;
-  std::vector<Scorer> scorers_;  ///< Per worker.
+  Filter filter_;
+  Solvers solvers_;
+  PerWorker<PseudoLikelihood> pseudo_;
   double scored_share_ = 1;
 };
 

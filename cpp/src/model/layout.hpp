@@ -2,18 +2,30 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <array>
+#include <cstdint>
 #include <string>
 #include <vector>
 
-#include "model/buffer.hpp"
+#include "support/buffer.hpp"
 #include "trbm/parameters.hpp"
 
 namespace trbm::core {
 
+class LinkForm;
+
 constexpr int kMaxUnits = 1 << 24;
 constexpr int kMaxLag = 10'000;
 
-enum class Layer { visible, hidden, inputs };
+/// What a link reads or writes.
+enum class Side : std::uint8_t { visible, hidden, inputs };
+constexpr std::array kSides = {Side::visible, Side::hidden, Side::inputs};
+
+template <class T>
+struct PerSide : std::array<T, kSides.size()> {
+  T& operator[](Side side) { return this->data()[static_cast<std::size_t>(side)]; }
+  const T& operator[](Side side) const { return this->data()[static_cast<std::size_t>(side)]; }
+};
 
 /// One tensor. A parameter that the model lacks has no rows.
 struct Slot {
@@ -29,48 +41,62 @@ struct Slot {
   }
 
   std::string name;
-  Eigen::Index offset = 0;
   int rows = 0, cols = 0;
   bool is_vector = false;
+  bool zero_by_default = false;  ///< A caller's parameters may leave it out.
+  Eigen::Index offset = 0;
 };
 
-/// Adds source[t - lag] · matrix to its target's bias, or `initial` while t < lag.
+/// Adds what its form makes of the source's past to its target's bias, and `initial` while t < lag.
 struct Link {
-  Layer source, target;
-  int lag;
+  const LinkForm* form;
+  Side source, target;
+  int lag;  ///< The longest that it reads.
   Slot matrix, initial;
+  /// For a link into the visibles, the one that is the same but into the hiddens, or -1.
+  int twin = -1;
+};
+
+/// Some rows and columns of one tensor.
+struct Region {
+  template <class Flat>
+  auto in(Flat& flat) const {
+    return slot->in(flat).slice(row, rows).columns(col, cols);
+  }
+  Region some_rows(int first, int count) const {
+    return {slot, link, target, row + first, count, col, cols};
+  }
+
+  const Slot* slot;
+  const Link* link;  ///< Null for the RBM's own parameters.
+  Side target;       ///< The side of its columns.
+  int row, rows, col, cols;
 };
 
 struct Shape {
-  int size_of(Layer layer) const {
-    if (layer == Layer::inputs) return n_inputs;
-    return layer == Layer::visible ? n_visible : n_hidden;
-  }
+  int size_of(Side side) const { return PerSide<int>{n_visible, n_hidden, n_inputs}[side]; }
 
   int n_visible = 0, n_hidden = 0, n_inputs = 0;
-  bool gaussian = false;  ///< Whether any column is.
   Lags lags;
 };
 
 struct Layout {
-  /// Refuses bad sizes and lags.
+  /// The RBM and its links. Refuses bad sizes and lags.
   explicit Layout(const Shape& requested);
 
-  /// Every tensor that the model has.
-  std::vector<const Slot*> slots() const;
+  /// Finds room for one more tensor.
+  Slot place(Slot slot);
   Tensors to_tensors(const Eigen::VectorXf& flat) const;
-  bool has_link_from(Layer source) const;
+  const Slot& bias(Side side) const { return side == Side::visible ? visible_bias : hidden_bias; }
+  bool has_link_from(Side source) const { return reach[source] > 0; }
 
   Shape shape;  ///< With its lags sorted.
-  Slot weights, visible_bias, hidden_bias, log_variance;
-  /// In the order in which every bias sums them: from inputs, visibles, then hiddens, each from
-  /// the longest lag down.
-  std::vector<Link> links;
+  Slot weights, visible_bias, hidden_bias;
+  std::vector<Link> links;  ///< In the order in which every bias sums them.
+  PerSide<int> reach{};     ///< The longest lag of the links from each side.
   int max_lag = 0;
+  std::vector<Slot> slots;  ///< Every tensor that the model has.
   Eigen::Index size = 0;
 };
-
-/// The sizes and links that the keys of `tensors` describe.
-Shape shape_of(const Tensors& tensors);
 
 }  // namespace trbm::core

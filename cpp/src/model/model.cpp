@@ -24,7 +24,7 @@ Model Model::stack(const std::vector<Model>& layers) {
     const int below = model.layers_[i - 1]->n_hidden();
     require(upper.n_visible() == below, "layer ", i, " of the stack has ", upper.n_visible(),
             " columns, but the layer below has ", below, " hidden units");
-    require(!upper.visible_columns().any_gaussian(), "layer ", i, " of the stack must be binary");
+    require(upper.columns().all(Unit::binary), "layer ", i, " of the stack must be binary");
     require(upper.n_inputs() == 0, "only the lowest layer of a stack takes known inputs");
   }
   return model;

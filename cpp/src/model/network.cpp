@@ -1,51 +1,70 @@
 #include "model/network.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "kernels/denormals.hpp"
+#include "support/require.hpp"
 
 namespace trbm::core {
+namespace {
 
-Network::Network(Kind kind, Layout layout, Columns visible, Columns inputs)
-    : kind_(kind),
-      layout_(std::move(layout)),
-      visible_(std::move(visible)),
-      inputs_(std::move(inputs)),
-      values_(Eigen::VectorXf::Zero(layout_.size)),
-      up_(layout_.shape.gaussian ? n_visible() : 0, n_hidden()),
-      down_(n_hidden(), n_visible()),
-      precision_(1, n_visible()),
-      stddev_(1, n_visible()) {
-  row_of(precision_.all(), 0).setOnes();
+std::string describe(const std::vector<std::size_t>& shape) {
+  std::string text;
+  for (const std::size_t size : shape) text += message(text.empty() ? "" : ", ", size);
+  return "(" + text + ")";
+}
+
+/// Runs before anything is allocated, so that sizes are backed by values.
+void check_tensors(const Layout& layout, const Tensors& tensors) {
+  std::set<std::string> known;
+  for (const Slot& slot : layout.slots) {
+    const auto found = tensors.find(slot.name);
+    require(found != tensors.end() || slot.zero_by_default, "parameter '", slot.name,
+            "' is missing");
+    known.insert(slot.name);
+    if (found == tensors.end()) continue;
+    const Tensor& tensor = found->second;
+    require(tensor.shape == slot.tensor_shape(), "parameter '", slot.name, "' has shape ",
+            describe(tensor.shape), ", but ", describe(slot.tensor_shape()), " is expected");
+    require(tensor.values.size() == static_cast<std::size_t>(slot.rows) * slot.cols, "parameter '",
+            slot.name, "' has ", tensor.values.size(), " values, which does not match its shape");
+    require(std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); }),
+            "parameter '", slot.name, "' is not finite");
+  }
+  for (const auto& [name, tensor] : tensors) {
+    require(known.contains(name), "unknown parameter '", name,
+            "' for a model with these kinds of column in visible");
+  }
+}
+
+}  // namespace
+
+Network::Network(Kind kind, const Shape& shape, Columns visible, Columns inputs,
+                 const Tensors* tensors)
+    : kind_(kind), layout_(shape), visible_(std::move(visible)), inputs_(std::move(inputs)) {
+  const Eigen::Index plain_size = layout_.size;
+  visible_.declare(layout_);
+  if (tensors != nullptr) check_tensors(layout_, *tensors);
+  values_.setZero(layout_.size);
+  up_ = Buffer(layout_.size > plain_size ? n_visible() : 0, n_hidden());
+  down_ = Buffer(n_hidden(), n_visible());
+  for (const Slot& slot : layout_.slots) {
+    if (tensors == nullptr || !tensors->contains(slot.name)) continue;
+    copy(slot.in(values_), {tensors->at(slot.name).values.data(), slot.cols, slot.rows, slot.cols});
+  }
+  for (const auto& group : visible_.groups()) group->check((*this)[group->slot()]);
   refresh();
 }
 
 void Network::refresh(int first, int count) {
   const kernels::DenormalMode flushed(true);
-  const ConstRows weights = (*this)[layout_.weights];
-  ops().transpose(down_.all().columns(first, count), weights.slice(first, count));
-  if (!layout_.shape.gaussian) return;
-  float* precision = precision_.all().data;
-  for (int i = first; i < first + count; ++i) {
-    if (visible_.is_gaussian(i)) {
-      const double log_variance = (*this)[layout_.log_variance].data[i];
-      precision[i] = static_cast<float>(std::exp(-log_variance));
-      stddev_.all().data[i] = static_cast<float>(std::exp(log_variance / 2));
-    }
-    row_of(up_.all(), i) = row_of(weights, i) * precision[i];
-  }
-}
-
-void Network::start_biases(std::int64_t time, float* visible_bias, float* hidden_bias) const {
-  Eigen::Map<Eigen::ArrayXf> visible(visible_bias, n_visible());
-  Eigen::Map<Eigen::ArrayXf> hidden(hidden_bias, n_hidden());
-  visible = row_of((*this)[layout_.visible_bias], 0);
-  hidden = row_of((*this)[layout_.hidden_bias], 0);
-  if (time >= layout_.max_lag) return;
-  for (const Link& link : layout_.links) {
-    if (time >= link.lag) continue;
-    (link.target == Layer::visible ? visible : hidden) += row_of((*this)[link.initial], 0);
+  ops().transpose(down_.all().columns(first, count), weights().slice(first, count));
+  visible_.refresh(values_, first, count);
+  for (int i = first; i < first + count && has_gains(); ++i) {
+    row_of(up_.all(), i) = row_of(weights(), i) * visible_.gains().data[i];
   }
 }
 

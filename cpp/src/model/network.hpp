@@ -1,20 +1,19 @@
 #pragma once
 
 #include <Eigen/Core>
-#include <cstdint>
 
-#include "model/buffer.hpp"
-#include "model/columns.hpp"
 #include "model/layout.hpp"
+#include "units/columns.hpp"
 
 namespace trbm::core {
 
 /// One layer of a model: an RBM and its links, in standardised units.
 class Network {
  public:
-  /// All parameters zero.
-  Network(Kind kind, Layout layout, Columns visible, Columns inputs);
-  /// Refuses parameters that are incomplete, misshapen or not finite.
+  /// The parameters are `tensors`, or else zero. Refuses those that are incomplete, misshapen or
+  /// not finite.
+  Network(Kind kind, const Shape& shape, Columns visible, Columns inputs,
+          const Tensors* tensors = nullptr);
   static Network from_parameters(const Parameters& parameters);
   Parameters to_parameters() const;
 
@@ -23,37 +22,31 @@ class Network {
   int n_visible() const { return layout_.shape.n_visible; }
   int n_hidden() const { return layout_.shape.n_hidden; }
   int n_inputs() const { return layout_.shape.n_inputs; }
-  const Columns& visible_columns() const { return visible_; }
+  const Columns& columns() const { return visible_; }
   const Columns& input_columns() const { return inputs_; }
 
   ConstRows operator[](const Slot& slot) const { return slot.in(values_); }
   const Eigen::VectorXf& values() const { return values_; }
-  /// Whoever changes the weights or variances calls refresh().
+  /// Whoever changes the weights or a kind's own parameters calls refresh().
   Eigen::VectorXf& values() { return values_; }
-  /// Updates what is derived from some visible units' weights and variances; see View::columns.
+  /// Updates what is derived from some visible units' parameters; see View::columns.
   void refresh(int first, int count);
   void refresh() { refresh(0, n_visible()); }
 
-  /// W / s, visible × hidden: a hidden unit's input is b_t + v · up.
-  ConstRows up() const { return layout_.shape.gaussian ? up_.all() : (*this)[layout_.weights]; }
-  /// W', hidden × visible: a visible unit's input is a_t + h · down.
+  ConstRows weights() const { return (*this)[layout_.weights]; }
+  /// Whether a gain can be other than 1.
+  bool has_gains() const { return up_.rows() > 0; }
+  /// gain · W, visible × hidden: a hidden unit's input is b_t + v · up.
+  ConstRows up() const { return has_gains() ? up_.all() : weights(); }
+  /// W', hidden × visible: a visible unit's field is a_t + h · down.
   ConstRows down() const { return down_.all(); }
-  /// One row: 1 / s for a Gaussian column, 1 for a binary one.
-  ConstRows precision() const { return precision_.all(); }
-  kernels::Units units() const {
-    return {layout_.shape.gaussian ? stddev_.all().data : nullptr, visible_.any_binary()};
-  }
-
-  /// Frame `time`'s biases before its links' products: the static biases, and `initial` for each
-  /// link that reaches back before the start.
-  void start_biases(std::int64_t time, float* visible_bias, float* hidden_bias) const;
 
  private:
   Kind kind_;
   Layout layout_;
   Columns visible_, inputs_;
   Eigen::VectorXf values_;
-  Buffer up_, down_, precision_, stddev_;
+  Buffer up_, down_;
 };
 
 }  // namespace trbm::core

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "support/job.hpp"
@@ -12,19 +13,16 @@ namespace trbm::core {
 template <class T>
 class PerWorker {
  public:
-  /// The arguments of T's constructor must outlive this.
-  template <class... Arguments>
-  explicit PerWorker(const Job& job, const Arguments&... arguments)
-      : make_([&](std::optional<T>& slot) { slot.emplace(arguments...); }), slots_(job.threads()) {}
+  PerWorker(const Job& job, std::function<T()> make)
+      : make_(std::move(make)), slots_(job.threads()) {}
 
   T& operator[](int worker) {
     std::optional<T>& slot = slots_[worker];
-    if (!slot) make_(slot);
-    return *slot;
+    return slot ? *slot : slot.emplace(make_());
   }
 
  private:
-  std::function<void(std::optional<T>&)> make_;
+  std::function<T()> make_;
   std::vector<std::optional<T>> slots_;
 };
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <random>
+#include <utility>
+#include <vector>
 
 namespace trbm::core {
 
@@ -24,6 +26,12 @@ constexpr Key derive(Key key, std::uint64_t part, std::uint64_t next, Parts... r
 
 /// In [0, 1).
 constexpr double uniform(Key key) { return static_cast<double>(key >> 11) * 0x1p-53; }
+
+/// std::shuffle differs between standard libraries.
+template <class T>
+void shuffle(std::vector<T>& items, Key key) {
+  for (std::size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[derive(key, i) % i]);
+}
 
 inline Key seed_or_fresh(std::optional<std::uint64_t> seed) {
   if (seed) return *seed;

@@ -15,12 +15,6 @@ from trbm.estimators._fitted import Fitted
 from trbm.estimators._training import FitOptions, TrainingData
 
 _SCALINGS = ("center", "scale", "input_center", "input_scale")
-# The defaults that are derived from another setting.
-_FOLLOWERS = {
-    "optimizer": ("learning_rate", "link_learning_rate", "centering"),
-    "reconstruction": ("learning_rate", "link_learning_rate"),
-    "learning_rate": ("link_learning_rate", "centering"),
-}
 
 
 def _progress_note(record: Record) -> str:
@@ -144,32 +138,23 @@ class TRBM(Estimator):
         fitted = self._fitted
         data = Dataset.read(X, lengths, inputs, fitted.columns)
         with self._running(self._draws(random_state)) as run:
-            return _core.gradient(fitted.model, data.view(), self._continued_settings(fitted), run)
+            settings = self._trainer_after(fitted).settings()
+            return _core.gradient(fitted.model, data.view(), settings, run)
 
     def _settings(self) -> Record:
         names = TRBM._defaults().keys() - {"n_threads", "random_state", "verbose"}
         return core_options(**{name: getattr(self, name) for name in names}, kind=self._kind)
 
-    def _continued_settings(self, fitted: Fitted | None) -> Record:
-        """What was chosen for "auto" stands, unless it followed from an argument that changed."""
-        given, chosen = self._settings(), fitted.settings if fitted else {}
-        stale = {
-            follower
-            for name, followers in _FOLLOWERS.items()
-            if name in given and given[name] != chosen.get(name)
-            for follower in followers
-        }
-        wants_chains = "gibbs_steps" in given and "reconstruction" not in given
-        if wants_chains and chosen.get("reconstruction") == "exact":
-            stale |= {"reconstruction", *_FOLLOWERS["reconstruction"]}
-        return {name: value for name, value in chosen.items() if name not in stale} | given
+    def _trainer_after(self, fitted: Fitted | None, updates: int = 0) -> _core.Trainer:
+        start, chosen = (fitted.model, fitted.settings) if fitted else (None, {})
+        return _core.Trainer(self._settings(), start, updates, chosen)
 
     def _fit(
         self, data: TrainingData, options: FitOptions, whole: Callable[[], Estimator] | None = None
     ) -> None:
         """`whole` gives the model that a checkpoint holds, if this layer is only its top."""
         start = options.init.model if options.init else None
-        trainer = _core.Trainer(self._settings(), start, 0)
+        trainer = _core.Trainer(self._settings(), start, 0, {})
         before, files = self._state, options.checkpoints
 
         def adopt() -> None:
@@ -212,8 +197,7 @@ class TRBM(Estimator):
         last = history[-1] if history else {"epoch": 0, "updates": 0}
         kept: _OpenTrainer | None = vars(self).get("_open_trainer")
         if not (start and kept and kept.model is start and kept.settings == settings):
-            fresh = _core.Trainer(self._continued_settings(before), start, last["updates"])
-            kept = _OpenTrainer(fresh, settings)
+            kept = _OpenTrainer(self._trainer_after(before, last["updates"]), settings)
         trainer, metadata = kept.trainer, before.metadata if before else {}
 
         with self._running_on(data.cluster, self.random_state) as (run, _):

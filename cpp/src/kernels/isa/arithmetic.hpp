@@ -7,6 +7,7 @@ namespace trbm::kernels::TRBM_ISA {
 
 template <class F>
 TRBM_INLINE void combine(const Rows& out, const ConstRows& x, const ConstRows& y, const F& f) {
+  assert(same_shape(out, x) && same_shape(out, y));
   for (int i = 0; i < out.rows; ++i) {
     const float* left = row(x, i);
     const float* right = row(y, i);

@@ -169,6 +169,7 @@ inline void sum_active_rows(Rows out, ConstRows base, Bits x, ConstRows matrix) 
 }
 
 inline void bit_product(Rows out, ConstRows base, Bits x, ConstRows matrix, bool tabulate) {
+  assert(is_product(out, base, x, matrix));
   if (!tabulate) return sum_active_rows(out, base, x, matrix);
   for_even_parts<kRowsPerTable>(out.rows, [&](int first_row, int count) {
     LookUps rows;

@@ -197,6 +197,7 @@ TRBM_INLINE void for_groups(int total, const F& group) {
 }
 
 inline void product(Rows out, ConstRows base, ConstRows x, ConstRows matrix) {
+  assert(is_product(out, base, x, matrix));
   if (out.rows == 0) return;
   Group group;
   group.stride = matrix.stride;
@@ -220,6 +221,7 @@ inline void product(Rows out, ConstRows base, ConstRows x, ConstRows matrix) {
 }
 
 inline void transpose(Rows out, ConstRows x) {
+  assert(out.rows == x.cols && out.cols == x.rows);
   // Whole blocks of kPad rows, so that the padding of `out` is zero when it is reused.
   for (int i = 0; i < ceil_div(x.rows, kPad) * kPad; i += kWidth) {
     const float* from[kWidth];

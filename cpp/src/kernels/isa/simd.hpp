@@ -46,6 +46,19 @@ TRBM_INLINE T* row(const View<T>& view, int i) {
   return opaque(view.data + (view.index != nullptr ? view.index[i] : i) * view.stride);
 }
 
+template <class T, class U>
+TRBM_INLINE bool same_shape(const View<T>& one, const View<U>& other) {
+  return one.rows == other.rows && one.cols == other.cols;
+}
+
+/// Whether out = base + x · matrix makes sense.
+template <class T>
+TRBM_INLINE bool is_product(const Rows& out, const ConstRows& base, const View<T>& x,
+                            const ConstRows& matrix) {
+  return out.rows == x.rows && x.cols <= matrix.rows && out.cols == matrix.cols &&
+         matrix.index == nullptr && (base.data == nullptr || same_shape(out, base));
+}
+
 /// Starts to bring `count` floats that are needed later into the second-level cache.
 TRBM_INLINE void fetch_for_later(const float* from, int count) {
   for (int j = 0; j < count; j += kPad) __builtin_prefetch(from + j, 0, 2);

@@ -5,21 +5,18 @@
 
 namespace trbm::kernels::TRBM_ISA {
 
-/// Fills a row from `binary(at)` and `gaussian(at, stddev)`, skipping a kind that no unit has.
-template <class Binary, class Gaussian>
-TRBM_INLINE void fill_units(float* out, int cols, const Units& units, const Binary& binary,
-                            const Gaussian& gaussian) {
-  if (units.stddev == nullptr) return fill_stretches(out, cols, binary);
-  const bool any_binary = units.any_binary;
-  const float* stddevs = units.stddev;
+/// Fills a row from `values(at)`, but from `input` where a mask is given and 0.
+template <class F>
+TRBM_INLINE void fill_masked(float* out, const float* input, int cols, const float* mask,
+                             const F& values) {
+  if (mask == nullptr) return fill_stretches(out, cols, values);
   fill_stretches(out, cols, [&](auto at) {
-    const auto stddev = load(stddevs, at);
-    const auto value = gaussian(at, stddev);
-    return any_binary ? select(equal(stddev, splat(0)), binary(at), value) : value;
+    return select(equal(load(mask, at), splat(0)), load(input, at), values(at));
   });
 }
 
 TRBM_FLATTEN inline void sigmoid(Rows out, ConstRows x, ConstRows offset) {
+  assert(same_shape(out, x) && (offset.data == nullptr || same_shape(out, offset)));
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
     const float* shift = offset.data == nullptr ? nullptr : row(offset, i);
@@ -29,30 +26,39 @@ TRBM_FLATTEN inline void sigmoid(Rows out, ConstRows x, ConstRows offset) {
   }
 }
 
-TRBM_FLATTEN inline void means(Rows out, ConstRows x, Units units) {
+TRBM_FLATTEN inline void binary_means(Rows out, ConstRows x, const float* mask) {
+  assert(same_shape(out, x));
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
-    fill_units(
-        row(out, i), out.cols, units, [&](auto at) { return logistic(load(input, at)); },
-        [&](auto at, auto /*stddev*/) { return load(input, at); });
+    fill_masked(row(out, i), input, out.cols, mask,
+                [&](auto at) { return logistic(load(input, at)); });
   }
 }
 
-TRBM_FLATTEN inline void sample(Rows out, ConstRows x, Units units, float temperature, Draw draw) {
+TRBM_FLATTEN inline void sample_binary(Rows out, ConstRows x, const float* mask, float temperature,
+                                       Draw draw) {
+  assert(same_shape(out, x));
   const Vec gain = splat(-kLog2E / temperature);
+  for (int i = 0; i < out.rows; ++i) {
+    const float* input = row(x, i);
+    const RowRandom random(draw, i);
+    fill_masked(row(out, i), input, out.cols, mask, [&](auto at) {
+      return ones_where_less(random.bernoulli_trial(at, mul(gain, load(input, at))),
+                             splat(kUniformRange));
+    });
+  }
+}
+
+TRBM_FLATTEN inline void sample_gaussian(Rows out, ConstRows x, const float* stddev,
+                                         float temperature, Draw draw) {
+  assert(same_shape(out, x));
   const Vec spread = square_root(splat(temperature));
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
     const RowRandom random(draw, i);
-    fill_units(
-        row(out, i), out.cols, units,
-        [&](auto at) {
-          return ones_where_less(random.bernoulli_trial(at, mul(gain, load(input, at))),
-                                 splat(kUniformRange));
-        },
-        [&](auto at, auto stddev) {
-          return mul_add(mul(spread, stddev), random.normal(at), load(input, at));
-        });
+    fill_stretches(row(out, i), out.cols, [&](auto at) {
+      return mul_add(mul(spread, load(stddev, at)), random.normal(at), load(input, at));
+    });
   }
 }
 
@@ -74,6 +80,7 @@ TRBM_INLINE void fill_bits(std::uint32_t* words, int cols, const F& trials) {
 }
 
 TRBM_FLATTEN inline void sample_bits(Bits out, ConstRows x, float temperature, Draw draw) {
+  assert(same_shape(out, x));
   const Vec gain = splat(-kLog2E / temperature);
   for (int i = 0; i < out.rows; ++i) {
     const float* input = row(x, i);
@@ -93,6 +100,7 @@ inline std::int64_t count_bits(Bits x) {
 }
 
 inline void clamp(Rows out, ConstRows observed) {
+  assert(same_shape(out, observed));
   for (int i = 0; i < out.rows; ++i) {
     float* free = row(out, i);
     const float* given = row(observed, i);

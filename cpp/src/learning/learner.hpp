@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "data/pieces.hpp"
+#include "data/survey.hpp"
+#include "learning/teaching.hpp"
+#include "learning/training_state.hpp"
+#include "trbm/training.hpp"
+
+namespace trbm::core {
+
+/// A model in training.
+struct Learner {
+  Settings settings;  ///< With all choices made.
+  Network network;
+  DataSummary summary;  ///< Of the first data that it was given.
+  TrainingState state;
+};
+
+/// What a trainer was asked for.
+struct Order {
+  Settings settings;
+  std::optional<Model> start;
+  std::int64_t updates = 0;
+};
+
+/// Which frames one call learns from, and which it scores.
+struct TrainingSet {
+  const Data& data;
+  std::vector<Piece> pieces;
+  const Data& scored_data;
+  std::vector<Piece> scored_pieces;
+  Teaching teaching;
+};
+
+/// A learner for this data, whose parameters are those of the order's start or else zero. With
+/// `more_to_come`, the data is only the first part of what it will learn from.
+Learner new_learner(const Order& order, const Data& data, const Data& validation, Key seed,
+                    bool more_to_come, const Team& team, Job& job);
+
+/// Refuses data that the network cannot read.
+void check_values(const Network& network, const Data& data, const Data& validation,
+                  const Team& team, Job& job);
+
+/// Without validation data, a learner that `stops_itself` holds some of its data out.
+TrainingSet divide(const Learner& learner, const Data& data, const Data& validation,
+                   bool stops_itself, const Team& team, Job& job);
+
+/// What each branch of the seed is for.
+enum Purpose : std::uint8_t { kWeights = 1, kHeldOut, kUpdates };
+
+}  // namespace trbm::core

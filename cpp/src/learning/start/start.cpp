@@ -1,0 +1,44 @@
+#include "learning/start/start.hpp"
+
+#include <cmath>
+
+#include "learning/start/autoregression.hpp"
+#include "learning/start/persistence.hpp"
+#include "learning/update/coordinates.hpp"
+
+namespace trbm::core {
+namespace {
+
+constexpr double kWeightRange = 0.02;
+
+}  // namespace
+
+void start_parameters(Learner& learner, const TrainingSet& set, const Team& team, Job& job) {
+  Network& network = learner.network;
+  const Columns& columns = network.columns();
+  const ColumnStatistics& seen = learner.summary.visible;
+  const Rows bias = network.layout().visible_bias.in(network.values());
+  for (int i = 0; i < columns.size(); ++i) {
+    bias.data[i] = columns.group_of(i).starting_bias(seen.mean[i], seen.count[i]);
+  }
+  learner.state.optimiser.least_variances = start_from_autoregression(network, set, team, job);
+  start_from_persistence(network, set, learner.summary, team);
+  network.refresh();
+
+  const Key key = derive(learner.state.seed, kWeights);
+  const Rows weights = network.layout().weights.in(network.values());
+  for (int i = 0; i < weights.rows; ++i) {
+    const double range = kWeightRange / std::sqrt(double{columns.gains().data[i]});
+    for (int j = 0; j < weights.cols; ++j) {
+      weights.row(i)[j] = static_cast<float>(range * (2 * uniform(derive(key, i, j)) - 1));
+    }
+  }
+  network.refresh();
+  Coordinates(network, nullptr, job).shift_twins(network);
+}
+
+void take_over_parameters(Learner& learner, const TrainingSet& set, const Team& team, Job& job) {
+  learner.state.optimiser.least_variances = least_variances(learner.network, set, team, job);
+}
+
+}  // namespace trbm::core

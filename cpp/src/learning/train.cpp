@@ -1,0 +1,69 @@
+#include "learning/train.hpp"
+
+#include "learning/defaults.hpp"
+#include "learning/epoch_runner.hpp"
+#include "learning/validator.hpp"
+
+namespace trbm::core {
+namespace {
+
+/// The mean of a pace that falls linearly.
+constexpr double kSteadyPace = 0.5;
+constexpr int kEpochsWithoutValidation = 100;
+
+void return_to_best(Learner& learner) {
+  if (learner.state.best.size() == 0) return;
+  learner.network.values() = learner.state.best;
+  learner.network.refresh();
+}
+
+void take_score(Learner& learner, double score) {
+  const Pacing::Verdict verdict = learner.state.pacing.record(score);
+  if (verdict == Pacing::Verdict::keep_as_best) learner.state.best = learner.network.values();
+  if (verdict == Pacing::Verdict::return_to_best) return_to_best(learner);
+}
+
+}  // namespace
+
+void train(Learner& learner, const TrainingSet& set, bool one_more,
+           const std::function<bool(const Epoch&)>& on_epoch, const Team& team, Job& job) {
+  const Settings& settings = learner.settings;
+  TrainingState& state = learner.state;
+  EpochRunner runner(learner, set, team, job);
+  Validator validator(learner.network, set, has_grey(learner.network.columns(), learner.summary),
+                      team, job);
+  const bool keeps_best = !one_more && !settings.epochs && validator.has_frames();
+  Pacing one_pass = Pacing::fixed(1);
+  Pacing& pacing = one_more ? one_pass : state.pacing;
+  if (keeps_best && pacing.epoch == 0) {
+    const int updates = runner.updates_per_epoch();
+    pacing = Pacing::self_stopping(
+        epoch_budget(settings, learner.network, learner.summary, updates), updates);
+    take_score(learner, validator.score());
+  } else if (!one_more && pacing.epoch == 0) {
+    pacing = Pacing::fixed(settings.epochs.value_or(kEpochsWithoutValidation));
+  }
+
+  for (bool stops = false; !stops && !pacing.finished();) {
+    job.begin("training", static_cast<double>(pacing.length));
+    job.advance(static_cast<double>(pacing.epoch));
+    Epoch epoch{.epoch = static_cast<int>(state.history.size()) + 1};
+    epoch.reconstruction_error = runner.run(derive(state.seed, kUpdates), [&](double part) {
+      return one_more ? kSteadyPace : pacing.pace(part);
+    });
+    epoch.updates = state.updates;
+    ++pacing.epoch;
+    if (validator.has_frames() && pacing.scores_now()) {
+      epoch.validation_score = validator.score();
+      if (keeps_best) take_score(learner, *epoch.validation_score);
+    }
+    state.history.push_back(epoch);
+    team.together([&] { stops = on_epoch && !on_epoch(epoch); });
+    stops = team.sum(stops ? 1 : 0) > 0;
+  }
+  if (!keeps_best) return;
+  return_to_best(learner);
+  state.best = {};
+}
+
+}  // namespace trbm::core

@@ -1,0 +1,86 @@
+/// Coordinates in which learning steps well. The model itself does not change.
+///
+/// A matrix whose source is far from zero moves its target's bias with every step, far too much,
+/// and hidden units saturate and die. So steps are taken as if each matrix read its source less an
+/// offset, and other parameters take up the difference:
+///
+/// - With good links, a unit that follows its field stays near a_t. The weights read it less those
+///   parts of a_t that have a twin in b_t, and each twin takes up its own part.
+/// - With centering, all else is read less its running mean, which the biases take up.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "learning/update/differences.hpp"
+#include "links/outer_products.hpp"
+#include "support/per_worker.hpp"
+#include "support/team.hpp"
+
+namespace trbm::core {
+
+class Coordinates {
+ public:
+  /// The model's own.
+  Coordinates(const Network& network, Job& job);
+  /// Those of learning. With centering, `means` lasts from one update to the next, and is empty
+  /// before the first; without, it is null.
+  Coordinates(const Network& network, Eigen::VectorXf* means, Job& job);
+
+  static Eigen::Index count_means(const Shape& shape);
+
+  bool has_twins() const { return !twins_.empty(); }
+  /// What the weights' view of the visibles leaves out, in frames with these biases.
+  void write_offsets(const Past& past, ConstRows visible_bias, Rows out) const;
+  /// Differences::twinned_visible.
+  void write_twinned(ConstRows visible, ConstRows hidden, Rows out) const;
+
+  /// Before an update, counted from 1. A rank that has no batch passes null.
+  void enter(Network& network, const Differences* batch, std::int64_t update, const Team& team);
+  /// Takes the means out of a matrix's summed gradient.
+  void centre(const Region& region, Rows sum, OuterProducts& products) const;
+  void leave(Network& network);
+  /// Makes parameters that were set as if in these coordinates the model's.
+  void shift_twins(Network& network, float sign = -1);
+
+ private:
+  /// A matrix, in one direction. The weights go both ways, and have no link.
+  struct Term {
+    Side source, target;
+    const Link* link;
+  };
+  /// Some rows of a tensor into the visibles, and its twin.
+  struct Twin {
+    const Slot *into_visible, *into_hidden;
+    int first, count;
+  };
+  /// One frame that has had the mean values for ever.
+  struct MeanPast final : Past {
+    explicit MeanPast(const Coordinates& of) : coordinates(&of) {}
+    ConstRows lagged(Side side, int lag) const override;
+    std::int64_t time(int /*frame*/) const override { return kMaxLag; }
+
+    const Coordinates* coordinates;
+  };
+
+  /// The side's columns of a row that holds the visibles, the hiddens and the inputs in turn.
+  template <class T>
+  kernels::View<T> part(Side side, T* row) const;
+  ConstRows mean_of(const Term& term) const;
+  void add_up(const Differences& batch, Side side, int first, int count);
+  void read_means(Buffer& inputs);
+
+  const Network* network_;
+  Job* job_;
+  std::vector<Twin> twins_;
+  PerWorker<Buffer> scratch_;
+
+  Eigen::VectorXf* means_ = nullptr;
+  std::vector<Term> terms_;  ///< The links in their order, then the weights up and down.
+  /// Over the batch: per term, minus the differences of the frames that read it; then the values.
+  Buffer sums_;
+  Buffer centred_visible_;  ///< The means of the visibles that do not follow their field.
+  Buffer before_, after_;   ///< Per term, what its target gets from a source at its mean.
+};
+
+}  // namespace trbm::core

@@ -1,0 +1,111 @@
+#include "learning/update/optimiser.hpp"
+
+#include <cmath>
+
+namespace trbm::core {
+namespace {
+
+constexpr float kParameterLimit = 1e4F;
+constexpr double kSecondDecay = 0.999;
+
+}  // namespace
+
+Optimiser::Optimiser(Network& network, const Settings& settings, OptimiserState& state,
+                     const Teaching& teaching)
+    : network_(&network),
+      settings_(settings),
+      state_(&state),
+      column_rates_(1, network.n_visible()),
+      column_link_decays_(1, network.n_visible()),
+      presence_(teaching.presence()),
+      penalties_(teaching.link_penalties()) {
+  // Decay follows the evidence, or Adam would soon erase a column that some data lacks.
+  row_of(column_link_decays_.all(), 0) =
+      static_cast<float>(*settings.link_weight_decay) * presence_ + penalties_;
+  if (state.first.size() > 0) return;
+  state.first.setZero(network.layout().size);
+  if (settings.optimizer == Optimizer::adam) state.second.setZero(network.layout().size);
+}
+
+void Optimiser::begin(double pace, double frames) {
+  const auto steps = static_cast<double>(++state_->steps);
+  const double decay = settings_.momentum;
+  const bool adam = settings_.optimizer == Optimizer::adam;
+  // The kernel keeps a decaying sum of gradients, which Adam turns into an unbiased mean.
+  if (adam) pace *= (1 - decay) / (1 - std::pow(decay, steps));
+  step_ = {.gradient_scale = static_cast<float>(1 / frames),
+           .rate = static_cast<float>(pace),
+           .first_decay = static_cast<float>(decay),
+           .second_decay = static_cast<float>(kSecondDecay),
+           .second_correction = static_cast<float>(1 / (1 - std::pow(kSecondDecay, steps))),
+           .limit = kParameterLimit};
+  // A copy, since variances change during the update. Adam divides the gradient's own 1 / stddev
+  // out.
+  const auto variances = row_of(network_->columns().gains(), 0).inverse();
+  if (adam) {
+    row_of(column_rates_.all(), 0) = variances.sqrt();
+  } else {
+    row_of(column_rates_.all(), 0) = variances;
+  }
+}
+
+void Optimiser::apply(const Region& region, ConstRows sum) {
+  const bool of_link = region.link != nullptr;
+  kernels::Step step = step_;
+  step.rate *=
+      static_cast<float>(of_link ? *settings_.link_learning_rate : *settings_.learning_rate);
+  if (region.slot == &network_->layout().weights) return ascend_weights(region, sum, step);
+  for (const auto& group : network_->columns().groups()) {
+    if (region.slot != &group->slot()) continue;
+    ascend(region, sum, step);
+    if (!group->constrain(region.slot->in(network_->values()), region.col, region.cols,
+                          state_->least_variances)) {
+      diverged_ = true;
+    }
+    return;
+  }
+  if (region.target == Side::visible) {
+    step.column_rates = column_rates_.all().data + region.col;
+    if (of_link) step.column_l2 = column_link_decays_.all().data + region.col;
+  } else if (of_link) {
+    step.l2 = static_cast<float>(*settings_.link_weight_decay);
+  }
+  const bool from_visibles =
+      of_link && region.link->source == Side::visible && !region.slot->is_vector;
+  from_visibles ? ascend_from_visibles(region, sum, step) : ascend(region, sum, step);
+}
+
+/// The penalties are on W / stddev, as the steps are.
+void Optimiser::ascend_weights(const Region& region, ConstRows sum, const kernels::Step& step) {
+  for (int i = 0; i < region.rows; ++i) {
+    const int unit = region.row + i;
+    const float gain = network_->columns().gains().data[unit];
+    kernels::Step own = step;
+    own.rate *= column_rates_.all().data[unit];
+    own.l2 = static_cast<float>(*settings_.weight_decay) * gain * presence_[unit];
+    own.l1 = static_cast<float>(settings_.l1) * std::sqrt(gain) * presence_[unit];
+    ascend(region.some_rows(i, 1), sum.slice(i, 1), own);
+  }
+  network_->refresh(region.row, region.rows);
+}
+
+/// Each row has its source's penalty, and rows with equal ones go together.
+void Optimiser::ascend_from_visibles(const Region& region, ConstRows sum,
+                                     const kernels::Step& step) {
+  const float* penalties = &penalties_[region.row];
+  for (int first = 0, end = 0; first < region.rows; first = end) {
+    while (end < region.rows && penalties[end] == penalties[first]) ++end;
+    kernels::Step own = step;
+    own.l2 += penalties[first];
+    ascend(region.some_rows(first, end - first), sum.slice(first, end - first), own);
+  }
+}
+
+void Optimiser::ascend(const Region& region, ConstRows sum, const kernels::Step& step) {
+  const Rows second = state_->second.size() > 0 ? region.in(state_->second) : Rows{};
+  if (!ops().ascend(region.in(network_->values()), sum, region.in(state_->first), second, step)) {
+    diverged_ = true;
+  }
+}
+
+}  // namespace trbm::core

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <atomic>
+#include <cstdint>
+
+#include "learning/teaching.hpp"
+#include "trbm/training.hpp"
+
+namespace trbm::core {
+
+/// What an optimiser remembers between updates.
+struct OptimiserState {
+  Eigen::VectorXf first, second;
+  Eigen::VectorXf unit_means;  ///< See coordinates.hpp.
+  Eigen::ArrayXf least_variances;
+  std::int64_t steps = 0;
+};
+
+/// Adam or momentum. The steps of a unit with a gain are in units of its standard deviation.
+class Optimiser {
+ public:
+  /// `settings` has all its choices made.
+  Optimiser(Network& network, const Settings& settings, OptimiserState& state,
+            const Teaching& teaching);
+
+  /// Starts an update whose gradient is a sum over `frames`, with step sizes times `pace`.
+  void begin(double pace, double frames);
+  /// A GradientTiles::Sink.
+  void apply(const Region& region, ConstRows sum);
+  /// Whether a parameter was held back from growing without bound.
+  bool diverged() const { return diverged_; }
+
+ private:
+  void ascend_weights(const Region& region, ConstRows sum, const kernels::Step& step);
+  void ascend_from_visibles(const Region& region, ConstRows sum, const kernels::Step& step);
+  void ascend(const Region& region, ConstRows sum, const kernels::Step& step);
+
+  Network* network_;
+  Settings settings_;
+  OptimiserState* state_;
+  kernels::Step step_{};
+  Buffer column_rates_, column_link_decays_;
+  Eigen::ArrayXf presence_, penalties_;  ///< See Teaching.
+  std::atomic<bool> diverged_ = false;
+};
+
+}  // namespace trbm::core

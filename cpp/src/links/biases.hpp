@@ -1,0 +1,23 @@
+/// The one way from a past to biases: start_biases, then the links from the inputs, the visibles
+/// and the hiddens, in that order. A window and a cursor thus give the same bits.
+#pragma once
+
+#include "links/form.hpp"
+#include "model/network.hpp"
+
+namespace trbm::core {
+
+/// a_t and b_t, a row for each frame.
+struct Biases {
+  Rows of(Side side) const { return side == Side::visible ? visible : hidden; }
+
+  Rows visible, hidden;
+};
+
+/// Adds a link's `initial` to the frames that come before its lag.
+void add_initial(const Network& network, const Link& link, const Past& past, Rows biases);
+/// The static biases, and `initial` for each link that reaches back before the start.
+void start_biases(const Network& network, const Past& past, const Biases& out);
+void add_links(const Network& network, Side source, const Past& past, const Biases& out);
+
+}  // namespace trbm::core

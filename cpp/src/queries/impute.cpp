@@ -1,0 +1,79 @@
+#include <optional>
+
+#include "data/pieces.hpp"
+#include "model/access.hpp"
+#include "rbm/effort.hpp"
+#include "sequence/kalman.hpp"
+#include "sequence/particle_smoother.hpp"
+
+namespace trbm {
+namespace {
+
+using namespace core;
+
+constexpr int kParticleLookahead = 8;
+constexpr int kMostParticles = 1 << 20;
+constexpr double kMostParticleValues = 0x1p28;
+
+// The default number of particles follows from a budget, in nominal nanoseconds.
+constexpr double kBudgetPerCall = 1e9, kBudgetPerFrame = 4e5;
+constexpr double kLeastParticleCost = 600;
+constexpr int kUsualParticles = 128, kFewestToRefine = 1024, kEnoughParticles = 16'384;
+
+/// The particles to run, if any. They only refine a linearised result where they come cheaply.
+std::optional<ImputePlan> plan_particles(const Network& network, std::size_t n_frames,
+                                         std::optional<int> requested, bool linearised) {
+  const double budget =
+      kBudgetPerCall / static_cast<double>(n_frames) + (linearised ? 0 : kBudgetPerFrame);
+  const double link_cost = static_cast<double>(network.layout().size) / 50;
+  const double affordable =
+      budget / (3 * Effort::exact(network).enumeration + link_cost + kLeastParticleCost);
+  const bool exact = affordable >= (linearised ? kFewestToRefine : kUsualParticles);
+  if (linearised && !exact && !requested) return {};
+  const int chosen =
+      exact ? static_cast<int>(std::min<double>(affordable, kEnoughParticles)) : kUsualParticles;
+  return ImputePlan{requested.value_or(chosen), exact, linearised};
+}
+
+void check_imputation(const Network& network, const ImputeOptions& options) {
+  const int lookahead = options.lookahead.value_or(0), particles = options.particles.value_or(1);
+  require(lookahead >= 0, "lookahead must not be negative, but is ", lookahead);
+  require(particles > 0 && particles <= kMostParticles, "particles must be between 1 and ",
+          kMostParticles, ", not ", particles);
+  const double values =
+      (network.layout().max_lag + 4.0) * (network.n_visible() + network.n_hidden());
+  require(!options.particles || particles * values <= kMostParticleValues, particles,
+          " particles of this model would take more than 1 GiB each thread");
+}
+
+}  // namespace
+
+Imputation Model::impute(const Data& data, const ImputeOptions& options,
+                         const RunOptions& run) const {
+  const Network& network = Access::only_layer(*this, "impute");
+  check_data(data, n_visible(), n_inputs());
+  check_imputation(network, options);
+  const bool linearised = suits_linearising(network);
+  const int lookahead =
+      options.lookahead.value_or(linearised ? linearised_lookahead(network) : kParticleLookahead);
+  const std::size_t n_frames = data.n_frames();
+  const auto plan = plan_particles(network, n_frames, options.particles, linearised);
+
+  Imputation result{{n_frames, n_visible()}, {n_frames, n_visible()}};
+  const std::vector<std::size_t> starts = first_rows(data);
+  Job job(run);
+  job.begin("imputing", static_cast<double>(n_frames));
+  job.parallel_for(data.sequences.size(), [&](std::size_t sequence, int) {
+    const ImputeTask task{network,   Recording::of(data, sequence), starts[sequence],
+                          lookahead, run.seed.value_or(0),          result,
+                          job};
+    for (std::size_t t = 0; t < data.sequences[sequence].rows; ++t) {
+      read_raw(data.sequences[sequence], t, result.mean.row(task.first_row + t));
+    }
+    if (linearised) smooth_linearised(task);
+    if (plan) smooth_with_particles(task, *plan);
+  });
+  return result;
+}
+
+}  // namespace trbm

@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "data/pieces.hpp"
+#include "model/access.hpp"
+#include "queries/scored_frames.hpp"
+#include "sequence/filter.hpp"
+#include "sequence/hidden_paths.hpp"
+
+namespace trbm {
+
+using namespace core;
+
+namespace {
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+/// The truth need not lie midway between the two directions. This share of their gap allows for
+/// that.
+constexpr double kLopsidedness = 0.15;
+constexpr std::size_t kFamilyFrames = 32;
+
+/// Each frame's score, before the two directions are reconciled.
+struct Tally {
+  explicit Tally(std::size_t frames) : low(frames, kNaN), high(frames, kNaN) {}
+
+  void set(std::size_t frame, Score score) {
+    low[frame] = score.low;
+    high[frame] = score.high;
+  }
+
+  std::vector<double> low, high;
+  bool exact = false;
+  double variance = 0;  ///< Of the mean, for the frames that were scored.
+  std::optional<std::string> shortfall, collapse;
+};
+
+/// Leaves a random `wanted` of the frames marked, by selection sampling.
+void thin(ScoredFrames& scored, std::size_t wanted, Key key) {
+  std::size_t left = scored.n_scored;
+  scored.n_scored = wanted;
+  for (std::size_t frame = 0; frame < scored.is_scored.size(); ++frame) {
+    if (!scored.is_scored[frame]) continue;
+    scored.is_scored[frame] = derive(key, frame) % left-- < wanted;
+    wanted -= scored.is_scored[frame] ? 1 : 0;
+  }
+}
+
+Tally score_filtered(const Network& network, const Data& data, const ScoredFrames& scored,
+                     const ScoreQueue::Settings& settings, Job& job) {
+  // Even parts: a small last one would anneal many chains for each of its frames.
+  const std::size_t parts = (scored.n_scored - 1) / ScoreQueue::capacity_for(network) + 1;
+  ScoreQueue queue(network, static_cast<int>((scored.n_scored - 1) / parts + 1), settings, job);
+  Tally tally(scored.is_scored.size());
+  std::vector<std::size_t> queued;
+  const auto flush = [&] {
+    const std::span<const Score> scores = queue.flush(queue.size());
+    for (std::size_t i = 0; i < queued.size(); ++i) tally.set(queued[i], scores[i]);
+    queued.clear();
+  };
+
+  const std::vector<std::size_t> firsts = first_rows(data);
+  const auto frames = static_cast<double>(scored.n_scored);
+  job.begin(settings.effort.enumerates(network) ? "scoring" : "annealing", frames);
+  scan(network, data, job, [&](const Filter& filter) {
+    for (int i = 0; i < filter.size(); ++i) {
+      const std::size_t frame = firsts[filter.frame(i).sequence] + filter.frame(i).time;
+      if (!scored.is_scored[frame]) continue;
+      queue.push(filter.rbm(), i, filter.observed().row(i));
+      queued.push_back(frame);
+      if (queue.full()) flush();
+    }
+  });
+  flush();
+  tally.exact = queue.disagreement().weight == 0;
+  tally.variance = queue.disagreement().variance / 4 / (frames * frames);
+  tally.shortfall = queue.shortfall();
+  return tally;
+}
+
+/// Particles with one ancestor at the start of a stretch of frames are a family. Families gain
+/// weight independently, so their gains' squares add up to the variance (Chan & Lai 2013).
+Tally score_sampled(HiddenPaths& paths, const Data& data, const ScoredFrames& scored) {
+  ParticleFilter& particles = paths.particles();
+  const int count = particles.cursor().lanes();
+  Tally tally(scored.is_scored.size());
+  std::size_t frame = 0;
+  double nonempty = 0, variance = 0;
+  for (std::size_t sequence = 0; sequence < data.sequences.size(); ++sequence) {
+    particles.start();
+    for (std::size_t left = data.sequences[sequence].rows; left > 0;) {
+      particles.remember_generation();
+      Eigen::ArrayXd gains = Eigen::ArrayXd::Zero(count);
+      for (std::size_t t = 0; t < kFamilyFrames && left > 0; ++t, --left, ++frame) {
+        gains -= particles.descendants(0);
+        const std::optional<Score> score = paths.weigh(data, sequence);
+        gains += particles.descendants(0);
+        paths.advance();
+        nonempty += score ? 1 : 0;
+        if (scored.is_scored[frame]) tally.set(frame, *score);
+      }
+      variance += gains.square().sum();
+      particles.forget_generation();
+    }
+  }
+  // The log of an unbiased estimate is too low by half its variance. Particles that share an RBM
+  // share its annealing error, which their weights do not show.
+  const double bias = variance / 2 / nonempty;
+  const double annealing = paths.queue().disagreement().variance / 4 / count / count;
+  tally.variance =
+      (variance + annealing) / (nonempty * static_cast<double>(scored.n_scored)) + bias * bias;
+  tally.shortfall = paths.queue().shortfall();
+  tally.collapse = paths.collapse();
+  return tally;
+}
+
+double mean_of_scored(const std::vector<double>& scores, std::size_t count) {
+  double sum = 0;
+  for (const double score : scores) sum += std::isnan(score) ? 0 : score;
+  return sum / static_cast<double>(count);
+}
+
+/// The variance of the mean of `count` frames that were drawn from `population`.
+double subset_variance(const Estimate& estimate, std::size_t count, std::size_t population) {
+  if (count == population) return 0;
+  if (count == 1) return std::numeric_limits<double>::infinity();
+  double squares = 0;
+  for (const double score : estimate.per_frame) {
+    if (!std::isnan(score)) squares += (score - estimate.value) * (score - estimate.value);
+  }
+  const auto n = static_cast<double>(count);
+  return squares / (n - 1) / n * (1 - n / static_cast<double>(population));
+}
+
+Estimate conclude(Tally tally, std::size_t count, std::size_t population) {
+  const double low = mean_of_scored(tally.low, count), high = mean_of_scored(tally.high, count);
+  Estimate estimate{.lower = std::min(low, high), .exact = tally.exact && count == population};
+  double bias = kLopsidedness * (high - low);
+  if (tally.shortfall) {
+    estimate.per_frame = std::move(low <= high ? tally.low : tally.high);
+    estimate.warnings.push_back(*tally.shortfall + ": the value is the pessimistic figure");
+    bias = (high - low) / 2;
+    tally.variance *= 2;  // One direction, not the mean of two.
+  } else {
+    estimate.per_frame = std::move(tally.low);
+    for (std::size_t i = 0; i < tally.high.size(); ++i) {
+      estimate.per_frame[i] = (estimate.per_frame[i] + tally.high[i]) / 2;
+    }
+  }
+  if (tally.collapse) estimate.warnings.push_back(*tally.collapse);
+  estimate.value = mean_of_scored(estimate.per_frame, count);
+  estimate.standard_error =
+      std::sqrt(tally.variance + bias * bias + subset_variance(estimate, count, population));
+  return estimate;
+}
+
+}  // namespace
+
+Estimate Model::log_likelihood(const Data& data, const LikelihoodOptions& options,
+                               const RunOptions& run) const {
+  const Network& network = Access::only_layer(*this, "log_likelihood");
+  require(options.max_frames != 0U, "max_frames must be positive, not 0");
+  Job job(run);
+  ScoredFrames scored(network, data, job);
+  scored.refuse_grey();
+  if (scored.n_scored == 0) return {kNaN, kNaN, kNaN, true, std::vector(data.n_frames(), kNaN), {}};
+  const std::size_t population = scored.n_scored;
+  if (options.max_frames && *options.max_frames < population) {
+    thin(scored, *options.max_frames, derive(run.seed.value_or(kScoringSeed), 1));
+  }
+  const auto tally = [&] {
+    if (options.history == History::sampled && needs_particles(network, scored.any_missing)) {
+      HiddenPaths paths(network, data.n_frames(), options, run, job);
+      return score_sampled(paths, data, scored);
+    }
+    const ScoreQueue::Settings settings(options, run, static_cast<double>(scored.n_scored));
+    return score_filtered(network, data, scored, settings, job);
+  };
+  return conclude(tally(), scored.n_scored, population);
+}
+
+}  // namespace trbm

@@ -1,0 +1,24 @@
+#include "queries/passes.hpp"
+
+namespace trbm {
+
+using namespace core;
+
+template <class T>
+Matrix<T> Model::predict(const Data& data, const RunOptions& run) const {
+  Job job(run);
+  const Ascent ascent(*this, data, job, "predicting", 2);
+  const Network& top = ascent.layer(ascent.top());
+  Solvers solvers(top, Effort::for_means(top), kTaskFrames, job);
+  return descend_to<T>(0, ascent, job, [&](const Block& block, Rows out) {
+    std::array<Key, kTaskFrames> keys{};
+    for (int i = 0; i < block.count; ++i)
+      keys[i] = derive(run.seed.value_or(0), block.frame(i).time);
+    solvers[block.worker].infer(block.rbm(), {}, keys.data(), {.visible_mean = out});
+  });
+}
+
+template Matrix<float> Model::predict(const Data&, const RunOptions&) const;
+template Matrix<double> Model::predict(const Data&, const RunOptions&) const;
+
+}  // namespace trbm

@@ -1,0 +1,96 @@
+#include <cmath>
+
+#include "model/access.hpp"
+#include "sequence/prefix.hpp"
+
+namespace trbm {
+namespace {
+
+using namespace core;
+
+constexpr int kPathsTogether = 64;
+constexpr double kMostValues = 0x1p31 - 1;
+
+void check_clamp(const Model& model, std::size_t n_frames, const Frames& clamp) {
+  if (clamp.rows == 0 && clamp.cols == 0) return;
+  const Network& network = Access::only_layer(model, "clamp");
+  check_frames(clamp, model.n_visible(), kClamp);
+  require(clamp.rows == n_frames, "clamp has ", clamp.rows, " frames, but n_frames is ", n_frames);
+  Buffer frame(1, network.n_visible());
+  std::size_t free = 0;
+  for (std::size_t t = 0; t < n_frames; ++t) {
+    free += network.columns().read(clamp, t, kClamp, frame.all().data);
+  }
+  require(free > 0, "clamp leaves nothing free: mark the entries to sample with NaN");
+}
+
+void check(const Model& model, std::size_t n_frames, const SampleOptions& options) {
+  require(n_frames > 0, "n_frames must be at least 1");
+  require(options.n_samples > 0, "n_samples must be at least 1");
+  require(static_cast<double>(n_frames) * static_cast<double>(options.n_samples) *
+                  static_cast<double>(model.n_visible()) <=
+              kMostValues,
+          options.n_samples, " samples of ", n_frames, " frames would take more than 16 GiB");
+  require(options.temperature >= 1e-6 && options.temperature <= 1e6,
+          "temperature must be positive, between 1e-6 and 1e6, not ", options.temperature);
+  require(options.gibbs_steps.value_or(1) > 0, "gibbs_steps must be at least 1");
+  check_frames(options.prefix, model.n_visible(), kPrefix);
+  check_clamp(model, n_frames, options.clamp);
+
+  const std::size_t needed = options.prefix.rows + n_frames;
+  require(model.n_inputs() > 0 || options.inputs.rows == 0,
+          "inputs were given, but the model has no known inputs");
+  require(model.n_inputs() == 0 || options.inputs.rows == needed, "the model needs inputs for ",
+          needed, " frames (", options.prefix.rows, " past and ", n_frames, " new), not ",
+          options.inputs.rows);
+  check_frames(options.inputs, model.n_inputs(), kInputs);
+}
+
+/// Puts back the clamped values as they were given, not as float32 holds them.
+void restore_clamp(const Frames& clamp, Matrix<double>& samples) {
+  std::vector<double> given(samples.cols);
+  for (std::size_t t = 0; t < clamp.rows; ++t) {
+    read_raw(clamp, t, given.data());
+    for (std::size_t row = t; row < samples.rows; row += clamp.rows) {
+      for (std::size_t i = 0; i < samples.cols; ++i) {
+        if (!std::isnan(given[i])) samples(row, i) = given[i];
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Matrix<double> Model::sample(std::size_t n_frames, const SampleOptions& options,
+                             const RunOptions& run) const {
+  check(*this, n_frames, options);
+  Job job(run);
+  const Key seed = seed_or_fresh(run.seed);
+  Prefix prefix(*this, options, derive(seed, 0), job);
+  const std::size_t n_past = options.prefix.rows, end = n_past + n_frames;
+  job.begin("sampling", static_cast<double>(options.n_samples * (end - prefix.frames_read())));
+
+  const Columns& columns = layers_.front()->columns();
+  Matrix<double> samples(options.n_samples * n_frames, n_visible());
+  const Network& top = *layers_.back();
+  const auto n_paths = static_cast<int>(options.n_samples);
+  Solvers solvers(top, Effort::for_draws(top, options.gibbs_steps),
+                  std::min(n_paths, kPathsTogether), job);
+  const auto draw_paths = [&](int first, int count, int worker) {
+    Paths paths(*this, options, count, solvers[worker]);
+    prefix.start(paths, first);
+    for (std::size_t t = prefix.frames_read(); t < end; ++t) {
+      const ConstRows frames = paths.draw(derive(seed, 1), first);
+      for (int i = 0; i < count && t >= n_past; ++i) {
+        columns.to_user_units(frames.row(i), samples.row((first + i) * n_frames + t - n_past));
+      }
+      job.advance(count);
+      job.poll();
+    }
+  };
+  job.for_blocks(n_paths, kPathsTogether, draw_paths);
+  restore_clamp(options.clamp, samples);
+  return samples;
+}
+
+}  // namespace trbm

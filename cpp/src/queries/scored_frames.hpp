@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "model/network.hpp"
+#include "support/job.hpp"
+#include "support/require.hpp"
+
+namespace trbm::core {
+
+/// What a likelihood needs to know of the data before it starts.
+struct ScoredFrames {
+  /// Refuses bad data.
+  ScoredFrames(const Network& network, const Data& data, Job& job);
+
+  std::vector<bool> is_scored;  ///< Per frame: whether any entry is observed.
+  std::size_t n_scored = 0;
+  bool any_missing = false;
+
+  /// Grey binary values have no likelihood.
+  void refuse_grey() const { require(first_grey_.empty(), first_grey_, kWhyNotGrey); }
+
+ private:
+  std::string first_grey_;
+};
+
+}  // namespace trbm::core

@@ -1,0 +1,111 @@
+#include "trbm/stream.hpp"
+
+#include <array>
+#include <limits>
+#include <optional>
+
+#include "kernels/denormals.hpp"
+#include "model/access.hpp"
+#include "rbm/score_queue.hpp"
+#include "sequence/online.hpp"
+
+namespace trbm {
+
+using namespace core;
+
+namespace {
+
+constexpr int kStreamPairs = 8, kFirstStreamSteps = 128, kMostStreamSteps = 8192;
+/// Of the gap. The mean of all the pairs errs by about half that.
+constexpr double kStreamTolerance = 0.2;
+
+}  // namespace
+
+struct Stream::State {
+  explicit State(const Model& shared) : model(shared), filter(model), predicted(model.n_visible()) {
+    if (model.n_layers() > 1) return;
+    scorer.emplace(cursor.network(), Effort::for_scores(HUGE_VAL), kStreamPairs);
+  }
+
+  void read_inputs(std::span<const double> inputs) {
+    require(inputs.size() == model.n_inputs(), "the model takes ", model.n_inputs(),
+            " known inputs per frame, not ", inputs.size());
+    cursor.read_inputs({inputs.data(), 1, inputs.size()}, 0, {"the stream's next inputs"});
+  }
+
+  void read(std::span<const double> frame) {
+    require(frame.size() == model.n_visible(), "the frame has ", frame.size(),
+            " columns, but the model has ", model.n_visible());
+    cursor.read_frame({frame.data(), 1, frame.size()}, 0, {"the stream's next values"});
+  }
+
+  /// By ever longer annealings, until they agree. If they never do, by the direction that lowers
+  /// the score.
+  double log_partition(bool clamped) {
+    const ConditionalRbm rbm = next_rbm(cursor);
+    const float* observed = clamped ? cursor.frame().data : nullptr;
+    if (Enumeration* solved = scorer->exact(observed)) return solved->solve(rbm, 0, observed);
+    for (int steps = kFirstStreamSteps;; steps *= 4) {
+      std::array<Partition, kStreamPairs> pairs{};
+      for (int i = 0; i < kStreamPairs; ++i) {
+        pairs[i] = {0, clamped, derive(kScoringSeed, steps, i), 1.0 / kStreamPairs};
+      }
+      scorer->log_partitions(rbm, cursor.frame(), pairs, steps, [](double /*done*/) {});
+      const Disagreement found = Disagreement::of(pairs);
+      double middle = found.gap / 2;
+      for (const Partition& pair : pairs) middle += pair.result.forward / kStreamPairs;
+      if (found.worst() <= kStreamTolerance) return middle;
+      if (steps < kMostStreamSteps) continue;
+      converged = false;
+      return middle + (clamped ? -1 : 1) * std::abs(found.gap) / 2;
+    }
+  }
+
+  Model model;
+  OnlineFilter filter;
+  Cursor& cursor = filter.cursor();
+  std::optional<Solver> scorer;
+  std::vector<double> predicted;
+  bool converged = true;
+};
+
+Stream::Stream(const Model& model) : state_(std::make_unique<State>(model)) {}
+Stream::Stream(Stream&&) noexcept = default;
+Stream& Stream::operator=(Stream&&) noexcept = default;
+Stream::~Stream() = default;
+
+std::span<const float> Stream::step(std::span<const double> frame, std::span<const double> inputs) {
+  const kernels::DenormalMode flushed(true);
+  state_->read_inputs(inputs);
+  state_->read(frame);
+  return {state_->filter.step(), state_->model.n_hidden()};
+}
+
+double Stream::score(std::span<const double> frame, std::span<const double> inputs) {
+  const kernels::DenormalMode flushed(true);
+  const Columns& columns = Access::only_layer(state_->model, "score").columns();
+  state_->read_inputs(inputs);
+  state_->read(frame);
+  state_->converged = true;
+  const float* observed = state_->cursor.frame().data;
+  if (const int grey = columns.first_grey(observed); grey >= 0) {
+    require(false, "column ", grey, " of the frame holds ", observed[grey], kWhyNotGrey);
+  }
+  if (state_->cursor.missing() == columns.size()) return std::numeric_limits<double>::quiet_NaN();
+  return state_->log_partition(true) - state_->log_partition(false) +
+         columns.log_unit_change(observed);
+}
+
+bool Stream::converged() const { return state_->converged; }
+
+std::span<const double> Stream::predict(std::span<const double> inputs) {
+  const kernels::DenormalMode flushed(true);
+  state_->read_inputs(inputs);
+  state_->cursor.network().columns().to_user_units(state_->filter.predict(),
+                                                   state_->predicted.data());
+  return state_->predicted;
+}
+
+void Stream::reset() { state_->filter.reset(); }
+
+}  // namespace trbm

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <span>
+#include <vector>
+
+#include "rbm/folding.hpp"
+#include "support/function_ref.hpp"
+#include "support/random.hpp"
+
+namespace trbm::core {
+
+/// Two estimates of one log partition function. Annealing forward errs low and in reverse, if it
+/// starts from a typical state, high; when both are close, so is each to the truth.
+struct Bracket {
+  double gap() const { return reverse - forward; }
+
+  double forward, reverse;
+};
+
+/// Annealed importance sampling in both directions for a block of RBMs, a pair of chains each. A
+/// row's result depends on its RBM and key alone. Each thread needs its own; only the constructor
+/// allocates.
+///
+/// The path starts from independent units and ends in the folded RBM (see folding.hpp). At beta,
+/// the weights are beta · W, the visibles keep their biases, and the hidden bias is
+///
+///     base + beta · linear + beta² · quadratic.
+///
+/// With `linear`, the hiddens start as if the visibles were at their initial means. Those that
+/// follow their field couple the hiddens by beta², so `quadratic` lets the bias that holds them
+/// back grow at the same pace: otherwise distant modes would appear only at the end, where no chain
+/// can reach them.
+class Annealer {
+ public:
+  /// The work of one step of one chain, roughly in nanoseconds.
+  static double cost_per_step(const Network& network);
+
+  Annealer(const Network& network, int capacity);
+
+  /// Poses row i: log Z of `rbm`'s `row`, with the entries of `observed` clamped (null for none).
+  /// The reverse chain starts near the frame `start`, where NaN means no preference.
+  void pose(int i, const ConditionalRbm& rbm, int row, const float* observed, const float* start,
+            Key key);
+  /// Anneals a row for each result, `steps` sweeps each way, and calls `tick(share just done)`
+  /// often.
+  void run(std::span<Bracket* const> results, int steps, FunctionRef<void(double)> tick);
+
+ private:
+  double fit_path(int i);
+  void sweep(float beta, float next_beta);
+  void draw_hiddens(float beta, float next_beta);
+
+  const Network* network_;
+  bool tabulate_, any_clamped_ = false;
+  int count_ = 0;
+  std::uint64_t draws_ = 0;
+  Buffer visible_bias_, visible_, starts_, free_;
+  Buffer base_, linear_, quadratic_, hidden_slope_;
+  BitBuffer hidden_;
+  std::vector<Key> keys_;
+  std::vector<double> at_base_, work_;
+  FoldedRbm folded_;
+};
+
+}  // namespace trbm::core

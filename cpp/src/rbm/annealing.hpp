@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "rbm/solver.hpp"
+
+namespace trbm::core {
+
+/// How far the two directions are apart over some pairs of chains, as sums in nats that are
+/// weighted by how many frames' scores each pair stands for.
+struct Disagreement {
+  static Disagreement of(std::span<const Partition> pairs);
+
+  double weight = 0;
+  double gap = 0;
+  double variance = 0;  ///< Of `gap`.
+  /// The gap that the pairs' scatter implies. A run's log-weight has a variance of twice its bias,
+  /// so this cannot vanish by chance, nor through errors of opposite signs.
+  double scatter = 0;
+
+  double worst() const;
+};
+
+/// Anneals many pairs on all threads, for as many steps as it takes the two directions to agree.
+class Annealing {
+ public:
+  /// Fewer pairs could not tell whether they agree.
+  static constexpr int kFewestPairs = 256;
+  static constexpr int kPairsPerBlock = 64;
+
+  Annealing(Solvers& solvers, int max_steps, Key key, Job& job);
+
+  /// Lengthens the annealing until Disagreement::worst() <= allowed or the budget is spent. The
+  /// length carries over to the next call. It reorders `pairs`, and advances the job by `progress`.
+  Disagreement run(const ConditionalRbm& rbm, ConstRows observed, std::vector<Partition>& pairs,
+                   double allowed, double progress);
+
+  int steps() const { return steps_; }
+
+ private:
+  void anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<Partition> pairs,
+              double progress_per_pair);
+
+  Solvers* solvers_;
+  int max_steps_, steps_;
+  Key key_;
+  std::uint64_t rounds_ = 0;
+  Job* job_;
+};
+
+}  // namespace trbm::core

@@ -1,0 +1,271 @@
+#include "rbm/enumeration.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+
+namespace trbm::core {
+namespace {
+
+constexpr int kBlockBits = 7;  // States are summed over in blocks that differ in this many units.
+constexpr int kBlockStates = 1 << kBlockBits;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Measured, in nanoseconds.
+constexpr double kPerState = 0.6, kPerTabledState = 0.1, kPerWeight = 0.3;
+
+double cost_of_listing(int bits, int tabled) {
+  if (bits > Enumeration::kMaxBits) return kInfinity;
+  return std::max(1 << bits, kernels::kPad) * (kPerState + kPerTabledState * tabled);
+}
+
+}  // namespace
+
+Enumeration::Plan Enumeration::plan_for(const Network& network, const float* observed) {
+  int free = 0, binary = 0, followers = 0;
+  for (const auto& group : network.columns().groups()) {
+    const auto n = static_cast<int>(
+        std::ranges::count_if(group->places(), [=](int i) { return is_free(observed, i); }));
+    free += n;
+    binary += group->kind().unit == Unit::binary ? n : 0;
+    followers += group->kind().follows_field ? n : 0;
+  }
+  const int hiddens = network.n_hidden();
+  const double folding = kPerWeight * network.n_visible() * hiddens;
+  const double by_hiddens =
+      cost_of_listing(hiddens, free - followers) + kPerWeight * followers * hiddens * hiddens;
+  const double by_visibles = binary < free ? kInfinity : cost_of_listing(binary, hiddens);
+  if (free > 0 && by_hiddens < by_visibles) {
+    return {true, hiddens, free - followers, folding + by_hiddens};
+  }
+  return {false, free, hiddens, folding + by_visibles};
+}
+
+double Enumeration::cost(const Network& network, const float* observed) {
+  return plan_for(network, observed).cost;
+}
+
+Enumeration::Enumeration(const Network& network, double max_cost)
+    : network_(&network),
+      max_cost_(std::min(max_cost, std::numeric_limits<double>::max())),
+      hiddens_(kBinary.make({}, 0)),
+      folded_(network),
+      patterns_(kMaxBits, kBlockStates),
+      states_(1, network.n_hidden()) {
+  // Up to kPad states cost the same, so either side may be the one listed.
+  int bits = std::clamp(network.n_hidden(), std::countr_zero(unsigned{kernels::kPad}), kMaxBits);
+  if (network.n_hidden() > kMaxBits) bits = std::min(bits, network.n_visible());
+  while (bits > 0 && cost_of_listing(bits, 0) > max_cost_) --bits;
+  tree_.resize((2 << bits) + kernels::kPad);
+  spare_.resize(1 << bits >> 1);
+  const int tabled =
+      std::max(network.n_hidden() > kMaxBits ? 0 : network.n_visible(), network.n_hidden());
+  for (auto* array : {&bias_, &offsets_, &first_moment_, &second_moment_}) array->resize(tabled);
+  rounded_offsets_.resize(tabled);
+  couplings_ = Buffer(tabled, kMaxBits);
+  table_ = Buffer(tabled, kBlockStates);
+  for (int bit = 0; bit < kBlockBits; ++bit) {
+    for (int state = 0; state < kBlockStates; ++state) {
+      patterns_.all().row(bit)[state] = static_cast<float>(state >> bit & 1);
+    }
+  }
+}
+
+bool Enumeration::affords(const float* observed) const {
+  const Plan plan = plan_for(*network_, observed);
+  return plan.cost <= max_cost_ || plan.bits == 0;
+}
+
+double Enumeration::solve(const ConditionalRbm& rbm, int row, const float* observed,
+                          float temperature) {
+  plan_ = plan_for(*network_, observed);
+  if (plan_.cost == kInfinity || (2 << plan_.bits) > tree_.size()) {
+    throw std::logic_error("this frame has too many states to enumerate");
+  }
+  rbm_ = rbm.slice(row, 1);
+  temperature_ = temperature;
+  has_levels_ = false;
+  folded_.fold(rbm, row, observed);
+  double constant = folded_.log_weight;
+  for (const auto& [units, first, places] : folded_.parts) {
+    if (first >= folded_.n_tabled)
+      constant += units->log_normaliser(observed, folded_.anchor.data());
+  }
+
+  form_.topRows(plan_.bits).setZero();
+  set_zero(couplings_.top(plan_.tabled));
+  plan_.lists_hiddens ? list_hiddens() : list_visibles();
+
+  const int states = 1 << plan_.bits;
+  double* const energies = level(plan_.bits).data();
+  ops().quadratic_table(energies, form_.data(), kMaxBits, plan_.bits);
+  const int padded = std::max(states, kernels::kPad);
+  std::fill(energies + states, energies + padded, -kInfinity);
+  if (plan_.tabled > 0) {
+    const int cols = std::min(padded, kBlockStates);
+    ops().product(table_.top(plan_.tabled).columns(0, cols), {}, couplings_.top(plan_.tabled),
+                  patterns_.all().columns(0, cols));
+    for_each_block([](auto block, const Units& units, const FieldTable& fields, int /*first*/) {
+      units.add_log_normalisers(fields, block.data());
+    });
+  }
+  const kernels::Exponentials total = ops().exponentiate(energies, padded);
+  return constant + total.peak + std::log(total.sum);
+}
+
+void Enumeration::list_hiddens() {
+  const ConstRows weights = network_->weights();
+  const int bits = plan_.bits;
+  // A unit that follows its field is Gaussian, and integrates to exp(gain · (h · W_i)² / 2).
+  for (const int i : std::span(folded_.free).subspan(plan_.tabled)) {
+    const float* w = weights.row(i);
+    const double gain = double{network_->columns().gains().data[i]} / temperature_;
+    for (int j = 0; j < bits; ++j) {
+      const double scaled = gain * w[j];
+      for (int k = 0; k <= j; ++k) form_(j, k) += scaled * w[k];
+    }
+  }
+  auto biases = form_.diagonal().head(bits).array();
+  biases = biases / 2 + folded_.hidden_bias / temperature_;
+  for (int u = 0; u < plan_.tabled; ++u) {
+    bias_[u] = double{folded_.visible_bias[folded_.free[u]]} / temperature_;
+    row_of(couplings_.all(), u).head(bits) = row_of(weights, folded_.free[u]) / temperature_;
+  }
+}
+
+void Enumeration::list_visibles() {
+  bias_.head(plan_.tabled) = folded_.hidden_bias / temperature_;
+  for (int bit = 0; bit < plan_.bits; ++bit) {
+    const int i = folded_.free[bit];
+    form_(bit, bit) = double{folded_.visible_bias[i]} / temperature_;
+    array_of(couplings_.top(plan_.tabled)).col(bit) = row_of(network_->weights(), i) / temperature_;
+  }
+}
+
+/// Calls `visit(block of level(bits), units, their fields, their first row)` for each tabled kind.
+template <class Visit>
+void Enumeration::for_each_block(const Visit& visit) {
+  const int size = std::min(1 << plan_.bits, kBlockStates);
+  auto offsets = offsets_.head(plan_.tabled);
+  offsets = bias_.head(plan_.tabled);
+  // In the order of a Gray code, one listed unit changes from block to block.
+  for (unsigned count = 0; count < (1U << plan_.bits) / size; ++count) {
+    const unsigned block = count ^ count >> 1;
+    if (count > 0) {
+      const int flipped = std::countr_zero(count);
+      const double sign = (block >> flipped & 1) != 0 ? 1 : -1;
+      offsets += sign * widened(array_of(couplings_.top(plan_.tabled)).col(kBlockBits + flipped));
+    }
+    rounded_offsets_.head(plan_.tabled) = offsets.cast<float>();
+    const auto visit_rows = [&](const Units& units, std::span<const int> places, int first, int n) {
+      visit(level(plan_.bits).segment(Eigen::Index{block} * size, size), units,
+            {places, &offsets_[first], &rounded_offsets_[first],
+             table_.all().slice(first, n).columns(0, size)},
+            first);
+    };
+    if (!plan_.lists_hiddens) visit_rows(*hiddens_, {}, 0, plan_.tabled);
+    for (const auto& [units, first, places] : folded_.parts) {
+      if (!plan_.lists_hiddens || first >= plan_.tabled) break;
+      visit_rows(*units, places, first, static_cast<int>(places.size()));
+    }
+  }
+}
+
+void Enumeration::sum_levels() {
+  if (std::exchange(has_levels_, true)) return;
+  for (int bits = plan_.bits - 1; bits >= 0; --bits) {
+    level(bits) = level(bits + 1).head(1 << bits) + level(bits + 1).tail(1 << bits);
+  }
+}
+
+void Enumeration::listed_means() {
+  sum_levels();
+  for (int bit = 0; bit < plan_.bits; ++bit) {
+    listed_mean_[bit] = std::min(level(bit + 1).tail(1 << bit).sum() / level(0)[0], 1.0);
+  }
+}
+
+void Enumeration::tabled_moments() {
+  sum_levels();
+  first_moment_.head(plan_.tabled) = second_moment_.head(plan_.tabled) = 0;
+  if (plan_.tabled == 0) return;
+  for_each_block([&](auto block, const Units& units, const FieldTable& fields, int first) {
+    std::array<float, kBlockStates> weights{};
+    Eigen::ArrayXf::Map(weights.data(), block.size()) =
+        (block * (1 / level(0)[0])).template cast<float>();
+    units.add_moments(fields, weights.data(), &first_moment_[first], &second_moment_[first]);
+  });
+}
+
+void Enumeration::hidden_means(float* mean) {
+  plan_.lists_hiddens ? listed_means() : tabled_moments();
+  const double* found = plan_.lists_hiddens ? listed_mean_.data() : first_moment_.data();
+  const int n = network_->n_hidden();
+  Eigen::ArrayXf::Map(mean, n) = Eigen::ArrayXd::Map(found, n).min(1.0).cast<float>();
+}
+
+void Enumeration::visible_moments(float* mean, float* variance) {
+  listed_means();
+  if (plan_.lists_hiddens) tabled_moments();
+  const auto n_free = static_cast<int>(folded_.free.size());
+  if (variance != nullptr && folded_.n_tabled < n_free) hidden_covariance();
+  std::ranges::copy(folded_.anchor, mean);
+  if (variance != nullptr) std::fill_n(variance, folded_.anchor.size(), 0.F);
+  for (int u = 0; u < n_free; ++u) {
+    const int i = folded_.free[u];
+    double first = 0, spread = 0;
+    if (u >= folded_.n_tabled) {
+      const auto w = widened(row_of(network_->weights(), i)).matrix();
+      first = w.dot(listed_mean_.head(plan_.bits));
+      spread = 1 / network_->columns().gains().data[i];
+      for (int j = 0; variance != nullptr && j < plan_.bits; ++j) {
+        spread += w[j] * w.dot(covariance_.col(j).head(plan_.bits));
+      }
+    } else if (plan_.lists_hiddens) {
+      first = first_moment_[u];
+      spread = second_moment_[u] - first * first;
+    } else {
+      first = listed_mean_[u];
+    }
+    network_->columns().group_of(i).reconcile(first, spread);
+    mean[i] += static_cast<float>(first);
+    if (variance != nullptr) variance[i] = static_cast<float>(std::max(spread, 0.0));
+  }
+}
+
+Eigen::Ref<const Eigen::MatrixXd> Enumeration::hidden_covariance() {
+  listed_means();
+  for (int j = 0; j < plan_.bits; ++j) {
+    covariance_(j, j) = listed_mean_[j] * (1 - listed_mean_[j]);
+    spare_.head(1 << j) = level(j + 1).tail(1 << j);
+    for (int k = j - 1; k >= 0; --k) {
+      const auto with_both = spare_.segment(1 << k, 1 << k);
+      covariance_(j, k) = covariance_(k, j) =
+          with_both.sum() / level(0)[0] - listed_mean_[j] * listed_mean_[k];
+      spare_.head(1 << k) += with_both;
+    }
+  }
+  return covariance_.topLeftCorner(plan_.bits, plan_.bits);
+}
+
+void Enumeration::draw(Key key, Rows visible, Rows hidden) {
+  sum_levels();
+  float* const states = hidden.rows > 0 ? hidden.row(0) : states_.all().data;
+  if (!plan_.lists_hiddens) row_of(visible, 0) = folded_.anchor;
+  for (int bit = 0, state = 0; bit < plan_.bits; ++bit) {
+    const bool on =
+        uniform(derive(key, bit)) * level(bit)[state] < level(bit + 1)[state + (1 << bit)];
+    state += on ? 1 << bit : 0;
+    (plan_.lists_hiddens ? states[bit] : visible.row(0)[folded_.free[bit]]) = on ? 1 : 0;
+  }
+  if (plan_.lists_hiddens) {
+    rbm_.sample_visibles({states, 0, 1, plan_.bits}, temperature_, {&key, 0}, visible);
+  } else if (hidden.rows > 0) {
+    rbm_.sample_hiddens(visible, temperature_, {&key, 0}, hidden);
+  }
+}
+
+}  // namespace trbm::core

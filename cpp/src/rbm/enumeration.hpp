@@ -1,0 +1,86 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <memory>
+
+#include "rbm/folding.hpp"
+#include "support/random.hpp"
+
+namespace trbm::core {
+
+/// Exact answers about one frame's RBM, by listing every state of the hiddens or, where that is
+/// cheaper, of the free visibles (which must then be binary). Nothing is allocated after
+/// construction.
+///
+/// `observed` is a frame with NaN where an entry is free, or null if all are.
+class Enumeration {
+ public:
+  static constexpr int kMaxBits = 20;
+
+  /// The work of one solve(), roughly in nanoseconds; infinite beyond kMaxBits. It is highest
+  /// with nothing observed. The moments cost as much again.
+  static double cost(const Network& network, const float* observed = nullptr);
+
+  /// Has room for every frame whose cost is at most `max_cost`, and for every complete frame. It
+  /// reads the network afresh in each solve(), so the parameters may change between calls.
+  Enumeration(const Network& network, double max_cost);
+
+  bool affords(const float* observed) const;
+
+  /// At temperature 1, returns the log of the sum of the weights of all hiddens and free visibles:
+  /// solve(observed) - solve(nullptr) is the log-probability of the observed entries.
+  double solve(const ConditionalRbm& rbm, int row, const float* observed, float temperature = 1);
+
+  // About the distribution of the last solve().
+
+  /// E[v] and, unless that is null, Var[v]. An observed entry has its own value and no variance.
+  void visible_moments(float* mean, float* variance);
+  void hidden_means(float* mean);
+  /// Cov[h], if a free visible is not binary. It lasts until the next call.
+  Eigen::Ref<const Eigen::MatrixXd> hidden_covariance();
+  /// One exact draw, a row each, of which only the free visibles count. `hidden` may be empty.
+  void draw(Key key, Rows visible, Rows hidden);
+
+ private:
+  /// Which side is listed. The other one's free units are summed out, by a table of their fields
+  /// or in closed form.
+  struct Plan {
+    bool lists_hiddens;
+    int bits, tabled;
+    double cost;
+  };
+  static Plan plan_for(const Network& network, const float* observed);
+
+  void list_hiddens();
+  void list_visibles();
+  template <class Visit>
+  void for_each_block(const Visit& visit);
+  /// The weights of the states of the first `bits` listed units.
+  auto level(int bits) { return tree_.segment(Eigen::Index{1} << bits, Eigen::Index{1} << bits); }
+  void sum_levels();
+  void listed_means();
+  void tabled_moments();
+
+  const Network* network_;
+  double max_cost_;
+  std::unique_ptr<Units> hiddens_;
+
+  ConditionalRbm rbm_;
+  FoldedRbm folded_;
+  Plan plan_{};
+  float temperature_ = 1;
+  bool has_levels_ = false;
+
+  /// Lower triangle: the listed units' couplings, and their biases on the diagonal.
+  Eigen::Matrix<double, kMaxBits, kMaxBits, Eigen::RowMajor | Eigen::DontAlign> form_;
+  Eigen::Matrix<double, kMaxBits, kMaxBits, Eigen::DontAlign> covariance_;
+  Eigen::Matrix<double, kMaxBits, 1, Eigen::DontAlign> listed_mean_;
+  Eigen::ArrayXd tree_, spare_;
+
+  // Per tabled unit: its bias, its weight to each listed unit, and its input from the first few.
+  Eigen::ArrayXd bias_, offsets_, first_moment_, second_moment_;
+  Eigen::ArrayXf rounded_offsets_;
+  Buffer couplings_, table_, patterns_, states_;
+};
+
+}  // namespace trbm::core

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "rbm/annealer.hpp"
+#include "rbm/chains.hpp"
+#include "rbm/effort.hpp"
+#include "rbm/enumeration.hpp"
+#include "support/per_worker.hpp"
+
+namespace trbm::core {
+
+/// What is wanted of some RBMs, a row for each. Any may be empty.
+struct Answers {
+  Rows visible_mean, hidden_mean;
+  Rows visible, hidden;  ///< One draw; `hidden` needs `visible`.
+};
+
+/// A question for the log partition function of one row, with its observed entries clamped or not.
+struct Partition {
+  int row;
+  bool clamped;
+  Key key = 0;
+  double weight = 1;  ///< The caller's.
+  Bracket result{};
+};
+
+/// Answers questions about frames' RBMs, in the model's units. It is the only place that chooses
+/// between enumeration, chains and annealing. A row's answer follows from its RBM, its entries and
+/// its key alone. Each thread needs its own; only the constructor allocates.
+///
+/// `observed` has a row for each RBM, with NaN where an entry is free, or is empty if all are.
+class Solver {
+ public:
+  static constexpr int kMostRows = 128;
+
+  /// `rows` is how many RBMs come at a time, to all threads together. It polls `job`, if any.
+  Solver(const Network& network, const Effort& effort, int rows, Job* job = nullptr);
+
+  /// What solves a frame exactly, if the effort affords that. Null `observed` leaves all free.
+  Enumeration* exact(const float* observed);
+
+  /// Means and draws given the observed entries, which come back as they are.
+  void infer(const ConditionalRbm& rbm, ConstRows observed, const Key* keys, const Answers& out,
+             float temperature = 1);
+  /// Draws for RBMs that share one `frame` of observed entries, which may be empty.
+  void draw(const ConditionalRbm& rbm, ConstRows frame, const Key* keys, Rows visible, Rows hidden,
+            float temperature = 1);
+  /// Fills `states`, a multiple of the effort's chains, with hidden states of a single RBM.
+  void draw_states(const ConditionalRbm& rbm, ConstRows frame, Key key, Rows states);
+  /// Both phases of contrastive divergence, for at most kMostRows complete frames: P(h | data), the
+  /// model's visibles, and P(h | those).
+  void reconstruct(const ConditionalRbm& rbm, ConstRows data, const Key* keys, Rows data_hidden,
+                   Rows visible, Rows hidden);
+  /// What is annealed takes `steps` each way, and starts back from its row of `frames`. It calls
+  /// `tick(questions' worth just done)` often.
+  void log_partitions(const ConditionalRbm& rbm, ConstRows frames, std::span<Partition> questions,
+                      int steps, FunctionRef<void(double)> tick);
+
+ private:
+  void poll() const;
+  void settle(const ConditionalRbm& rbm, ConstRows observed, float temperature);
+  void run_chains(const ConditionalRbm& rbm, ConstRows observed, const Answers& out,
+                  float temperature);
+  void average_chains(const Answers& out, int sweeps);
+  bool is_steady(ConstRows observed, ConstRows mean, int sweeps);
+
+  const Network* network_;
+  Effort effort_;
+  Job* job_;
+  bool all_exact_;
+  int capacity_;  ///< In chains.
+  Enumeration enumeration_;
+  std::optional<Annealer> annealer_;
+  Chains chains_;
+
+  /// Per chain: its key, its RBM's row, and that row's place in the two biases and in `observed`.
+  std::vector<Key> keys_;
+  std::vector<int> rows_;
+  std::array<std::vector<int>, 3> places_;
+  Buffer visible_, visible_sums_, visible_scratch_, hidden_sums_, hidden_scratch_;
+};
+
+/// One for each worker of a job.
+struct Solvers : PerWorker<Solver> {
+  Solvers(const Network& network, const Effort& effort, int rows, Job& job)
+      : PerWorker(job,
+                  [&network, effort, rows, &job] { return Solver(network, effort, rows, &job); }) {}
+};
+
+}  // namespace trbm::core

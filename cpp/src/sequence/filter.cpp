@@ -1,0 +1,145 @@
+#include "sequence/filter.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "data/pieces.hpp"
+
+namespace trbm::core {
+namespace {
+
+constexpr int kBlockRows = 128;
+/// Frames, beyond the longest lag, in which the hidden history forgets that it began at zero.
+constexpr std::size_t kHiddenWarmUp = 32;
+
+}  // namespace
+
+Filter::Filter(const Network& network, BatchShape shape, const Effort& for_gaps, Job& job)
+    : network_(&network),
+      job_(&job),
+      shape_(shape),
+      window_(network, shape),
+      solvers_(network, for_gaps, std::min(shape.lanes, SpanGroup::kMostLanes), job),
+      visible_bias_(window_.capacity(), network.n_visible()),
+      hidden_bias_(window_.capacity(), network.n_hidden()) {}
+
+void Filter::advance(const Data& data, std::span<const Span> spans, std::optional<Key> key) {
+  key_ = key;
+  const Layout& layout = network_->layout();
+  const std::size_t most =
+      layout.max_lag + (layout.has_link_from(Side::hidden) ? kHiddenWarmUp : 0);
+  const auto warm_up_of = [&](const Span& span) {
+    return span.fresh ? std::min(span.begin, most) : 0;
+  };
+  for (std::size_t done = 0;; done += shape_.window) {
+    spans_.clear();
+    for (const Span& span : spans) {
+      if (warm_up_of(span) <= done) continue;
+      const std::size_t left = warm_up_of(span) - done;
+      spans_.push_back({span.lane, span.sequence, span.begin - left,
+                        static_cast<int>(std::min<std::size_t>(left, shape_.window)), done == 0});
+    }
+    if (spans_.empty()) break;
+    run(data, spans_);
+  }
+  spans_.assign(spans.begin(), spans.end());
+  for (Span& span : spans_) span.fresh = span.fresh && warm_up_of(span) == 0;
+  run(data, spans_);
+}
+
+void Filter::run(const Data& data, std::span<const Span> spans) {
+  window_.load(data, spans, *job_);
+  has_missing_ = false;
+  for (int i = 0; i < size(); ++i) has_missing_ |= frame(i).missing > 0;
+  if (has_missing_) {
+    for (Buffer* frames : {&observed_, key_ ? &completed_ : &observed_}) {
+      if (frames->rows() == 0) *frames = Buffer(window_.capacity(), network_->n_visible());
+      copy(frames->top(size()), visible());
+    }
+  } else {
+    // Whatever does not read the hiddens is known for the whole window at once.
+    const bool recurs = network_->layout().has_link_from(Side::hidden);
+    job_->for_blocks(size(), kBlockRows, [&](int first, int count, int) {
+      reclaim(visible_bias_.all().slice(first, count));
+      reclaim(hidden_bias_.all().slice(first, count));
+      read_visibles(window_.slice(first, count));
+      if (!recurs) activate(window_.slice(first, count));
+    });
+    if (!recurs) return;
+  }
+  window_.for_span_groups(*job_, [&](const SpanGroup& group, int worker) { recur(group, worker); });
+}
+
+void Filter::read_visibles(const Selection& frames) {
+  start_biases(*network_, frames, biases(frames));
+  add_links(*network_, Side::inputs, frames, biases(frames));
+  add_links(*network_, Side::visible, frames, biases(frames));
+  ops().product(window_.now(Side::hidden, frames), {}, frames.lagged(Side::visible, 0),
+                network_->up());
+}
+
+void Filter::activate(const Selection& frames) {
+  add_links(*network_, Side::hidden, frames, biases(frames));
+  const Rows hidden = window_.now(Side::hidden, frames);
+  ops().sigmoid(hidden, hidden, frames.of(hidden_bias_));
+}
+
+void Filter::fill(const Selection& gaps, int worker) {
+  std::array<Key, SpanGroup::kMostLanes> keys{};
+  for (int i = 0; i < gaps.size; ++i) {
+    const Frame& gap = frame(gaps.places[i]);
+    keys[i] = derive(key_ ? derive(*key_, gap.sequence) : 0, gap.time);
+  }
+  solvers_[worker].infer(ConditionalRbm::of(*network_, biases(gaps)), gaps.of(observed_),
+                         keys.data(),
+                         {window_.now(Side::visible, gaps), window_.now(Side::hidden, gaps),
+                          key_ ? gaps.of(completed_) : Rows{}});
+}
+
+void Filter::recur(const SpanGroup& group, int worker) {
+  std::array<int, SpanGroup::kMostLanes> places{}, lane_rows{};
+  const auto select = [&](int time, int least_missing) {
+    int count = 0;
+    for (std::size_t s = 0; s < group.spans.size(); ++s) {
+      const int place = group.starts[s] + time;
+      if (time >= group.spans[s].count || frame(place).missing < least_missing) continue;
+      places[count] = place;
+      lane_rows[count++] = window_.lane_row(place);
+    }
+    return Selection(window_, places.data(), lane_rows.data(), count);
+  };
+  for (int time = 0;; ++time) {
+    const Selection frames = select(time, 0);
+    if (frames.size == 0) return;
+    if (has_missing_) read_visibles(frames);
+    activate(frames);
+    if (const Selection gaps = select(time, 1); gaps.size > 0) fill(gaps, worker);
+    job_->poll();
+  }
+}
+
+BatchShape reading_shape(const Network& network, const std::vector<Piece>& pieces) {
+  constexpr std::size_t kFloats = 4'000'000, kMostFrames = 2048, kMostLanes = 64;
+  const std::size_t width = network.n_visible() + network.n_hidden() + network.n_inputs();
+  const std::size_t frames = std::clamp<std::size_t>(kFloats / width, 16, kMostFrames);
+  const std::size_t lane_cost = std::max(16, network.layout().max_lag / 8);
+  const std::size_t lanes =
+      std::max<std::size_t>(1, std::min({pieces.size(), frames / lane_cost, kMostLanes}));
+  std::size_t longest = 1;
+  for (const Piece& piece : pieces) longest = std::max(longest, piece.size());
+  return {static_cast<int>(lanes), static_cast<int>(std::min(longest, frames / lanes))};
+}
+
+void scan(const Network& network, const Data& data, Job& job,
+          FunctionRef<void(const Filter&)> visit) {
+  check_data(data, network.n_visible(), network.n_inputs());
+  const std::vector<Piece> pieces = whole_sequences(data);
+  const BatchShape shape = reading_shape(network, pieces);
+  Filter filter(network, shape, Effort::for_means(network), job);
+  for_each_batch(pieces, shape, [&](std::span<const Span> spans) {
+    filter.advance(data, spans);
+    visit(filter);
+  });
+}
+
+}  // namespace trbm::core

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "model/network.hpp"
+#include "support/job.hpp"
+#include "support/random.hpp"
+#include "trbm/queries.hpp"
+
+namespace trbm::core {
+
+/// One sequence to impute, and where its results go.
+struct ImputeTask {
+  std::int64_t length() const { return static_cast<std::int64_t>(recording.frames.rows); }
+
+  /// Records a missing entry's posterior, given in the model's units.
+  void write(std::int64_t time, int column, double mean, double variance) const {
+    const Columns& columns = network.columns();
+    columns.group_of(column).reconcile(mean, variance);
+    const double scale = columns.scale()[column];
+    result.mean(first_row + time, column) = columns.center()[column] + scale * mean;
+    result.stddev(first_row + time, column) = scale * std::sqrt(std::max(variance, 0.0));
+  }
+
+  const Network& network;
+  Recording recording;
+  std::size_t first_row;
+  int lookahead;
+  Key seed;
+  Imputation& result;
+  Job& job;
+};
+
+/// The places of a frame that hold NaN, or of those that do not.
+inline std::vector<int> places_where_missing(ConstRows frame, bool missing = true) {
+  std::vector<int> places;
+  for (int i = 0; i < frame.cols; ++i) {
+    if (std::isnan(frame.data[i]) == missing) places.push_back(i);
+  }
+  return places;
+}
+
+}  // namespace trbm::core

@@ -1,0 +1,51 @@
+#include "sequence/online.hpp"
+
+#include "model/access.hpp"
+
+namespace trbm::core {
+
+void pass_frame(Cursor& cursor, ConstRows frame) {
+  copy(cursor.next(Side::visible), frame);
+  next_rbm(cursor).hidden_probabilities(frame, cursor.next(Side::hidden));
+  cursor.advance();
+}
+
+void OnlineFilter::Level::expect(ConstRows observed, const Answers& out) {
+  const Key key = derive(0, cursor.time());
+  solver.infer(next_rbm(cursor), observed, &key, out);
+}
+
+OnlineFilter::OnlineFilter(const Model& model) {
+  for (const auto& network : Access::layers(model)) {
+    layers_.push_back({Cursor(*network, 1), Solver(*network, Effort::for_means(*network), 1),
+                       Buffer(1, network->n_visible())});
+  }
+}
+
+const float* OnlineFilter::step() {
+  ConstRows below = cursor().frame();
+  for (Level& layer : layers_) {
+    if (layer.cursor.missing() > 0) {
+      layer.expect(below, {layer.cursor.next(Side::visible), layer.cursor.next(Side::hidden)});
+      layer.cursor.advance();
+    } else {
+      pass_frame(layer.cursor, below);
+    }
+    below = layer.cursor.written(Side::hidden, 1);
+  }
+  return below.data;
+}
+
+void OnlineFilter::reset() {
+  for (Level& layer : layers_) layer.cursor.reset();
+}
+
+const float* OnlineFilter::predict() {
+  layers_.back().expect({}, {layers_.back().predicted.all()});
+  for (std::size_t i = layers_.size() - 1; i-- > 0;) {
+    next_rbm(cursor(i)).visible_means(layers_[i + 1].predicted.all(), layers_[i].predicted.all());
+  }
+  return layers_.front().predicted.all().data;
+}
+
+}  // namespace trbm::core

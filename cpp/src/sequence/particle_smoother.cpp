@@ -1,0 +1,144 @@
+#include "sequence/particle_smoother.hpp"
+
+#include <deque>
+
+#include "sequence/online.hpp"
+#include "sequence/particle_filter.hpp"
+
+namespace trbm::core {
+namespace {
+
+using Eigen::ArrayXd;
+using Eigen::ArrayXXf;
+using Eigen::placeholders::all;
+
+// In effective draws: an estimate stops following later frames when fewer than this support it.
+constexpr double kLeastSupport = 8;
+constexpr double kSupportToRefine = 200;
+constexpr float kSameValue = 1e-3F;
+
+/// A frame whose missing entries still wait for later frames. The filter remembers its generation.
+struct Pending {
+  std::int64_t time;
+  std::vector<int> columns;
+  ArrayXd mean, variance;  ///< Given the frames up to this one.
+  double support;
+  ArrayXXf draws;
+  ArrayXd shares;  ///< Of the draws, given later frames; empty until there are any.
+};
+
+std::pair<ArrayXd, ArrayXd> weighted_moments(const ArrayXXf& values, const ArrayXd& shares) {
+  const ArrayXd mean = (widened(values).colwise() * shares).colwise().sum();
+  const Eigen::ArrayXXd deviations = widened(values).rowwise() - mean.transpose();
+  return {mean, (deviations.square().colwise() * shares).colwise().sum()};
+}
+
+class ParticleSmoother {
+ public:
+  ParticleSmoother(const ImputeTask& task, const ImputePlan& plan)
+      : task_(task),
+        plan_(plan),
+        certain_(task.network, 1),
+        proposal_(
+            (plan.exact ? exact_proposal : shared_states_proposal)(task.network, plan.particles)),
+        particles_(task.network, plan.particles, History::filtered, *proposal_),
+        means_(plan.particles, task.network.n_visible()),
+        variances_(means_) {}
+
+  void run() {
+    bool spread = false;
+    for (std::int64_t t = 0; t < task_.length(); ++t) {
+      if (!spread) {
+        certain_.read(task_.recording);
+        spread = certain_.missing() > 0;
+        spread ? particles_.start(&certain_) : pass_frame(certain_, certain_.frame());
+      }
+      if (spread) {
+        step();
+        spread = !have_merged();
+        if (!spread) certain_.branch_from(particles_.cursor(), 0);
+      }
+      const bool is_over = !spread || t + 1 == task_.length();
+      while (!pending_.empty() && (is_over || pending_.front().time + task_.lookahead == t)) {
+        write(pending_.front());
+        pending_.pop_front();
+        particles_.forget_generation();
+      }
+      if (!plan_.refines) task_.job.advance(1);
+      task_.job.poll();
+    }
+  }
+
+ private:
+  void step() {
+    Cursor& cursor = particles_.cursor();
+    cursor.read(task_.recording);
+    const Key key = derive(task_.seed, cursor.time());
+    const bool any_missing = cursor.missing() > 0;
+    particles_.weigh(key,
+                     any_missing ? EntryMoments{means_.all(), variances_.all()} : EntryMoments{});
+    for (std::size_t i = 0; i < pending_.size() && cursor.missing() < means_.cols(); ++i) {
+      ArrayXd shares = particles_.descendants(i);
+      pending_[i].support = effective_size(shares);
+      if (pending_[i].support >= kLeastSupport) pending_[i].shares = std::move(shares);
+    }
+    if (!any_missing) return particles_.advance(key);
+
+    Pending& frame =
+        pending_.emplace_back(Pending{cursor.time(), places_where_missing(cursor.frame())});
+    const auto missing = [&](ConstRows rows) -> ArrayXXf {
+      return array_of(rows)(all, frame.columns);
+    };
+    const ArrayXd& weights = particles_.weights();
+    std::tie(frame.mean, frame.variance) = weighted_moments(missing(means_.all()), weights);
+    frame.variance += weighted_moments(missing(variances_.all()), weights).first;
+    frame.support = effective_size(weights);
+    particles_.advance(key);
+    particles_.remember_generation();
+    frame.draws = missing(cursor.written(Side::visible, 1));
+  }
+
+  void write(const Pending& frame) const {
+    if (plan_.refines && frame.support < kSupportToRefine) return;
+    ArrayXd mean = frame.mean, variance = frame.variance;
+    if (frame.shares.size() > 0) {
+      // The earlier estimate counts as one more draw, so that no probability is exactly 0 or 1.
+      const auto [later_mean, later_variance] = weighted_moments(frame.draws, frame.shares);
+      const double earlier = 1 / (1 + effective_size(frame.shares));
+      mean = earlier * mean + (1 - earlier) * later_mean;
+      variance = earlier * variance + (1 - earlier) * later_variance;
+    }
+    for (Eigen::Index k = 0; k < mean.size(); ++k) {
+      task_.write(frame.time, frame.columns[k], mean[k], variance[k]);
+    }
+  }
+
+  /// Whether the particles have forgotten how they differed, so that later frames tell nothing.
+  bool have_merged() {
+    for (const Side side : {Side::visible, Side::hidden}) {
+      for (int lag = 1; lag <= task_.network.layout().reach[side]; ++lag) {
+        const ConstRows rows = particles_.cursor().lagged(side, lag);
+        for (int i = 1; i < rows.rows; ++i) {
+          if ((row_of(rows, i) - row_of(rows, 0)).abs().maxCoeff() > kSameValue) return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  const ImputeTask& task_;
+  ImputePlan plan_;
+  Cursor certain_;  ///< In use while the past holds nothing unknown.
+  std::unique_ptr<Proposal> proposal_;
+  ParticleFilter particles_;
+  Buffer means_, variances_;
+  std::deque<Pending> pending_;
+};
+
+}  // namespace
+
+void smooth_with_particles(const ImputeTask& task, const ImputePlan& plan) {
+  ParticleSmoother(task, plan).run();
+}
+
+}  // namespace trbm::core

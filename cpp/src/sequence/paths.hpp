@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "links/cursor.hpp"
+#include "rbm/solver.hpp"
+#include "trbm/model.hpp"
+
+namespace trbm::core {
+
+constexpr Origin kPrefix{"prefix"}, kClamp{"clamp"}, kInputs{"inputs"};
+
+/// What a layer's links read of the hiddens while it is sampled.
+History history_of(const Network& network, const SampleOptions& options);
+
+/// Some sampled paths through all of a model's layers, in lockstep. Frames of the prefix are drawn
+/// like any other, with their observed entries clamped.
+class Paths {
+ public:
+  /// The options must have been checked. `solver` is for the top layer.
+  Paths(const Model& model, const SampleOptions& options, int count, Solver& solver);
+
+  Cursor& cursor(std::size_t layer) { return layers_[layer]; }
+  /// Draws the next frame, in the model's units. Path i follows from `first_path + i` and the seed.
+  /// The top layer is sampled first, and each layer's visibles are the hiddens of the one below.
+  ConstRows draw(Key seed, int first_path);
+
+ private:
+  /// The entries that are given for the next frame; empty if none is.
+  ConstRows read(std::size_t time);
+
+  const SampleOptions& options_;
+  Solver& solver_;
+  std::vector<Cursor> layers_;
+  std::vector<Key> keys_;
+};
+
+}  // namespace trbm::core

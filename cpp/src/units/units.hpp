@@ -1,0 +1,124 @@
+/// What a kind of column must answer. Given the hiddens, units are independent, and each has a
+/// field f = a_t + h W':
+///
+///     p(v | f) = base(v) · exp(f · gain · v) / normaliser(f)
+///
+/// The hiddens read gain · v. All is in the model's units.
+#pragma once
+
+#include <Eigen/Core>
+#include <cmath>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "model/layout.hpp"
+#include "units/kinds.hpp"
+
+namespace trbm::core {
+
+/// `observed` has NaN where an entry is free, or is null if all are.
+inline bool is_free(const float* observed, int i) {
+  return observed == nullptr || std::isnan(observed[i]);
+}
+
+/// The fields of some units in many hidden states: that of `places[u]` in state c is
+/// offsets[u] + table[u][c]. They are those of the folded RBM, over its temperature.
+struct FieldTable {
+  std::span<const int> places;
+  const double* offsets;
+  const float* rounded_offsets;
+  ConstRows table;
+};
+
+/// A batch of frames beside what the model made of them, a row per frame.
+struct Contrast {
+  ConstRows data, model, bias;
+  ConstRows taught;  ///< How much each entry teaches.
+  bool model_is_mean;
+};
+
+/// What the hiddens make of moving one entry of a frame at a time.
+class EntryMoves {
+ public:
+  /// For each unit i, the change in the log of the sum over the hiddens when their input alone
+  /// moves by shifts[i] · W_i. The shifts are padded.
+  virtual const Eigen::ArrayXd& gains(const float* shifts) = 0;
+  /// E[h] W'.
+  virtual const float* mean_drive() = 0;
+  virtual ConstRows weights() const = 0;
+
+ protected:
+  ~EntryMoves() = default;
+};
+
+/// All of a layer's units of one kind. A call takes whole rows, and concerns only their own places.
+class Units {
+ public:
+  Units(const UnitKind& kind, std::vector<int> places, int width);
+  virtual ~Units() = default;
+  virtual std::unique_ptr<Units> clone() const = 0;
+
+  const UnitKind& kind() const { return *kind_; }
+  const std::vector<int>& places() const { return places_; }
+
+  // Blocks of rows. `out` may be `field`, whose other places it gets as they are.
+
+  virtual void means(Rows out, ConstRows field) const = 0;
+  virtual void variances(Rows out, ConstRows field) const = 0;
+  virtual void sample(Rows out, ConstRows field, float temperature, Draw draw) const = 0;
+
+  // One frame whose hiddens are all off. The two may leave out the same function of the bias.
+
+  /// The unnormalised log-probability of the observed entries.
+  virtual double log_weight(const float* observed, const float* bias) const = 0;
+  /// The log of the sum of such weights over the free entries.
+  virtual double log_normaliser(const float* observed, const float* bias) const = 0;
+
+  // Many hidden states.
+
+  /// Adds the units' log-normalisers in each state, unless they follow their field.
+  virtual void add_log_normalisers(const FieldTable& /*fields*/, double* /*per_state*/) const {}
+  /// Adds each unit's E[v] and E[v²], over states with these weights.
+  virtual void add_moments(const FieldTable& fields, const float* weights, double* first,
+                           double* second) const = 0;
+  /// Makes approximate moments possible ones.
+  virtual void reconcile(double& /*mean*/, double& /*variance*/) const {}
+
+  /// The sum over observed entries of log p(entry | the others). `visible` has means for the rest.
+  virtual double pseudo_log_likelihood(const float* observed, const float* visible,
+                                       const float* bias, EntryMoves& moves) const = 0;
+
+  // The parameters of the base: at most one tensor, with a column for each unit of the layer.
+
+  const Slot& slot() const { return slot_; }
+  virtual void declare(Layout& /*layout*/) {}
+  /// Refuses a caller's values that are finite but unusable.
+  virtual void check(ConstRows /*tensor*/) const {}
+  /// Updates the gains, and whatever else is derived, for `count` units from `first`.
+  virtual void refresh(ConstRows /*tensor*/, int /*first*/, int /*count*/, float* /*gains*/) {}
+  /// Adds the batch's gradient for the units from `first` on, whose weights and theirs are given.
+  virtual void add_gradient(const Contrast& /*batch*/, int /*first*/, ConstRows /*weights*/,
+                            ConstRows /*weight_gradient*/, Rows /*sum*/) const {}
+  /// Keeps a step within bounds. False if it has run away.
+  virtual bool constrain(Rows /*tensor*/, int /*first*/, int /*count*/,
+                         const Eigen::ArrayXf& /*least_variances*/) const {
+    return true;
+  }
+  /// The bias that gives a column of `count` entries their mean, unless a regression finds it.
+  virtual float starting_bias(double /*mean*/, double /*count*/) const { return 0; }
+
+ protected:
+  /// Padded, with 1 at these units' places; null if there are no others.
+  const float* mask() const { return mask_.rows() > 0 ? mask_.all().data : nullptr; }
+  std::span<const int> places_within(int first, int count) const;
+
+  Slot slot_;
+
+ private:
+  const UnitKind* kind_;
+  std::vector<int> places_;
+  Buffer mask_;
+};
+
+}  // namespace trbm::core
