@@ -204,3 +204,16 @@ def test_a_spike_without_a_time_is_an_error_in_any_row(tmp_path, bad, row):
     with pytest.raises(ValueError, match=f"row {row + 2}"):
         read_spikes(path)
     assert len(read_spikes(path, skip=row + 2)[0]) == 19
+
+
+def test_amplitudes_are_not_taken_for_units(tmp_path):
+    (path := tmp_path / "s.csv").write_text("time,amplitude\n0.1,40.5\n0.2,38.25\n0.3,40.5\n")
+    with pytest.raises(ValueError, match="expected the columns unit and time"):
+        read_spikes(path)
+
+
+def test_a_units_name_is_one_however_it_is_spelled(tmp_path):
+    names = ["Zelle \xe4", "Zelle\xa0\xe4", "Zelle  a\u0308"]
+    text = "unit,time\n" + "".join(f"{name},0.{n}\n" for n, name in enumerate(names))
+    (path := tmp_path / "s.csv").write_text(text, "utf-8")
+    assert read_spikes(path)[0].tolist() == names[:1] * 3

@@ -43,9 +43,10 @@ class EventTable:
         trial = asked or self._named(_TRIAL, besides=(unit, time))
         if unit is None or time is None:
             rest = [name for name in self._names if name not in (trial, unit, time)]
-            if len(rest) != [unit, time].count(None):
+            complete = len(rest) == [unit, time].count(None)
+            rest = sorted(rest, key=self._unlike_units) if complete else []
+            if not rest or (unit is None and self._is_measurement(rest[0])):
                 raise self._lacks("unit and time", "; name them with the options unit and time")
-            rest.sort(key=self._unlike_units)
             unit, time = unit or rest[0], time or rest[-1]
         units, times = self._labels(unit), self._numbers.complete(time)
         if trial is not None:
@@ -84,13 +85,18 @@ class EventTable:
         if self._numbers.is_numeric(name):
             values = self._numbers.complete(name)
             return values.astype(np.int64) if (values % 1 == 0).all() else values
-        labels = self._sheet.columns[name].to_numpy(zero_copy_only=False).astype(str)
-        self._sheet.refuse(name, labels == "", "is no name")
-        return np.asarray(labels)
+        labels = self._numbers.labels(name)
+        self._sheet.refuse(name, labels.codes < 0, "is no name")
+        names = [" ".join(str(label).split()) for label in labels.categories]
+        return np.take(names, labels.codes)
 
     def _is_empty(self, name: str) -> bool:
         column = self._sheet.columns[name]
         return len(column.unique()) == 1 and column[0].as_py() in (None, "")
+
+    def _is_measurement(self, name: str) -> bool:
+        """Fractions under another name than that of units, such as amplitudes."""
+        return self._sheet.has_header and self._labels(name).dtype.kind == "f"
 
     def _unlike_units(self, name: str) -> tuple[int, int]:
         labels = self._labels(name)
