@@ -51,7 +51,7 @@ def test_other_programs_read_a_saved_file_as_documented(kind, tmp_path):
 
     with safe_open(path, "numpy") as file:
         metadata = file.metadata()
-    assert (metadata["format_version"], metadata["kind"]) == ("1", kind)
+    assert (metadata["format_version"], metadata["kind"]) == ("2", kind)
     others = path.read_bytes().replace(metadata["crc32"].encode(), b"", 1)
     assert zlib.crc32(others) == int(metadata["crc32"], 16)
 

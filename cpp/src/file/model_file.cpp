@@ -19,7 +19,7 @@ using core::require;
 using core::safetensors::Archive;
 using core::safetensors::Entry;
 
-constexpr std::size_t kFormatVersion = 1;
+constexpr std::size_t kFormatVersion = 2;
 
 constexpr std::array<std::pair<const char*, std::vector<double> Parameters::*>, 4> kColumnVectors{{
     {"center", &Parameters::center},
