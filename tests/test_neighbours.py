@@ -89,6 +89,6 @@ def test_limits_bind_the_default_but_not_an_explicit_count(run, limit, variables
         "fit(1)",
         limit,
         "assert threads_added_by(lambda: fit(None)) == 0",
-        "assert threads_added_by(lambda: fit(3)) == 2",
+        "assert threads_added_by(lambda: fit(3)) in (2, 3)  # OpenMP's thread 0 only sleeps.",
         **variables,
     )

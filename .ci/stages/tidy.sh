@@ -11,6 +11,6 @@ CXX=clang++-19 cmake -B build/ci-tidy --log-level=WARNING -DTRBM_BUILD_PYTHON=ON
 {
   # The kernels' source is the same for every instruction set.
   find build/ci-tidy/CMakeFiles/{_core,trbm_core,trbm_kernels_avx2}.dir -name 'unity_*.cxx'
-  own_files 'cpp/examples/*.cpp' cpp/src/support/threads_pool.cpp
+  own_files 'cpp/examples/*.cpp' cpp/src/support/threads_plain.cpp
 } | xargs -n 1 -P "$CMAKE_BUILD_PARALLEL_LEVEL" clang-tidy -p build/ci-tidy --quiet \
   --extra-arg="-idirafter$(clang++-19 -print-resource-dir)/include"

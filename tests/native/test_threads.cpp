@@ -5,6 +5,7 @@
 
 #include "check.hpp"
 #include "fixtures.hpp"
+#include "support/crew.hpp"
 #include "support/threads.hpp"
 
 #ifdef __linux__
@@ -36,6 +37,19 @@ bool workers_meet(int threads) {
 
 TEST(teams_of_any_size_run_at_once) {
   for (const int threads : {2, 5, 1, 3, 5, 2}) CHECK(workers_meet(threads));
+}
+
+TEST(no_helper_works_on_a_round_that_is_over) {
+  std::atomic<int> late = 0;
+  for (int round = 0; round < 2000; ++round) {
+    std::atomic<bool> over = false;
+    trbm::core::run_on_threads(4, [&](int worker) {
+      if (worker > 0 || round % 2 == 0) std::this_thread::yield();
+      late += over ? 1 : 0;
+    });
+    over = true;
+  }
+  CHECK(late == 0);
 }
 
 TEST(threads_share_one_const_model) {

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "kernels/denormals.hpp"
+#include "support/crew.hpp"
 #include "support/require.hpp"
 #include "support/threads.hpp"
 
@@ -83,7 +84,6 @@ void Job::run(std::size_t tasks, Task task, Dealing dealing, bool polling) {
       }
     }
   };
-  // The team keeps its size whatever the number of tasks: OpenMP ends threads that it leaves out.
   if (workers == 1) {
     work(0);
   } else {

@@ -1,15 +1,15 @@
-/// The only code that knows how threads are made.
+/// The only code that knows how threads are made: threads_openmp.cpp or threads_plain.cpp.
 #pragma once
 
-#include "support/function_ref.hpp"
+#include <functional>
 
 namespace trbm::core {
 
 /// The cores that this process may really use, after affinity, container quotas and OpenMP limits.
 int usable_cores();
 
-/// Calls `body(worker)` on up to `threads` threads at once, as worker 0 on the calling thread.
-/// Fewer may run, so workers must share out their work dynamically. `body` must not throw.
-void run_on_threads(int threads, FunctionRef<void(int)> body);
+/// Calls `body(worker)` for workers 1 to `threads` - 1, each on a new thread, and leaves them
+/// running. Fewer may start.
+void start_helpers(int threads, const std::function<void(int)>& body);
 
 }  // namespace trbm::core

@@ -1,26 +1,13 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <latch>
+#include <thread>
 
 #include "support/threads.hpp"
 #include "support/threads_quota.hpp"
 
-#ifndef _WIN32
-#include <pthread.h>
-#endif
-
 namespace trbm::core {
-namespace {
-
-#ifndef _WIN32
-// A forked child would wait for ever on OpenMP threads that only its parent has, so they are ended
-// first. This is registered at load time because another library may be the one that starts them.
-[[gnu::constructor]] void end_threads_before_forks() {
-  pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-}
-#endif
-
-}  // namespace
 
 int usable_cores() {
   static const int quota = cpu_quota();
@@ -28,9 +15,22 @@ int usable_cores() {
   return std::min({omp_get_num_procs(), omp_get_max_threads(), omp_get_thread_limit(), quota});
 }
 
-void run_on_threads(int threads, FunctionRef<void(int)> body) {
-#pragma omp parallel num_threads(threads) default(none) shared(body)
-  body(omp_get_thread_num());
+// One region lasts as long as the helpers do, because the barrier that ends a region spins until
+// every thread has had a core. Its thread 0 sleeps, and so leaves its place to the caller.
+void start_helpers(int threads, const std::function<void(int)>& body) {
+  std::latch started(1);
+  std::thread([threads, body, &started] {
+    std::latch ended(1);
+#pragma omp parallel num_threads(threads) default(none) shared(body, started, ended)
+    if (const int worker = omp_get_thread_num(); worker > 0) {
+      body(worker);
+      if (worker == 1) ended.count_down();
+    } else {
+      started.count_down();
+      if (omp_get_num_threads() > 1) ended.wait();
+    }
+  }).detach();
+  started.wait();
 }
 
 }  // namespace trbm::core

@@ -1,0 +1,156 @@
+/// How threads wait for work and for each other, without holding a core that another could use.
+#include "support/crew.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "support/threads.hpp"
+#include "trbm/threads.hpp"
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+
+namespace trbm::core {
+namespace {
+
+using Body = FunctionRef<void(int)>;
+
+/// The phases of an update follow each other faster than a sleeping thread wakes.
+constexpr std::chrono::microseconds kTimeAwake(200);
+
+/// Tells waiting threads that an atomic has changed. It takes a lock only if one sleeps.
+class Signal {
+ public:
+  void wait(FunctionRef<bool()> ready) {
+    const auto deadline = std::chrono::steady_clock::now() + kTimeAwake;
+    while (std::chrono::steady_clock::now() < deadline) {
+      if (ready()) return;
+      std::this_thread::yield();
+    }
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    changed_.wait(lock, ready);
+    --sleepers_;
+  }
+
+  void notify() {
+    if (sleepers_ == 0) return;
+    const std::scoped_lock lock(mutex_);
+    changed_.notify_all();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<int> sleepers_ = 0;
+};
+
+/// Helper threads that one caller at a time sets to work.
+class Crew {
+ public:
+  explicit Crew(int threads) : threads_(threads) {}
+  int threads() const { return threads_; }
+
+  void run(Body body) {
+    body_ = &body;
+    open_round_ = ++rounds_;
+    opened_.notify();
+    body(0);
+    open_round_ = kClosed;
+    left_.wait([&] { return working_ == 0; });
+  }
+
+  void help(int worker) {
+    for (std::uint64_t round = kClosed, done = kClosed;; done = round) {
+      opened_.wait([&] {
+        round = open_round_;
+        return round != kClosed && round != done;
+      });
+      if (round == kDismissed) return;
+      // Either the caller sees this helper at work, or the helper sees that the round is over.
+      ++working_;
+      if (open_round_ == round) (*body_)(worker);
+      if (--working_ == 0) left_.notify();
+    }
+  }
+
+  void dismiss() {
+    open_round_ = kDismissed;
+    opened_.notify();
+  }
+
+ private:
+  static constexpr std::uint64_t kClosed = 0, kDismissed = UINT64_MAX;
+
+  int threads_;
+  const Body* body_ = nullptr;
+  std::uint64_t rounds_ = 0;
+  std::atomic<std::uint64_t> open_round_ = kClosed;
+  std::atomic<int> working_ = 0;
+  Signal opened_, left_;
+};
+
+/// Lends each caller a crew of its own. The last ones stay for as long as the process, since
+/// joining threads while a library unloads deadlocks on Windows.
+class Pool {
+ public:
+  void run(int threads, Body body) {
+    std::shared_ptr<Crew> crew = borrow();
+    if (!crew || crew->threads() != threads) {
+      if (crew) crew->dismiss();
+      crew = hire(threads);
+    }
+    crew->run(body);
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(crew));
+  }
+
+ private:
+  std::shared_ptr<Crew> borrow() {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) return nullptr;
+    std::shared_ptr<Crew> crew = std::move(idle_.back());
+    idle_.pop_back();
+    return crew;
+  }
+
+  static std::shared_ptr<Crew> hire(int threads) {
+    auto crew = std::make_shared<Crew>(threads);
+    try {
+      start_helpers(threads, [crew](int worker) { crew->help(worker); });
+    } catch (const std::system_error&) {
+      return crew;  // The threads that there are share the work.
+    }
+    return crew;
+  }
+
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Crew>> idle_;
+};
+
+Pool& pool() {
+  static Pool* current = [] {
+#ifndef _WIN32
+    // A forked child has none of its parent's threads.
+    pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
+#endif
+    return new Pool;
+  }();
+  return *current;
+}
+
+}  // namespace
+
+void run_on_threads(int threads, Body body) { pool().run(threads, body); }
+
+}  // namespace trbm::core
+
+int trbm::default_threads() { return core::usable_cores(); }
