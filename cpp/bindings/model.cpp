@@ -7,11 +7,12 @@
 namespace trbm::python {
 namespace {
 
-constexpr std::array<std::pair<const char*, std::vector<double> Parameters::*>, 4> kScalings = {{
+constexpr std::array<std::pair<const char*, std::vector<double> Parameters::*>, 5> kScalings = {{
     {"center", &Parameters::center},
     {"scale", &Parameters::scale},
     {"input_center", &Parameters::input_center},
     {"input_scale", &Parameters::input_scale},
+    {"grey", &Parameters::grey},
 }};
 
 Model from_parameters(const std::map<std::string, Contiguous<float>>& tensors,

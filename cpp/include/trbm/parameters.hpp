@@ -63,6 +63,9 @@ struct Parameters {
   /// A Gaussian column is read as (v - center) / scale. Empty means 0 and 1.
   std::vector<double> center, scale;
   std::vector<double> input_center, input_scale;  ///< The same for known inputs.
+  /// 1 for each binary column that is generated as its mean, having been learned so from grey
+  /// values, and 0 for the others. Empty means none.
+  std::vector<double> grey;
 };
 
 }  // namespace trbm

@@ -19,9 +19,10 @@ struct SampleOptions {
   Frames prefix;  ///< Frames that every sample continues; they are not returned.
   Frames clamp;   ///< n_frames × features, NaN where free.
   Frames inputs;  ///< Known inputs of the prefix followed by those of the new frames.
-  History history = History::sampled;  ///< An RTRBM is always filtered.
-  double temperature = 1;              ///< Below 1 favours likely frames.
-  std::optional<int> gibbs_steps;      ///< Sweeps per frame; the default mixes.
+  /// By default sampled, or filtered for a model of grey data. An RTRBM is always filtered.
+  std::optional<History> history;
+  double temperature = 1;          ///< Below 1 favours likely frames.
+  std::optional<int> gibbs_steps;  ///< Sweeps per frame; the default mixes.
 };
 
 struct ForecastOptions {

@@ -21,11 +21,12 @@ using core::safetensors::Entry;
 
 constexpr std::size_t kFormatVersion = 2;
 
-constexpr std::array<std::pair<const char*, std::vector<double> Parameters::*>, 4> kColumnVectors{{
+constexpr std::array<std::pair<const char*, std::vector<double> Parameters::*>, 5> kColumnVectors{{
     {"center", &Parameters::center},
     {"scale", &Parameters::scale},
     {"input_center", &Parameters::input_center},
     {"input_scale", &Parameters::input_scale},
+    {"grey", &Parameters::grey},
 }};
 
 /// A file from a later release, which is not damaged.

@@ -24,6 +24,9 @@ class Network {
   int n_inputs() const { return layout_.shape.n_inputs; }
   const Columns& columns() const { return visible_; }
   const Columns& input_columns() const { return inputs_; }
+  /// The places of the binary units that are generated as their means, in order.
+  const std::vector<int>& grey() const { return grey_; }
+  void set_grey(std::vector<int> places) { grey_ = std::move(places); }
 
   ConstRows operator[](const Slot& slot) const { return slot.in(values_); }
   const Eigen::VectorXf& values() const { return values_; }
@@ -45,6 +48,7 @@ class Network {
   Kind kind_;
   Layout layout_;
   Columns visible_, inputs_;
+  std::vector<int> grey_;
   Eigen::VectorXf values_;
   Buffer up_, down_;
 };

@@ -41,6 +41,18 @@ Shape shape_of(const Tensors& tensors) {
   return shape;
 }
 
+std::vector<int> grey_places(const std::vector<double>& given, const Columns& columns) {
+  const std::vector<double> marks = per_column(given, "grey", columns.size(), false);
+  std::vector<int> places;
+  for (int i = 0; i < columns.size(); ++i) {
+    if (marks[i] == 0) continue;
+    require(marks[i] == 1 && columns.is(i, Unit::binary),
+            "parameter 'grey' must be 0, or 1 for a binary column, but is ", marks[i], " at ", i);
+    places.push_back(i);
+  }
+  return places;
+}
+
 bool is_identity(const Columns& columns) {
   return std::ranges::all_of(columns.center(), [](double center) { return center == 0; }) &&
          std::ranges::all_of(columns.scale(), [](double scale) { return scale == 1; });
@@ -58,11 +70,13 @@ Network Network::from_parameters(const Parameters& parameters) {
   require(visible.any(&UnitKind::standardised) ||
               (parameters.center.empty() && parameters.scale.empty()),
           "parameters 'center' and 'scale' are for real-valued columns, but visible names none");
-  return {
+  Network network{
       parameters.kind, shape, std::move(visible),
       Columns::of_inputs(per_column(parameters.input_center, "input_center", shape.n_inputs, false),
                          per_column(parameters.input_scale, "input_scale", shape.n_inputs, true)),
       &parameters.tensors};
+  network.set_grey(grey_places(parameters.grey, network.columns()));
+  return network;
 }
 
 Parameters Network::to_parameters() const {
@@ -75,6 +89,8 @@ Parameters Network::to_parameters() const {
     parameters.input_center = inputs_.center();
     parameters.input_scale = inputs_.scale();
   }
+  if (!grey_.empty()) parameters.grey.resize(n_visible());
+  for (const int i : grey_) parameters.grey[i] = 1;
   return parameters;
 }
 

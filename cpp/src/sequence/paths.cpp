@@ -8,7 +8,8 @@ namespace trbm::core {
 History history_of(const Network& network, const SampleOptions& options) {
   const bool matters =
       network.kind() != Kind::rtrbm && network.layout().has_link_from(Side::hidden);
-  return matters ? options.history : History::filtered;
+  if (!matters) return History::filtered;
+  return options.history.value_or(network.grey().empty() ? History::sampled : History::filtered);
 }
 
 Paths::Paths(const Model& model, const SampleOptions& options, int count, Solver& solver)

@@ -111,4 +111,5 @@ def add_plot(parser: ArgumentParser, subject: str) -> None:
 
 def add_history(parser: ArgumentParser, default: str) -> None:
     text = f"what links from hidden units read (default: {default})"
-    parser.add_argument("--history", choices=["filtered", "sampled"], default=default, help=text)
+    choices = sorted({"filtered", "sampled", default})
+    parser.add_argument("--history", choices=choices, default=default, help=text)

@@ -168,7 +168,7 @@ def _add_sample(command: Command) -> None:
     add("--clamp", type=Path, metavar="FILE", help="values to keep, or a MIDI melody to harmonise")
     add("--temperature", type=float, default=1.0, help="below 1 is more cautious")
     options.add_future(parser)
-    options.add_history(parser, "sampled")
+    options.add_history(parser, "auto")
     options.add_plot(parser, "the first sample, as poses or as a raster")
 
 

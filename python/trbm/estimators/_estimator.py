@@ -276,7 +276,7 @@ class Estimator(ScikitLearnProtocol, ABC):
         n_samples: int | None = None,
         prefix: Any = None,
         clamp: Any = None,
-        history: HiddenHistory = "sampled",
+        history: HiddenHistory | Auto = "auto",
         *,
         inputs: Any = None,
         temperature: float = 1.0,

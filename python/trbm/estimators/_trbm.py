@@ -14,7 +14,7 @@ from trbm.estimators._estimator import Estimator
 from trbm.estimators._fitted import Fitted
 from trbm.estimators._training import FitOptions, TrainingData
 
-_SCALINGS = ("center", "scale", "input_center", "input_scale")
+_SCALINGS = ("center", "scale", "input_center", "input_scale", "grey")
 
 
 def _progress_note(record: Record) -> str:
