@@ -56,6 +56,15 @@ SAVED = {
     "spaces around cells": TEXT.replace(",", " , "),
     "title": "Plant 7, north hall,,\n,,,\n" + TEXT,
     "metadata": "sep=,\nExported,2024-05-01\nRate,100\n\n" + TEXT,
+    "a table of metadata": "lat,lon,height,offset,zone\n52.5,13.4,38,0,GMT\n\n" + TEXT,
+    "a narrow table of metadata": "lat,lon\n52.5,13.4\n\n" + TEXT,
+    "dollars": spelled(lambda x: f"-${-x:,.2f}" if x < 0 else f"${x:,.2f}"),
+    "euros": spelled(lambda x: f"{x}\xa0€".replace(".", ","), ";"),
+    "per cent": spelled("{}%".format),
+    "dots for missing": CLEAN.to_csv(na_rep="."),
+    "day of the year": timed(Year=TIMES.year, DoY=TIMES.day_of_year, Hour=TIMES.hour),
+    "named by its form": timed(YYYYMMDD=TIMES.strftime("%Y%m%d"), HH=TIMES.hour),
+    "Chinese dates": timed(时间=[f"{t.year}年{t.month}月{t.day}日 {t:%H:%M}" for t in TIMES]),
     "group names": ",Inside,,\n" + TEXT,
     "units": f"{HEADER}\nUTC,°C,W,1/h\n{BODY}",
     "empty rows and columns": TEXT.replace("\n", ",,\n").replace("\n", "\n,,,,,\n\n", 3) + ",,\n",
@@ -114,6 +123,30 @@ def test_formulas_stay_text(tmp_path):
     assert (tmp_path / "t.csv").read_text().split() == ["'=a(),'@b,d", "-1.5,'-c(),-2"]
 
 
+QUARTERS = pd.date_range("2015-01-01", periods=30, freq="QS")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"year": QUARTERS.year, "qtr": QUARTERS.quarter},
+        {"period": [f"{t.year} Q{t.quarter}" for t in QUARTERS]},
+        {"period": [f"Q{t.quarter} {t.year}" for t in QUARTERS]},
+        {"period": QUARTERS.strftime("%YM%m")},
+        {"": QUARTERS},
+    ],
+)
+def test_periods_as_statistical_offices_write_them(read, columns):
+    table = read(timed(**columns))
+    assert table.index.tolist() == QUARTERS.tolist()
+    assert table.index.name in ("period", "time")
+    np.testing.assert_array_equal(table, CLEAN)
+
+
+def test_a_header_may_end_in_the_same_mark_as_every_row(read):
+    assert_clean(read(TEXT.replace("\n", ",eor\n"), drop="eor"))
+
+
 def test_skipped_steps_become_missing_frames(read):
     table = read(CLEAN.drop(TIMES[7:10]).to_csv())
     assert table.index.tolist() == TIMES.tolist()
@@ -160,6 +193,8 @@ def test_numbers_tell_the_time_too(read, name):
         (",101,7\n2024-01-01,3,4\n2024-01-02,5,6\n", ["101", "7"], [[3, 4], [5, 6]]),
         ("# run 5\n1.5,2\n3.5,4\n", ["0", "1"], [[1.5, 2], [3.5, 4]]),
         ("month,x\nNov-23,5\nDec-23,3\nFeb-24,4\n", ["x"], [[5], [3], [np.nan], [4]]),
+        ("What,Value\nMonth,x\n2024-01,5\n2024-02,3\n", ["x"], [[5], [3]]),
+        ("no,day,x\n-,,-\n1,2024-01-01,5\n3,2024-01-02,3\n", ["no", "x"], [[1, 5], [3, 3]]),
         ("0,0\n0.5,1.5\n", ["0", "1"], [[0, 0], [0.5, 1.5]]),
         ("door,x\nTrue,2\nfalse,3\n", ["door", "x"], [[1, 2], [0, 3]]),
         ("a,b\nNA,NA\n,NA\n1,2\n", ["a", "b"], [[np.nan] * 2] * 2 + [[1, 2]]),
@@ -220,6 +255,8 @@ def test_ambiguity_is_settled_by_the_file_or_an_option(read):
         (CLEAN.to_csv(na_rep="broken"), "row 6, column 'temp': 'broken' is not a number"),
         ("a,b\noops,2\n1,3\n2,4\n", "row 2, column 'a': 'oops'"),
         ("1,oops\n1,3\n2,4\n", "row 1, column '1': 'oops'"),
+        ("a,b\n5%,2\n0.05,3\n0.07,4\n", "row 2, column 'a': '5%' is not a number"),
+        (TEXT + "Source: the plant\n", "row 32, .* skip its row"),
         ("a,b\n1,1e999\n", "row 2, column 'b': '1e999' is not finite"),
         (TEXT + BODY.split("\n")[3], "rows 5 and 32 .* same time"),
         (TEXT.replace("2024-03-13 02:00:00", ""), "row 6, column 'time': '' is not a date"),

@@ -141,6 +141,8 @@ def test_rewriting_changes_only_the_gaps(tmp_path):
     text = "t;°C;pump;note\n3;1.200,50;yes;NA\n2;(3);{};é\n1;{};no;\n0;1E1;yes;x\n"
     result = rewritten(tmp_path, text.format("", "n/a"), encoding="cp1252")
     assert result == text.format("0,25", "0,25")
+    text = "t,price,rate\n0,-$2.50,{}\n1,{},-3 %\n2,$4.00,1.5 %\n"
+    assert rewritten(tmp_path, text.format("", "")) == text.format("0.25 %", "$0.25")
 
 
 @pytest.mark.parametrize(
@@ -160,6 +162,21 @@ def test_rows_for_skipped_steps_are_spelled_like_the_others(tmp_path, spellings)
     full.loc[[1, 2, 45], "x"] = 0.25
     text = full.drop([1, 2, 45]).to_csv(index=False, lineterminator="\n")
     assert rewritten(tmp_path, text, group="site") == full.to_csv(index=False, lineterminator="\n")
+
+
+def test_a_skipped_week_gets_its_row(tmp_path):
+    text = "year,week,x\n2019,51,3\n2019,52,1\n{}2020,2,4\n2020,3,2\n"
+    assert rewritten(tmp_path, text.format("")) == text.format("2020,1,0.25\n")
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_a_slow_read_shows_its_progress(tmp_path, monkeypatch, capsys, name):
+    monkeypatch.setattr("trbm._progress._QUIET_START", 0)
+    write_table(tmp_path / name, CLEAN)
+    read_table(tmp_path / name)
+    assert capsys.readouterr().err == ""
+    assert_same(read_table(tmp_path / name, verbose=True))
+    assert "reading" in capsys.readouterr().err
 
 
 def test_a_write_protected_file_is_not_replaced(tmp_path):

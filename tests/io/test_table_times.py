@@ -36,6 +36,7 @@ def whole(low, high):
         ({"year": range(1960, 2020)}, {"mm": whole(300, 900)}, range(1960, 2020)),
         ({}, {"time": RNG.uniform(0.2, 0.9, 60), "x": X}, range(60)),
         ({}, {"frame": whole(1, 4), "T": 20 + X.cumsum()}, range(60)),
+        ({}, {"sales to date": 30_000 + whole(1, 90).cumsum()}, range(60)),
         ({}, {"hour": HOURS.hour, "day": HOURS.day, "x": X}, range(60)),
     ],
 )
@@ -43,6 +44,13 @@ def test_a_name_alone_makes_no_column_the_time(read, time, measured, expected):
     table = read(time | measured)
     assert table.index.tolist() == list(expected)
     assert_array_equal(table, pd.DataFrame(measured))
+
+
+@pytest.mark.parametrize("first", ["2014-12-01", "2020-11-30", "2022-11-28"])
+def test_years_and_weeks_are_isos(read, first):
+    mondays = pd.date_range(first, periods=60, freq="7D")
+    table = read(dict(mondays.isocalendar()[["year", "week"]].items()) | {"x": X})
+    assert table.index.tolist() == mondays.tolist()
 
 
 def test_a_pace_is_not_a_time_of_day(read):

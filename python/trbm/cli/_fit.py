@@ -84,7 +84,7 @@ def _fit(args: Namespace, comm: Any) -> Result:
                 resume=args.resume,
             )
     except KeyboardInterrupt:
-        unfinished = args.output.with_stem(f"{args.output.stem}-interrupted")
+        unfinished = _unfinished(args)
         if rank == 0 and model.__sklearn_is_fitted__():
             _save(model, metadata, unfinished)
             note(f"saved the model so far as {unfinished}")
@@ -124,8 +124,13 @@ def _recordings(
     return transposed(train, args.transpose), held_out
 
 
+def _unfinished(args: Namespace) -> Path:
+    return Path(args.output.with_stem(f"{args.output.stem}-interrupted"))
+
+
 def _check_files(args: Namespace, checkpoint: Path) -> None:
     check_destinations(args, args.output, checkpoint)
+    check_destinations(args, _unfinished(args))
     check_picture(args)
     if args.resume and not checkpoint.exists():
         note(f"note: {checkpoint} does not exist, so training starts afresh")

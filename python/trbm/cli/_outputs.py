@@ -11,6 +11,7 @@ import numpy as np
 
 from trbm import io
 from trbm._optional import require
+from trbm._progress import track
 from trbm.cli.reading import (
     ARRAYS,
     BVH,
@@ -106,7 +107,8 @@ class Output:
         elif self.suffix == ".npy":
             _write_npy(self.paths[0], sequences)
         else:
-            for path, rows in zip(self.paths, self._files, strict=True):
+            paths = track(self.paths, "writing", self._reader.verbose)
+            for path, rows in zip(paths, self._files, strict=True):
                 self._write_one(path, [sequences[n] for n in rows], self._sources[rows[0]], rewrite)
         return {**result, "written": list(map(os.fspath, self.paths))}
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from trbm._arguments import Auto
+from trbm._progress import Progress
 from trbm.io._files import PathLike
 from trbm.io.tables._numbers import NumberReader, Values
 from trbm.io.tables._sheet import read_sheet
@@ -21,9 +23,17 @@ _STOP = ("(?<![a-z])(stop|end)", "offset")
 
 
 class EventTable:
-    def __init__(self, path: PathLike, decimal: str | None = None, **layout: Any) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        decimal: str | None = None,
+        verbose: bool | Auto = "auto",
+        **layout: Any,
+    ) -> None:
         skip = set(np.ravel(layout.pop("skip", None) or []).tolist())
-        self._path, self._sheet = path, read_sheet(path, decimal=decimal, skip=skip, **layout)
+        with Progress(verbose) as progress:
+            self._sheet = read_sheet(path, progress, decimal=decimal, skip=skip, **layout)
+        self._path = path
         self._numbers = NumberReader(self._sheet, [], decimal)
         self._names = [name for name in self._sheet.columns if not self._is_empty(name)]
 

@@ -55,7 +55,7 @@ def read_spike_trials(
     Trials come in sorted order, and spikes that all share one clock give a single entry.
     `unit`, `time` and `trial` name a table's columns. By default they are found by name; of two
     with no such names, the units are those that are text, or else whole numbers, or else fewer.
-    `form` is the `decimal`, `encoding`, `sheet`, `header` and `skip` of `read_table`.
+    `form` is the `decimal`, `encoding`, `sheet`, `header`, `skip` and `verbose` of `read_table`.
     Of a folder's clusters, those with one of `labels` are read, or "all".
     """
     if sample_rate is not None and not 0 < sample_rate < np.inf:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from trbm import io
+from trbm._arguments import Auto
+from trbm._progress import track
 from trbm.cli._console import note
 from trbm.cli.reading._known import KnownInputs
 from trbm.cli.reading._paths import ARRAYS, BVH, MIDI, files_in, is_sorted_spikes, suffix_of
@@ -30,9 +32,12 @@ class Reader:
         asked = {key: value for key in _OPTIONS if (value := vars(args).get(key)) is not None}
         self.options |= asked
         self.say = (lambda _: None) if quiet else note
+        self.verbose: bool | Auto = not quiet and (
+            "auto" if args.progress is None else args.progress
+        )
         self.known = KnownInputs(args, model, self.say)
-        self.tables = TableFiles(self.options, asked, model, self.known, self.say)
-        self._spikes = SpikeFiles(self.options, args, self.say)
+        self.tables = TableFiles(self.options, asked, model, self.known, self.say, self.verbose)
+        self._spikes = SpikeFiles(self.options, args, self.say, self.verbose)
         self._split, self._spikes_asked = args.split, bool(asked.keys() & set(SPIKE_OPTIONS))
 
     @property
@@ -53,7 +58,11 @@ class Reader:
         others = [file for file in files if suffix_of(file) not in MIDI + BVH + ARRAYS]
         spikes = self._spikes.read([file for file in others if self._holds_spikes(file)])
         together = spikes | self.tables.read([file for file in others if file not in spikes])
-        recordings = [one for file in files for one in together.get(file) or self._one(file, split)]
+        recordings = [
+            one
+            for file in track(files, "reading files", self.verbose)
+            for one in together.get(file) or self._one(file, split)
+        ]
         if not (n_frames := sum(len(recording.frames) for recording in recordings)):
             raise ValueError(f"{files[0]} has no frames")
         self.say(f"read {n_frames:,} frames in {len(recordings):,} sequence(s)")

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from trbm import io
+from trbm._arguments import Auto
 from trbm._optional import require
+from trbm._progress import track
 from trbm.cli.reading._paths import rereadable
 from trbm.cli.reading._recording import Recording
 from trbm.io import _nwb, _phy
@@ -23,9 +25,13 @@ _SECONDS_PER_BIN = 0.02
 
 class SpikeFiles:
     def __init__(
-        self, options: dict[str, Any], args: Namespace, say: Callable[[str], None]
+        self,
+        options: dict[str, Any],
+        args: Namespace,
+        say: Callable[[str], None],
+        verbose: bool | Auto,
     ) -> None:
-        self._options, self._args, self._say = options, args, say
+        self._options, self._args, self._say, self._verbose = options, args, say, verbose
 
     def read(self, files: list[Path]) -> dict[Path, list[Recording]]:
         if not files:
@@ -34,7 +40,9 @@ class SpikeFiles:
             if not all(map(self._in_seconds, files)):
                 raise ValueError("give --bin-width, in the unit of the spike times")
             self._options["bin_width"] = _SECONDS_PER_BIN
-        spikes = {file: self._spikes(file) for file in files}
+        spikes = {
+            file: self._spikes(file) for file in track(files, "reading spikes", self._verbose)
+        }
         fired = [np.unique(units) for trials in spikes.values() for units, _ in trials]
         present = np.unique(np.concatenate(fired)).tolist()
         ids = self._options.setdefault("unit_ids", present)
@@ -43,7 +51,7 @@ class SpikeFiles:
         self._say(f"units: {len(ids)}, in bins of {self._options['bin_width']:g}")
         return {
             file: [Recording(file, frames) for frames in self._binned(file, trials)]
-            for file, trials in spikes.items()
+            for file, trials in track(spikes.items(), "binning", self._verbose)
         }
 
     def _chosen(self, *keys: str) -> dict[str, Any]:
@@ -61,7 +69,7 @@ class SpikeFiles:
             options["trial"] = ",".join(self._options["group"])
         if time := self._options.get("time"):
             options["time"] = ",".join(time)
-        return io.read_spike_trials(rereadable(file), **options)
+        return io.read_spike_trials(rereadable(file), verbose=self._verbose, **options)
 
     def _windows(self, file: Path, trials: list[Spikes]) -> Any:
         if self._args.trials:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from trbm._arguments import Auto
+from trbm._progress import track
 from trbm.cli.reading._known import KnownInputs
 from trbm.cli.reading._paths import rereadable
 from trbm.cli.reading._recording import Recording
@@ -32,15 +34,20 @@ class TableFiles:
         model: Any,
         known: KnownInputs,
         say: Callable[[str], None],
+        verbose: bool | Auto,
     ) -> None:
         self._options, self._asked, self._known, self._say = options, asked, known, say
+        self._verbose = verbose
         self._calendar = model._fitted.columns.calendar if model else None
 
     def read(self, files: list[Path]) -> dict[Path, list[Recording]]:
         if not files:
             return {}
         inputs, chosen = self._known.columns, self._options.get("columns")
-        tables = {file: self._open(file, chosen and [*chosen, *inputs]) for file in files}
+        tables = {
+            file: self._open(file, chosen and [*chosen, *inputs])
+            for file in track(files, "reading tables", self._verbose)
+        }
         # A sensor that is silent throughout one file is still a column of that file.
         found = [name for table in tables.values() for name in table.frame.columns]
         everything = list(dict.fromkeys(found + inputs))
@@ -90,6 +97,7 @@ class TableFiles:
         """That of the model's data, and then those in which trbm writes its results."""
         options = {key: self._options[key] for key in TABLE_OPTIONS if key in self._options}
         options.pop("columns", None)
+        options["verbose"] = self._verbose
         yield options
         for changed in (["encoding"], [key for key in _SPELLING if key != "group"], ["group"]):
             fewer = {k: v for k, v in options.items() if k in self._asked or k not in changed}

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from trbm._arguments import Auto
 from trbm._optional import require
 from trbm.io._files import PathLike
 
@@ -35,6 +36,7 @@ def read_table(
     dayfirst: bool | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    verbose: bool | Auto = "auto",
 ) -> pd.DataFrame:
     """The numeric columns of a table, one row per time step, in order.
 
@@ -56,6 +58,7 @@ def read_table(
         dayfirst: How to read 01/02/2024 where the file does not show it.
         decimal: "." or ",": how to read 1,234 where the file does not show it.
         encoding: Of text that is not UTF-8, UTF-16 or Windows-1252.
+        verbose: Whether a slow read shows its progress; by default in terminals and notebooks.
     """
     arguments = dict(locals())
     require_pandas()

@@ -20,9 +20,14 @@ _SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2100
 _USUAL_MINUTES = (1, 5, 10, 15, 30, 60, 120, 180, 240, 480)
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)[-/.](?P<y>\d{4}|\d\d)$"
 _DATE_AND_CLOCK = (
-    r"^(?P<date>.*?\d),?(?:[T_ ]| at | - ) *(?P<clock>\d\d?[:.]\d\d.*?)(?P<year> \d{4})?$"
+    r"^(?P<date>.*?[\d日]),?(?:[T_ ]| at | - ) *(?P<clock>\d\d?[:.]\d\d.*?)(?P<year> \d{4})?$"
 )
 _OFFSET = r"^[A-Za-z]*(?P<sign>[+-]?)(?P<hours>\d{0,2}):?(?P<minutes>\d*)"
+_RESPELLED = (
+    *((r"^(Q\d)[- ](\d+)$", r"\2\1"), (r" (Q\d)$", r"\1")),
+    *((r"[M年月](\d)", r"-\1"), ("[月日]$", "")),
+)
+_REMEDY = "correct it, skip its row, or give another column as the time"
 _NO_DATE = np.datetime64("NaT", "us")
 
 
@@ -37,9 +42,8 @@ class DateReader:
         text = self._sheet.columns[name]
         if pa.types.is_temporal(text.type):
             return self.checked(name, pd.Index(text.to_pandas(date_as_object=False)), "date")
-        if not (self._sheet.is_text(name) and IS_DATE(text[0].as_py())) and numbers.is_numeric(
-            name
-        ):
+        spelled = self._sheet.is_text(name) and IS_DATE(text[0].as_py())
+        if not spelled and numbers.is_numeric(name):
             dates = numeric_dates(numbers.values(name), True)
             return self.checked(name, pd.DatetimeIndex(dates), "date")
         for unit in ("us", "ns"):
@@ -75,12 +79,14 @@ class DateReader:
         return onward if in_order and elapsed.max() <= day else pd.TimedeltaIndex(elapsed)
 
     def checked(self, name: str, times: Index, kind: str) -> Index:
-        self._sheet.refuse(name, np.asarray(times.isna()), f"is not a {kind}")
+        self._sheet.refuse(name, np.asarray(times.isna()), f"is not a {kind}; {_REMEDY}")
         return times
 
     def _dates(self, name: str, dates: Column) -> Array:
         first, marks, second, year = pc.extract_regex(dates, _DAY_AND_MONTH).flatten()
         if 2 * first.null_count > len(dates):
+            for odd, usual in _RESPELLED:
+                dates = pc.replace_substring_regex(dates, odd, usual)
             with warnings.catch_warnings(action="ignore"):  # it warns of each odd spelling
                 texts = dates.to_pylist()  # Excel shows a month as Jan-24
                 months = {text[:3] for text in texts[:3] if re.fullmatch(r"\w{3}-\d\d", text)}
@@ -123,7 +129,7 @@ class DateReader:
         hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
         second = np.nan_to_num(second)
         valid = (minute < 60) & (second < 61)
-        self._sheet.refuse(name, ~valid[codes], "is not a time of day")
+        self._sheet.refuse(name, ~valid[codes], f"is not a time of day; {_REMEDY}")
         elapsed = np.rint((3600 * hour + 60 * minute + second) * 1e6).astype("m8[us]")
         sign, hours, minutes = pc.extract_regex(zone, _OFFSET).flatten()
         ahead = 3600 * np.nan_to_num(_floats(hours)) + 60 * np.nan_to_num(_floats(minutes))

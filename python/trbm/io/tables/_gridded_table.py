@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trbm._arguments import Auto
+from trbm._progress import Progress
 from trbm.data import Array
 from trbm.data._timeline import RepeatedTimeError, TimeError, on_grid
 from trbm.io._files import PathLike, naming
@@ -42,6 +44,7 @@ class Table:
         skip: Any = None,
         dayfirst: bool | None = None,
         calendar: dict[str, Any] | None = None,
+        verbose: bool | Auto = "auto",
         **form: Any,
     ) -> None:
         if not isinstance(form.get("header"), bool | None):
@@ -51,8 +54,8 @@ class Table:
         markers, named_text = _listed(missing), [] if isinstance(text, bool) else _listed(text)
         form["markers"] = [str(marker).strip().lower() for marker in markers]
         form["skip"], form["as_text"] = set(_listed(skip)), _listed(group) + named_text
-        with naming(path):
-            self.sheet = read_sheet(path, **form)
+        with naming(path), Progress(verbose) as progress:
+            self.sheet = read_sheet(path, progress, **form)
             self.notes, self._spellings = self.sheet.notes, dict[str, list[str]]()
             self.numbers = NumberReader(self.sheet, markers, form.get("decimal"))
             self.group, self._text = self._columns(group), set(self._columns(named_text))

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trbm._progress import Progress
 from trbm.data import Array
-from trbm.io.tables._spellings import IS_DATE, MAYBE_TIME_NAME, MISSING, TIME_NAME, is_value, plain
+from trbm.io.tables._spellings import IS_DATE, MAYBE_TIME_NAME, MISSING, is_value, plain
 
 _HEAD_ROWS, _SAMPLE_ROWS = 500, 12
 _UNIT = re.compile(
@@ -26,11 +27,13 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def rows_of(data: bytes, separator: str) -> Iterator[Row]:
-    lines, copies = tee(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""))
+def rows_of(data: bytes, separator: str, progress: Progress | None = None) -> Iterator[Row]:
+    lines, copies = tee(io.TextIOWrapper(source := io.BytesIO(data), "utf-8", newline=""))
     reader, number = csv.reader(lines, delimiter=separator), 1
     try:
         for cells in reader:
+            if progress and number % 1000 == 0:
+                progress("evening out rows", source.tell(), len(data))
             text = "".join(islice(copies, reader.line_num + 1 - number))
             yield Row(number, text, list(map(str.strip, cells)))
             number = reader.line_num + 1
@@ -87,7 +90,8 @@ class Layout:
         for row in head:
             top.append(row)
             values, words = self._split(row)
-            if values and not words and (len(values) > 1 or not self._is_narrow(row)):
+            filled = len(values) > 1 or not self._is_narrow(row)
+            if values and not words and filled and len(row.cells) == self._width:
                 break
         below = list(islice(head, 1))
         names = None if header is False else self._header(top, below, bool(header))
@@ -118,15 +122,16 @@ class Layout:
         return self._is_narrow(row) and not all(map(is_value, self._present(row.cells)))
 
     def _is_bad_data(self, row: Row) -> bool:
-        """Whether a cell is a spreadsheet's error, or a label that its column holds again."""
+        """Whether it has a spreadsheet's error, or one word beside a label that comes again."""
         columns = zip(row.cells, self.sample, self._holds_values, strict=False)
         recurs = any(not holds and cell in below for cell, below, holds in columns)
-        return recurs or re.search(r"#[A-Z/0]+[!?]", row.text) is not None
+        one_word = len(set(self._split(row)[1])) < 2
+        return (recurs and one_word) or re.search(r"#[A-Z/0]+[!?]", row.text) is not None
 
     def _is_units(self, row: Row, names: Row) -> bool:
         """A row with no values, that spells a unit or lacks the time that every frame has."""
         values, words = self._split(row)
-        dated = any(IS_DATE(cell) or ":" in cell for cell in self.sample[0][:1])
+        dated = any(IS_DATE(cells[0]) or ":" in cells[0] for cells in self.sample[:2] if cells)
         timed = any(MAYBE_TIME_NAME.fullmatch(plain(name)) for name in names.cells[:5])
         evident = dated or (timed and {*row.cells} <= {"", "-"}) or any(map(_UNIT.fullmatch, words))
         return evident and not values and not self._is_bad_data(row)
@@ -146,7 +151,9 @@ class Layout:
 
         def merit(row: Row) -> tuple[bool, int, int, bool]:
             names = list(filter(None, row.cells[1:]))  # an index has none
-            timed = bool(TIME_NAME.fullmatch(plain(row.cells[0])))
+            timed = bool(
+                MAYBE_TIME_NAME.fullmatch(plain(row.cells[0])) and not _UNIT.fullmatch(row.cells[0])
+            )
             return not any(row.cells[self._width :]), len(names), len(set(names)), timed
 
         if named := list(filter(self._could_name, top)):

@@ -13,15 +13,12 @@ from numpy.typing import NDArray
 
 from trbm.data import Array
 from trbm.io.tables._sheet import Column, Sheet
-from trbm.io.tables._spellings import MISSING, MONTHS, number, unguarded
+from trbm.io.tables._spellings import MISSING, MONTHS, SIGN, number, unguarded
 
 Values = NDArray[np.float64]
 
 _SWITCHES = {"true": "1", "false": "0", "yes": "1", "no": "0", "on": "1", "off": "0"}
-_RESPELLED = (
-    *(("\u2212", "-"), ("[\xa0\u202f\u2009]", " ")),
-    *((r"^\((.*)\)$", r"-\1"), (r"^(.*\d)-$", r"-\1")),
-)
+_RESPELLED = (("\u2212", "-"), (r"^\((.*)\)$", r"-\1"), (r"^(.*\d)-$", r"-\1"))
 
 
 def matches(text: Column, pattern: str) -> Array:
@@ -35,6 +32,7 @@ class _Text:
         encoded = column.dictionary_encode()
         self.codes, self.text = np.asarray(encoded.indices), pc.utf8_lower(encoded.dictionary)
         self.absent = np.asarray(pc.is_in(self.text, pa.array([*MISSING, *words])))
+        self.form = "{}"  # around a number that is to look like the others
         if not matches(self.text, r"^[-+]?[\d.,]+$")[~self.absent].all():
             self._respell()
         self.fits = {mark: matches(self.text, f"^{number(mark)}$") & ~self.absent for mark in ".,"}
@@ -54,6 +52,12 @@ class _Text:
         ):
             self.text = pc.coalesce(pa.array(list(_SWITCHES.values())).take(switches), self.text)
             return
+        self.text = pc.replace_substring_regex(self.text, "[\xa0\u202f\u2009]", " ")
+        # Only a sign that every cell has: 5% beside 0.05, or $5 beside €5, is on another scale.
+        sign = SIGN.search(example := self.text[int(others.argmax())].as_py())
+        if sign and matches(self.text, pattern := f" ?[{sign[0].strip()}] ?")[others].all():
+            self.form = "{}" + sign[0] if example.endswith(sign[0]) else sign[0] + "{}"
+            self.text = pc.replace_substring_regex(self.text, pattern, "")
         for odd, usual in _RESPELLED:
             self.text = pc.replace_substring_regex(self.text, odd, usual)
 
@@ -108,6 +112,11 @@ class NumberReader:
             row = self._sheet.rows[np.isnan(values).argmax()]
             raise ValueError(f"row {row}, column {name!r} has no value")
         return values
+
+    def spell(self, name: str, value: float) -> str:
+        """As a cell of that column."""
+        form = self._texts[name].form if name in self._texts else "{}"
+        return form.format(str(value).replace(".", self.decimal or "."))
 
     def with_month_names(self, name: str) -> Values:
         if self.is_numeric(name):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,9 +48,8 @@ def rewrite(table: Table, path: PathLike, values: pd.DataFrame) -> None:
         new, old = (pd.Series(x.iloc[frames, place].to_numpy(), frames) for x in (values, frame))
         changed = (new != old) & new.notna()
         if _is_text(cells[name]) and not typed:
-            spelled = new[changed].map(str)
-            if new.dtype.kind == "f":
-                spelled = spelled.map(lambda cell: cell.replace(".", decimal))
+            numeric = old.dtype.kind == "f"
+            spelled = new[changed].map(partial(table.numbers.spell, name) if numeric else str)
             columns[name] = cells[name].astype(object).mask(changed, spelled)
         elif changed.any() or _is_text(cells[name]):
             columns[name] = new
@@ -86,7 +86,8 @@ def _part(times: Any, name: str, table: Table) -> Any:
     if pa.types.is_duration(column.type):
         return pd.Series(local - local.normalize())
     if part := PARTS.get(plain(name)):
-        return pd.Series(getattr(local, part))
+        by_week = any(PARTS.get(plain(other)) == "week" for other in table.time)
+        return pd.Series(np.asarray(getattr(local.isocalendar() if by_week else local, part)))
     clock = "%H:%M:%S.%f" if np.any(local.microsecond) else "%H:%M:%S"
     return pd.Series(times.strftime(clock + "%z" if table.time.index(name) else "%Y-%m-%d"))
 

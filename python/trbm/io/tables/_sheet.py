@@ -16,10 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from trbm._progress import Progress
 from trbm.data import Array
 from trbm.io._files import PathLike
 from trbm.io.tables._formats import PARQUET, WORKBOOKS, table_suffix
-from trbm.io.tables._layout import Layout, find_separator, rows_of
+from trbm.io.tables._layout import Layout, Row, find_separator, rows_of
 from trbm.io.tables._source import read_bytes, to_utf8, workbook_text
 from trbm.io.tables._spellings import MISSING, UNNAMED, folded, unguarded
 
@@ -61,8 +62,9 @@ class Sheet:
 
 def read_sheet(
     path: PathLike,
-    encoding: str | None = None,
+    progress: Progress,
     *,
+    encoding: str | None = None,
     sheet: str | None = None,
     header: bool | None = None,
     decimal: str | None = None,
@@ -77,7 +79,7 @@ def read_sheet(
     if suffix in PARQUET:
         return _read_parquet(data)
     if suffix in WORKBOOKS:
-        data = workbook_text(data, sheet).encode()
+        data = workbook_text(data, sheet, progress).encode()
     else:
         data, found.encoding = to_utf8(data, encoding)
     if skip:
@@ -97,36 +99,52 @@ def read_sheet(
     mark = found.decimal or decimal or ("\x01" if separator == ";" else ".")
     is_plain, kept = re.compile(rf"(?!.*\d-)[-+\deE\n{mark}]+").fullmatch, set(map(folded, as_text))
     plain = {name for name, cells in sample.items() if is_plain(cells) and folded(name) not in kept}
-    parse = partial(_parse, separator=separator, names=names, decimal=mark, markers=markers)
+    parse = partial(
+        _parse, separator=separator, names=names, decimal=mark, markers=markers, quoted=b'"' in data
+    )
 
     table, skipped = None, layout.first_line - 1
     line_ends = np.frombuffer(data, np.uint8) == ord("\n" if b"\n" in data else "\r")
     found.rows = np.arange(skipped, np.count_nonzero(line_ends)) + 1
     with suppress(pa.ArrowInvalid):
-        table = parse(data, skipped, plain)
+        table = parse(_stream(data, progress), skipped, plain)
     if table is None or len(table) != len(found.rows) or _has_blank_row(table, data):
-        data, skipped = _tidy(data, layout.first_line, names, "" in markers, found), 0
+        rows = (row for row in rows_of(data, separator, progress) if row.line >= layout.first_line)
+        data, skipped = _tidy(rows, names, "" in markers, found), 0
         found.empty_rows = [row for row in found.empty_rows if row not in skip]
-        table = parse(data, skipped, plain)
+        table = parse(_stream(data, progress), skipped, plain)
     found.columns = {
         name: column.chunk(0) for name, column in zip(names, table.columns, strict=True)
     }
     text = {pa.string(): pd.StringDtype("pyarrow")}.get
-    found.as_typed = lambda: parse(data, skipped, ()).to_pandas(types_mapper=text)
+    found.as_typed = lambda: parse(pa.BufferReader(data), skipped, ()).to_pandas(types_mapper=text)
     return found
 
 
+def _stream(data: bytes, progress: Progress) -> Any:
+    """Arrow reads a block at a time, a little ahead of its parser."""
+    source = pa.BufferReader(data)
+
+    def report(block: Any) -> Any:
+        progress("reading", source.tell(), len(data))
+        return block
+
+    return pa.TransformInputStream(source, report) if progress.shown else source
+
+
 def _parse(
-    data: bytes, skipped: int, plain: Collection[str], names: list[str], **spelling: Any
+    stream: Any, skipped: int, plain: Collection[str], names: list[str], **spelling: Any
 ) -> Any:
     """The columns `plain` become numbers, unless they turn out to hold any other cell."""
     words = (*MISSING, *spelling["markers"], "NaN")
     table = arrow_csv.read_csv(
-        pa.BufferReader(data),
+        stream,
         arrow_csv.ReadOptions(
             use_threads=False, block_size=1 << 24, skip_rows=skipped, column_names=names
         ),
-        arrow_csv.ParseOptions(delimiter=spelling["separator"], newlines_in_values=b'"' in data),
+        arrow_csv.ParseOptions(
+            delimiter=spelling["separator"], newlines_in_values=spelling["quoted"]
+        ),
         arrow_csv.ConvertOptions(
             column_types={name: pa.string() for name in names if name not in plain},
             null_values=[s + w for word in words for w in (word, word.upper()) for s in ("", " ")],
@@ -190,12 +208,12 @@ def _without_end(data: bytes, notes: list[str]) -> bytes:
     return data[: line_end.end()] if line_end else data.rstrip(b"\x1a") + b"\n"
 
 
-def _tidy(data: bytes, first: int, names: list[str], keep_empty: bool, sheet: Sheet) -> bytes:
-    """The rows from line `first` on, all of one width. `sheet` learns their numbers."""
+def _tidy(found: Iterable[Row], names: list[str], keep_empty: bool, sheet: Sheet) -> bytes:
+    """The rows, all of one width. `sheet` learns their numbers."""
     width, text, rows, short = len(names), io.StringIO(), [], []
     named = 1 + max((i for i, name in enumerate(names) if UNNAMED not in name), default=0)
     write = csv.writer(text, delimiter=sheet.separator).writerow
-    for line, _, cells in (row for row in rows_of(data, sheet.separator) if row.line >= first):
+    for line, _, cells in found:
         if any(cells[width:]):
             raise ValueError(f"row {line} has {len(cells)} cells, but there are {width} columns")
         if cells and cells[-1].partition("\n")[2].count(sheet.separator) >= max(width - 1, 1):

@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 from trbm._optional import require
+from trbm._progress import Progress
 from trbm.io._files import PathLike
 from trbm.io.tables._formats import COMPRESSED, table_suffix
 
@@ -47,17 +48,20 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     return data, encoding or "utf-8"
 
 
-def workbook_text(data: bytes, sheet: str | None) -> str:
+def workbook_text(data: bytes, sheet: str | None, progress: Progress) -> str:
     """The worksheet `sheet`, or else the only one with rows of numbers, as tab-separated text."""
     openpyxl = require("openpyxl", "excel")
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles, which do not matter here
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            pages = {}
+            pages: dict[str, list[tuple[object, ...]]] = {}
             for page in book.worksheets:
                 if page.title == sheet or (sheet is None and page.sheet_state == "visible"):
+                    n_rows, rows = page.max_row or 0, pages.setdefault(page.title, [])
                     page.reset_dimensions()  # some programs record them wrongly
-                    pages[page.title] = list(page.values)
+                    for row in page.values:
+                        rows.append(row)
+                        progress("reading", len(rows), n_rows)
     except Exception as error:  # from zipfile, the XML parser or openpyxl
         raise ValueError(f"not a readable workbook: {error}") from error
     pages = {name: rows for name, rows in pages.items() if _holds_table(rows)} or pages

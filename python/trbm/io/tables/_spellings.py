@@ -7,17 +7,21 @@ UNNAMED = "Unnamed: "
 MISSING = (
     *("", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "#n/a", "<na>", "-", "--", "?"),
     *("-nan", "nan(ind)", "-nan(ind)", "-1.#ind", "1.#qnan"),  # as C prints it
+    *(".", ".."),  # as SAS, Stata and statistical offices do
 )
 _PARTS = (
-    "year yr yyyy yy|quarter|month mo mon mm|week|day dy dd|hour hr hh|minute min mn|second sec ss"
+    "year yr yyyy yy|quarter qtr|month mo mon mm|week|day dy dd|day_of_year doy|hour hr hh"
+    "|minute min mn|second sec ss"
 )
-PARTS = {spelling: part.split()[0] for part in _PARTS.split("|") for spelling in part.split()}
+PARTS = {x.replace("_", " "): part.split()[0] for part in _PARTS.split("|") for x in part.split()}
 TIME_NAME = re.compile(r"time|time ?stamp|date|date ?time|frame")
 # These name measurements too, such as a temperature T.
 MAYBE_TIME_NAME = re.compile(
     r"(.* )?(time|timestamp|date)( .*)?|t( m?s)?|ts|epoch|unix|elapsed.*|(milli)?sec(ond)?s?|ms"
     r"|(time)?step|tick|sample|frame( .*)?|minute|hour|day|week|month|year|zeit"
 )
+DATE_NAME = re.compile(r"day|month|(.* )?(date|datum|fecha|yyyymm(dd)?(hh)?)( .*)?")
+SIGN = re.compile(r" ?[%$€£¥₹] ?")  # of a cell that a spreadsheet has formatted
 _APOSTROPHES = "'\u2019"  # Swiss thousands
 
 
@@ -33,7 +37,8 @@ _MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 DATE = (
     r"(?i)(?:[a-z]{3,9},? )?(?:"
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/.]\d\d?[-/.]\d\d(?:\D|$)"
-    r"|\d{4}[-/]\d\d$|\d\d?/\d{4}$|\d{4}-?Q[1-4]$|\d{8}[T ]\d\d"
+    r"|\d{4}[-/]\d\d$|\d\d?/\d{4}$|\d{8}[T ]\d\d"
+    r"|\d{4}[- ]?Q[1-4]$|Q[1-4][- ]\d{4}$|\d{4}M\d\d$|\d{4}年\d\d?月"
     rf"|(?:\d{{1,4}}(?:st|nd|rd|th|\.)?[- /]?)?{_MONTH}[- /]?\d)"
 )
 CLOCK = (

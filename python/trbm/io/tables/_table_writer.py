@@ -15,7 +15,7 @@ from trbm._optional import require
 from trbm.data import as_pandas
 from trbm.io._files import PathLike, replacing
 from trbm.io.tables._formats import COMPRESSED, PARQUET, WORKBOOKS, table_suffix
-from trbm.io.tables._spellings import MISSING, NUMBER, is_value
+from trbm.io.tables._spellings import MISSING, NUMBER, SIGN, is_value
 
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 
@@ -118,4 +118,5 @@ def _write_workbook(path: Path, cells: pd.DataFrame) -> None:
 def _as_text(cell: Any) -> Any:
     """An apostrophe keeps a spreadsheet from running text that starts like a formula."""
     risky = isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r"
-    return f"'{cell}" if risky and not (NUMBER.fullmatch(cell) or cell.lower() in MISSING) else cell
+    harmless = not risky or NUMBER.fullmatch(SIGN.sub("", cell)) or cell.lower() in MISSING
+    return cell if harmless else f"'{cell}"

@@ -13,9 +13,19 @@ from trbm.data._times import Index
 from trbm.io.tables._dates import DateReader, calendar_dates, numeric_dates
 from trbm.io.tables._numbers import NumberReader
 from trbm.io.tables._sheet import Sheet
-from trbm.io.tables._spellings import IS_CLOCK, IS_DATE, MAYBE_TIME_NAME, PARTS, TIME_NAME, plain
+from trbm.io.tables._spellings import (
+    DATE_NAME,
+    IS_CLOCK,
+    IS_DATE,
+    MAYBE_TIME_NAME,
+    PARTS,
+    TIME_NAME,
+    UNNAMED,
+    plain,
+)
 
 _COUNTER_NAME = re.compile(r"|no|nr|n|id|idx|index|(row|record|line|obs|seq)( ?(id|no|number))?")
+_BOOKKEEPING_NAME = re.compile(r"epoch|unix|step|sample|(open|close|start|end) time")
 _FEWEST_COUNTED_ROWS = 10  # a shorter run of 1, 2, 3 may well be data
 
 
@@ -32,12 +42,12 @@ class TimeColumns:
         """Of `names`, those that tell the time; none if the rows are simply consecutive."""
         names = sorted(names, key=lambda n: (n not in self._named, self._plain[n] == "frame"))
         dates, clocks = ([n for n in names if self._kinds[n] == k] for k in ("date", "clock"))
-        calendar = self._parts(names, "year", "month", "day")
+        calendar = self._date_parts(names)
         while len(calendar) > 1 and np.isnat(self._calendar(calendar)).mean() > 0.1:
             calendar.pop()
         if len(dates) > 1 and dates[0] not in self._named:
             dates.sort(key=lambda name: self._repeats([name]))
-        if dates or len(calendar) > 2:
+        if dates or (calendar and PARTS[self._plain[calendar[-1]]].startswith("day")):
             return self._refined(dates[:1] or calendar, clocks, names)
         tellers = [name for name in clocks + names if self._tells_time(name, names)]
         counters = [name for name in names if self._counts_rows(name) and not self._series.any()]
@@ -47,19 +57,19 @@ class TimeColumns:
 
     def is_bookkeeping(self, name: str) -> bool:
         """Whether a numeric column counts rows or repeats the time, and so measures nothing."""
-        named = name in self._named or self._plain[name] in ("epoch", "unix", "step", "sample")
+        named = name in self._named or _BOOKKEEPING_NAME.fullmatch(self._plain[name]) is not None
         return self._counts_rows(name) or (named and self._runs_one_way(name))
 
     def series_column(self, time: list[str], names: list[str]) -> str | None:
         """A column of few labels, each of which has every time at most once."""
-        most = np.bincount(self._key(time)).max()
+        most = min(2 * np.bincount(self._key(time)).max(), len(self._series) // 2)
         others = (name for name in names if name not in time and self._plain[name] not in PARTS)
-        few = (name for name in others if 1 < len(self._sheet.columns[name].unique()) <= 2 * most)
+        few = (name for name in others if 1 < len(self._sheet.columns[name].unique()) <= most)
         return next((name for name in few if not self._repeats([*time, name])), None)
 
     def index(self, names: list[str]) -> Index:
         """Each row's time."""
-        used = self._parts(names, "year", "month", "day")
+        used = self._date_parts(names)
         if len(used) > 1:
             times = self._dates.checked(used[-1], pd.DatetimeIndex(self._calendar(used)), "date")
         elif used := [name for name in names if self._kinds[name] == "date"][:1]:
@@ -81,7 +91,7 @@ class TimeColumns:
                 times = self._dates.at_clock(times, name, self._sheet.columns[name])
         with suppress(pd.errors.OutOfBoundsDatetime):  # the unit that this pandas reads dates in
             times = times.as_unit(pd.DatetimeIndex(["2000"]).unit) if times.unit == "us" else times
-        return times.rename(names[0] if len(names) == 1 else "time")
+        return times.rename(names[0] if len(names) == 1 and UNNAMED not in names[0] else "time")
 
     def _kind(self, name: str) -> str | None:
         """Whether most cells are a "date", or a "clock" with no date."""
@@ -99,13 +109,10 @@ class TimeColumns:
                 return "clock" if clock and any(dotted) else "date"
             if 2 * sum(map(bool, map(IS_CLOCK, cells))) >= len(cells):
                 return None if self._numbers.is_numeric(name) else "clock"
-        named = name in self._named or self._plain[name] in ("day", "month")
-        if (
-            named
-            and self._numbers.is_numeric(name)
-            and (values := self._numbers.values(name)).any()
-        ):
-            dates = numeric_dates(values[:1000], "date" in self._plain[name])
+        named = name in self._named or DATE_NAME.fullmatch(self._plain[name])
+        if named and self._numbers.is_numeric(name):
+            values = self._numbers.values(name)[:1000]
+            dates = numeric_dates(values, name in self._named and "date" in self._plain[name])
             return "date" if np.isnat(dates).mean() < 0.1 else None
         return None
 
@@ -114,9 +121,20 @@ class TimeColumns:
         found = {PARTS.get(self._plain[name]): name for name in reversed(names)}
         return [found[part] for part in takewhile(found.__contains__, wanted)]
 
+    def _date_parts(self, names: list[str]) -> list[str]:
+        ways = (("month", "day"), ("day_of_year",), ("week",), ("quarter",))
+        return max((self._parts(names, "year", *way) for way in ways), key=len)
+
     def _calendar(self, names: list[str]) -> Array:
-        year, month, *day = map(self._numbers.with_month_names, names)
-        return calendar_dates(year, month, day[0] if day else np.ones(len(year)))
+        year, part, *day = map(self._numbers.with_month_names, names)
+        kind, ones = PARTS[self._plain[names[1]]], np.ones(len(year))
+        if kind in ("month", "quarter"):
+            return calendar_dates(year, part if kind == "month" else 3 * part - 2, *day or [ones])
+        first, days = calendar_dates(year, ones, ones), part - 1
+        if kind == "week":  # ISO's first begins on the Monday nearest to 1 January
+            days = 7 * days + 3 - (first.astype("M8[D]").astype(np.int64) + 6) % 7
+        seconds = np.where((part >= 1) & (days < 366), np.rint(days * 86400), np.nan)
+        return np.asarray(first + seconds.astype("m8[s]"))
 
     def _seconds(self, name: str) -> Array:
         """A column of hours, minutes, seconds or times like 1330; NaN where a cell is none."""
@@ -156,11 +174,8 @@ class TimeColumns:
             return name in self._named or self._movement(self._dates.durations(name).asi8)[0] >= 0.9
         if not MAYBE_TIME_NAME.fullmatch(self._plain[name]) or not self._numbers.is_numeric(name):
             return False
-        values, named, repeats = (
-            self._numbers.values(name),
-            name in self._named,
-            self._repeats([name]),
-        )
+        values, named = self._numbers.values(name), name in self._named
+        repeats = self._repeats([name])
         onward, even, moving = self._movement(values)
         restarts = even > 0.75 and moving == 1 and self._plain[name] not in PARTS  # in each trial
         if named and (onward >= 0.9 or even > 0.6 or len(values) == 1):
