@@ -64,12 +64,17 @@ def test_a_tiny_variance_does_not_trap_the_chains():
     assert share_on.mean() == pytest.approx(0.5, abs=0.02)
 
 
+def kept(reference, x, reconstruction):
+    """Real columns keep their readings when there is no noise."""
+    return np.where(reference.gaussian & ~np.isnan(x), x, reconstruction)
+
+
 @pytest.mark.parametrize("units", UNITS)
 def test_denoise_reconstructs_from_the_filtered_state(units):
     reference = random_reference(3, units, spread=0.3)
     x = random_frames(reference, 20, missing=0.1)
     expected = reconstruct(reference, x, reference.filter(x))
-    assert_allclose(model_of(reference).denoise(x), expected, atol=5e-4)
+    assert_allclose(model_of(reference).denoise(x, 0), kept(reference, x, expected), atol=5e-4)
 
 
 @pytest.mark.parametrize("method", ["filter", "predict", "denoise"])
@@ -109,6 +114,5 @@ def test_a_stack_filters_upward_and_reconstructs_from_the_top():
     top = upper.filter(middle)
     assert_allclose(stack.filter(x), top, atol=1e-4)
     assert_allclose(stack.predict(x), reconstruct(lower, x, upper.predict(middle)), atol=5e-4)
-    assert_allclose(
-        stack.denoise(x), reconstruct(lower, x, reconstruct(upper, middle, top)), atol=5e-4
-    )
+    expected = reconstruct(lower, x, reconstruct(upper, middle, top))
+    assert_allclose(stack.denoise(x, 0), kept(lower, x, expected), atol=5e-4)

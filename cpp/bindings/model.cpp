@@ -48,8 +48,9 @@ py::array predict(const Model& model, const DataView& x, const Run& run) {
 }
 
 template <class T>
-py::array denoise(const Model& model, const DataView& x, const Run& run) {
-  return to_numpy(without_gil([&] { return model.denoise<T>(x.data, run.options); }));
+py::array denoise(const Model& model, const DataView& x, const Run& run,
+                  const std::vector<double>& noise) {
+  return to_numpy(without_gil([&] { return model.denoise<T>(x.data, run.options, noise); }));
 }
 
 py::array sample(const Model& model, const DataView& prefix, const DataView& clamp,

@@ -46,3 +46,21 @@ def core_options(**arguments: Any) -> dict[str, Any]:
         if not options["visible"]:
             raise ValueError("visible is empty; give one kind, or one per column")
     return options
+
+
+def number_per_column(given: Any, names: list[str] | None, width: int, what: str) -> list[float]:
+    """From one number, one for each column, or some by name or position. NaN where none is."""
+    numbers = np.full(width, np.nan)
+    if hasattr(given, "items"):
+        places: dict[Any, int] = {place: place for place in range(width)}
+        for place, name in enumerate(names or ()):
+            places[name] = place
+        for column, number in given.items():
+            if (found := places.get(str(column), places.get(column))) is None:
+                raise ValueError(f"{what} names {column!r}, which is no column of the model")
+            numbers[found] = number
+    elif given is not None:
+        if np.shape(given) not in ((), (width,)):
+            raise ValueError(f"{what} must be one number, or one for each of {width} columns")
+        numbers[:] = given
+    return numbers.tolist()  # type: ignore[no-any-return]

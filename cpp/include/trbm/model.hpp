@@ -42,9 +42,12 @@ class TRBM_API Model {
   /// E[v_t | v_<t] for every row. T is float or double.
   template <class T = double>
   TRBM_API Matrix<T> predict(const Data& data, const RunOptions& run = {}) const;
-  /// Each frame reconstructed from its filtered state. T is float or double.
+  /// Real columns less their measurement noise, and the others reconstructed from the filtered
+  /// state. `noise` is its standard deviation in each column, and is estimated where it is NaN or
+  /// empty. Row t depends on rows 0..t only. T is float or double.
   template <class T = double>
-  TRBM_API Matrix<T> denoise(const Data& data, const RunOptions& run = {}) const;
+  TRBM_API Matrix<T> denoise(const Data& data, const RunOptions& run = {},
+                             const std::vector<double>& noise = {}) const;
   /// (n_samples · n_frames) × features, one sample after another.
   Matrix<double> sample(std::size_t n_frames, const SampleOptions& options = {},
                         const RunOptions& run = {}) const;

@@ -106,7 +106,7 @@ def filter_(args: Namespace) -> Result:
 
 def denoise(args: Namespace) -> Result:
     model, sequences, keywords, output = _start(args)
-    cleaned = model.denoise(sequences, **keywords)
+    cleaned = model.denoise(sequences, args.noise, **keywords)
     return output.write(cleaned, rewrite=True, frames=sum(map(len, cleaned)))
 
 

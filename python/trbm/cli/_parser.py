@@ -219,4 +219,7 @@ def _add_edits(command: Command) -> None:
     parser = add("filter", _commands.filter_, "hidden probabilities by frame", "-o hidden.npy")
     options.add_plot(parser, "the first sequence's hidden activity")
 
-    add("denoise", _commands.denoise, "reconstruct each frame", "-o smooth.csv")
+    parser = add("denoise", _commands.denoise, "remove measurement noise", "-o smooth.csv")
+    parser.add_argument(
+        "--noise", type=float, metavar="SD", help="its standard deviation (default: estimated)"
+    )

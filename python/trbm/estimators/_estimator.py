@@ -17,6 +17,7 @@ from trbm._arguments import (
     RandomState,
     Record,
     core_options,
+    number_per_column,
     seed_from,
     whole_number,
 )
@@ -164,13 +165,24 @@ class Estimator(ScikitLearnProtocol, ABC):
             return data.restore(predict(data.view(), run), "visible")
 
     def denoise(
-        self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
+        self,
+        X: Any,
+        noise: Any = None,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        random_state: RandomState = None,
     ) -> Any:
-        """Each frame reconstructed from its filtered state."""
+        """Real columns less their measurement noise, and the others reconstructed.
+
+        `noise` is its standard deviation: a number, one for each column, or a dict by column name
+        or position. Where none is given it is estimated. Row t depends on rows 0..t only.
+        """
         data, model = self._snapshot(X, lengths, inputs)
+        deviations = number_per_column(noise, data.columns.names, model.n_visible(), "noise")
         denoise = model.denoise32 if data.dtype == np.float32 else model.denoise64
         with self._running(random_state) as run:
-            return data.restore(denoise(data.view(), run), "visible")
+            return data.restore(denoise(data.view(), run, deviations), "visible")
 
     def log_likelihood(
         self,
