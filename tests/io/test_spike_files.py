@@ -62,6 +62,9 @@ def test_bad_spikes_are_refused(arguments, message):
         "0.5 7\n1.25 7\n0.75 2\n",
         "amplitude;Spike time (s);cluster_id\n9;0,5;7\n8;1,25;7\n9;0,75;2\n",
         "channel,unit,t\n1,7,0.5\n1,7,1.25\n3,2,0.75\n",
+        "cell_type,channel,t\npyr,7,0.5\npyr,7,1.25\npyr,2,0.75\n",
+        "Time (s),Electrode,Amplitude\n0.5,7,0.1\n1.25,7,0.3\n0.75,2,0.2\n",
+        "timestamps population node_ids\n0.5 v1 7\n1.25 v1 7\n0.75 v1 2\n",
         "trial,unit,time\n1,7,0.5\n2,7,1.25\n1,2,0.75\n",
     ],
 )
@@ -78,8 +81,23 @@ def test_units_may_outnumber_the_distinct_times(tmp_path, text):
     assert (units.tolist(), times.tolist()) == ([1, 2, 3], [0.5, 0.5, 1])
 
 
-def test_trials_with_their_own_clocks_are_never_laid_over_each_other(tmp_path):
-    (tmp_path / "spikes.csv").write_text("Trial,unit,time\n10,a,0.1\n9,b,-0.2\n9,a,0.3\n")
+def test_units_that_are_numbered_on_each_channel(tmp_path):
+    (path := tmp_path / "s.csv").write_text("Channel,Unit,Timestamp\n1,1,0.5\n2,1,0.6\n1,2,0.7\n")
+    with pytest.warns(UserWarning, match="'Unit' occurs on more than one 'Channel'"):
+        read_spikes(path)
+    assert read_spikes(path, unit=["channel", "unit"])[0].tolist() == ["1/1", "2/1", "1/2"]
+
+
+@pytest.mark.parametrize("header", ["id,time\n", ""])
+def test_a_row_number_is_no_unit(tmp_path, header):
+    (path := tmp_path / "s.csv").write_text(header + "".join(f"{n},{n / 7}\n" for n in range(30)))
+    with pytest.raises(ValueError, match="different for every spike"):
+        read_spikes(path)
+
+
+@pytest.mark.parametrize("name", ["Trial", "session_id"])
+def test_trials_with_their_own_clocks_are_never_laid_over_each_other(tmp_path, name):
+    (tmp_path / "spikes.csv").write_text(f"{name},unit,time\n10,a,0.1\n9,b,-0.2\n9,a,0.3\n")
     with pytest.raises(ValueError, match="start again in each trial"):
         read_spikes(tmp_path / "spikes.csv")
     trials = [(u.tolist(), t.tolist()) for u, t in read_spike_trials(tmp_path / "spikes.csv")]

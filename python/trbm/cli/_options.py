@@ -84,7 +84,7 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--bin-width", type=fraction, metavar="TIME", help="such as 1/30 (default: 0.02 seconds)")
     add("--sample-rate", type=fraction, metavar="HZ", help="of times that count samples")
     add("--counts", action="store_true", default=None, help="keep the number of spikes in a bin")
-    add("--unit", metavar="NAME", help="the column of units; --time names that of times")
+    add("--unit", type=names, metavar="A,B", help="the columns of units; --time names the time's")
     add("--labels", type=names, metavar="A,B", help="of Phy's clusters, or all (default: good)")
     add("--trials", type=Path, metavar="FILE", help="start and stop of each trial; not stored")
     add("--no-trials", dest="trials", action="store_const", const=False, help="read all of an NWB")

@@ -11,15 +11,22 @@ from numpy.typing import NDArray
 from trbm._arguments import Auto
 from trbm._progress import Progress
 from trbm.io._files import PathLike
+from trbm.io.tables import Names
 from trbm.io.tables._numbers import NumberReader, Values
 from trbm.io.tables._sheet import read_sheet
 
 # Earlier spellings win: a sorted unit is named beside the channel that it was recorded on.
-_UNIT = ("unit|cluster|neuron|cell", "channel|^id$")
+_NO_TRAIT = "^(?!.*(type|class|quality|group|depth|area|region)).*"
+_SITE = _NO_TRAIT + "(channel|electrode|tetrode|shank|probe)"
+_UNIT = (_NO_TRAIT + "(unit|cluster|neuron|cell)", _NO_TRAIT + "(channel|electrode|node)|^id$")
 _TIME = ("spike.*time", r"time|^t\b|^t_|^sec")
-_TRIAL = (r"^(trial|sweep|rep|repeat|repetition)s?[\W_]*(id|no|nr|num|number|idx|index)?\W*$",)
+_TRIAL = tuple(
+    rf"^({name})s?[\W_]*(id|no|nr|num|number|idx|index)?\W*$"
+    for name in ("trial|sweep|rep|repeat|repetition", "session|segment|block")
+)
 _START = ("(?<![a-z])(start|begin)", "onset")
 _STOP = ("(?<![a-z])(stop|end)", "offset")
+_FEW_SPIKES = 20  # which may well come from as many units
 
 
 class EventTable:
@@ -42,23 +49,31 @@ class EventTable:
             warnings.warn(f"{self._path}: {note}", stacklevel=4)
 
     def spikes(
-        self, unit: str | None, time: str | None, trial: str | None
+        self, unit: Names, time: str | None, trial: str | None
     ) -> list[tuple[NDArray[Any], Values]]:
         """Units and times, for each trial that is asked for or has a clock of its own."""
-        unit, time, asked = self._called(unit), self._called(time), self._called(trial)
-        if unit is not None and unit == time:
-            raise ValueError(f"the column {unit!r} cannot hold both units and times")
-        time = time or self._named(_TIME, besides=(unit, asked))
-        unit = unit or self._named(_UNIT, besides=(time, asked))
+        listed = [] if unit is None else [unit] if isinstance(unit, str | int) else unit
+        given = [str(self._called(name)) for name in listed]
+        time, asked = self._called(time), self._called(trial)
+        if time in given:
+            raise ValueError(f"the column {time!r} cannot hold both units and times")
+        time = time or self._named(_TIME, besides=(*given, asked))
+        unit = given[-1] if given else self._named(_UNIT, besides=(time, asked))
         trial = asked or self._named(_TRIAL, besides=(unit, time))
         if unit is None or time is None:
-            rest = [name for name in self._names if name not in (trial, unit, time)]
+            rest = [name for name in self._names if name not in (trial, unit, time, *given)]
             complete = len(rest) == [unit, time].count(None)
             rest = sorted(rest, key=self._unlike_units) if complete else []
             if not rest or (unit is None and self._is_measurement(rest[0])):
                 raise self._lacks("unit and time", "; name them with the options unit and time")
             unit, time = unit or rest[0], time or rest[-1]
         units, times = self._labels(unit), self._numbers.complete(time)
+        for outer in reversed(given[:-1]):
+            units = np.char.add(
+                np.char.add(self._labels(outer).astype(str), "/"), units.astype(str)
+            )
+        if not given:
+            self._check_units(unit, units)
         if trial is not None:
             trials = pd.Series(times).groupby(self._labels(trial))
             spans = trials.agg(["min", "max"]).sort_values("min").to_numpy()
@@ -74,6 +89,19 @@ class EventTable:
             if len(names) != 2 or any(re.search("(?i)dur|len", name) for name in names):
                 raise self._lacks("start and stop")
         return np.column_stack([self._numbers.complete(name) for name in names])
+
+    def _check_units(self, unit: str, units: NDArray[Any]) -> None:
+        """Of a column that the caller has not named."""
+        n_units = len(pd.unique(units))
+        if n_units == len(units) > _FEW_SPIKES:
+            raise self._lacks("unit and time", f"; {unit!r} is different for every spike")
+        for site in (name for name in self._names if name != unit and re.search(_SITE, name, re.I)):
+            pairs = pd.DataFrame({"unit": units, "site": self._numbers.labels(site)})
+            if len(pairs.drop_duplicates()) > n_units:
+                self._sheet.notes.append(
+                    f"the same {unit!r} occurs on more than one {site!r}; if each numbers its "
+                    "own units, give both columns as unit"
+                )
 
     def _called(self, name: str | int | None) -> str | None:
         """The column that the caller names, whatever its case."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from trbm.io import _nwb, _phy
 from trbm.io._files import PathLike, naming
-from trbm.io.tables import require_pandas
+from trbm.io.tables import Names, require_pandas
 
 if TYPE_CHECKING:
     from trbm.io._events import EventTable
@@ -44,7 +44,7 @@ def read_spike_trials(
     path: PathLike,
     sample_rate: float | None = None,
     *,
-    unit: str | None = None,
+    unit: Names = None,
     time: str | None = None,
     trial: str | None = None,
     labels: str | Collection[str] = "good",
@@ -55,6 +55,7 @@ def read_spike_trials(
     Trials come in sorted order, and spikes that all share one clock give a single entry.
     `unit`, `time` and `trial` name a table's columns. By default they are found by name; of two
     with no such names, the units are those that are text, or else whole numbers, or else fewer.
+    Several columns as `unit`, such as a channel and a unit on it, give names like "12/1".
     `form` is the `decimal`, `encoding`, `sheet`, `header`, `skip` and `verbose` of `read_table`.
     Of a folder's clusters, those with one of `labels` are read, or "all".
     """
