@@ -115,6 +115,14 @@ def test_wrappers_and_vendors_chunks_are_skipped(tmp_path):
     np.testing.assert_array_equal(read_midi(path), np.eye(88))
 
 
+def test_a_header_that_counts_too_many_tracks(tmp_path):
+    write_midi(path := tmp_path / "a.mid", np.eye(88))
+    whole = path.read_bytes()
+    path.write_bytes(whole[:11] + b"\2" + whole[12:])
+    with pytest.warns(UserWarning, match="only 1 of its 2 tracks"):
+        np.testing.assert_array_equal(read_midi(path), np.eye(88))
+
+
 def test_repeated_notes_survive_a_round_trip(tmp_path):
     codes = np.random.default_rng(0).integers(3, size=(30, 88))
     write_midi(path := tmp_path / "a.mid", codes)

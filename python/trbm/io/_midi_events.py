@@ -2,6 +2,7 @@
 
 import io
 import threading
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,10 +22,13 @@ _PARSING = threading.Lock()
 
 def open_midi(path: PathLike) -> Any:
     mido = require("mido", "midi")
-    content = io.BytesIO(b"".join(_standard_chunks(Path(path).read_bytes())))
+    content = bytearray().join(chunks := list(_standard_chunks(Path(path).read_bytes())))
+    if 0 < (found := len(chunks) - 1) < (stated := int.from_bytes(content[10:12])):
+        warnings.warn(f"{path}: has only {found} of its {stated} tracks", stacklevel=3)
+        content[10:12] = found.to_bytes(2)
     try:
         with _only_timing_decoded(mido):
-            midi = mido.MidiFile(file=content, clip=True)
+            midi = mido.MidiFile(file=io.BytesIO(content), clip=True)
     except (OSError, EOFError, LookupError, ValueError) as error:
         raise ValueError(
             f"not a readable MIDI file ({str(error) or 'no complete data'})"

@@ -50,11 +50,10 @@ class DateReader:
             with suppress(pa.ArrowInvalid):
                 text[:1].cast(pa.timestamp(unit))  # a failure is slow, so try one cell first
                 return pd.DatetimeIndex(np.asarray(text.cast(pa.timestamp(unit))))
-        codes, distinct = _distinct(text)
-        dates, clocks = _split(distinct)
+        dates, clocks = _split(text)
         days, dates = _distinct(dates)
-        stamps = self.checked(name, pd.DatetimeIndex(self._dates(name, dates)[days[codes]]), "date")
-        return stamps if clocks is None else self.at_clock(stamps, name, clocks.take(codes))
+        stamps = self.checked(name, pd.DatetimeIndex(self._dates(name, dates)[days]), "date")
+        return stamps if clocks is None else self.at_clock(stamps, name, clocks)
 
     def at_clock(self, dates: Index, name: str, clocks: Column) -> Index:
         """Dates plus times of day, in the zone that these give."""

@@ -125,8 +125,8 @@ class Layout:
         """Whether it has a spreadsheet's error, or one word beside a label that comes again."""
         columns = zip(row.cells, self.sample, self._holds_values, strict=False)
         recurs = any(not holds and cell in below for cell, below, holds in columns)
-        one_word = len(set(self._split(row)[1])) < 2
-        return (recurs and one_word) or re.search(r"#[A-Z/0]+[!?]", row.text) is not None
+        recurs = recurs and len(set(self._split(row)[1])) < 2
+        return recurs or re.search(r"#[A-Z/0]+[!?]", row.text) is not None
 
     def _is_units(self, row: Row, names: Row) -> bool:
         """A row with no values, that spells a unit or lacks the time that every frame has."""

@@ -175,7 +175,8 @@ class NumberReader:
 
 def likely_marker(values: Values) -> float | None:
     """A round extreme that stands far from the column's other values, such as -999."""
-    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
+    least, most = np.fmin.reduce(values), np.fmax.reduce(values)
+    for extreme in (least, most) if most - least > 1 else ():
         nines = re.fullmatch(r"-?99+(\.9+)?", f"{extreme:.7g}")
         if not (nines or (extreme and extreme % 1 == 0 and (values == extreme).sum() > 1)):
             continue

@@ -64,7 +64,8 @@ def folded(name: object) -> str:
 
 def unguarded(cell: str) -> str:
     """Without the apostrophe that keeps a formula text, and with accents in one form."""
-    return unicodedata.normalize("NFC", re.sub(r"^'(?=[-=+@])", "", cell.strip()))
+    guarded = (cell := cell.strip()).startswith(("'-", "'=", "'+", "'@"))
+    return unicodedata.normalize("NFC", cell[guarded:])
 
 
 def is_value(cell: str) -> bool:
