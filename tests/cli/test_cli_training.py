@@ -147,6 +147,15 @@ def test_mpi(cli, sensors, start_python):
     assert bad.returncode != 0
 
 
+def test_a_write_protected_model_is_not_replaced(cli, rolls):
+    trbm.io.write_npz("a.npz", rolls)
+    cli("fit a.npz --epochs 1 -o m")
+    Path("m").chmod(0o444)
+    assert "write-protected" in cli("fit a.npz --epochs 1 -o m", status=1).err
+    with pytest.raises(PermissionError, match="write-protected"):
+        trbm.load("m").save("m")
+
+
 def test_demo(cli):
     result = cli.json("demo --videos 8")
     assert 0 < result["prediction_error"] < 30  # a black frame scores 30

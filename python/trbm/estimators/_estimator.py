@@ -39,6 +39,7 @@ from trbm.estimators._scikit_learn import (
     width_of_matrix,
 )
 from trbm.estimators._training import Callback, FitOptions, TrainingData, training_lock
+from trbm.io._files import check_writable
 
 HiddenHistory = Literal["filtered", "sampled"]
 
@@ -406,6 +407,7 @@ class Estimator(ScikitLearnProtocol, ABC):
 
     def save(self, path: PathLike) -> None:
         """Write the model file atomically. `trbm.load` and the C++ library read it."""
+        check_writable(path)
         self._with_description().save(os.fspath(path))
 
     def __sklearn_is_fitted__(self) -> bool:
