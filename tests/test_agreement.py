@@ -17,7 +17,7 @@ from tiny import (
 
 import trbm
 
-EVERY_LINK = ALL_LINKS + INPUT_LINKS
+EVERY_LINK = (*ALL_LINKS, *INPUT_LINKS, "own.19")
 LINK_SETS = [(), *[(link,) for link in EVERY_LINK], EVERY_LINK]
 SIZES = [(1, 1), (17, 7), (37, 67), (131, 35)]  # no multiple of any vector
 

@@ -28,6 +28,9 @@ def random_reference(
         "hidden_bias": draw(n_hidden),
     }
     for link in links:
+        if link.startswith("own."):
+            parameters["own"] = draw(lags := int(link[4:]), n_visible) / np.float32(lags)
+            continue
         parameters[link] = draw(size[link[0]], size[link[1]])
         if not link.endswith(".0"):
             parameters[f"{link}.initial"] = draw(size[link[1]])

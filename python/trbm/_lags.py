@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-LINKS = ("vv", "vh", "hh", "hv", "xv", "xh")
+LINKS = ("vv", "vh", "hh", "hv", "xv", "xh", "own")
 _LONGEST_COUNT = 1_000_000  # refused before it is spelled out; the core has the real limits
 
 LagList = int | Iterable[int]
@@ -35,6 +35,8 @@ class Lags:
 
     Each is given as a count, which means 1..n, or as a list such as `[1, 2, 24]`, and is kept as a
     sorted tuple. Only links from x may have lag 0.
+
+    With `own=n`, each column reads its own last n values, at a cost of n weights per column.
     """
 
     vv: tuple[int, ...]
@@ -43,6 +45,7 @@ class Lags:
     hv: tuple[int, ...]
     xv: tuple[int, ...]
     xh: tuple[int, ...]
+    own: tuple[int, ...]
 
     def __init__(
         self,
@@ -52,12 +55,16 @@ class Lags:
         hv: LagList = 0,
         xv: LagList = 0,
         xh: LagList = 0,
+        own: LagList = 0,
     ) -> None:
-        for link, lags in zip(LINKS, (vv, vh, hh, hv, xv, xh), strict=True):
+        for link, lags in zip(LINKS, (vv, vh, hh, hv, xv, xh, own), strict=True):
             object.__setattr__(self, link, _spell_out(link, lags))
+        if self.own and self.own[-1] != len(self.own):
+            raise ValueError(f"own is a count, or every lag from 1 on, not {list(self.own)}")
 
     def __repr__(self) -> str:
-        links = (f"{link}={lags}" for link, lags in self.to_dict().items() if lags)
+        shown = {**self.to_dict(), "own": len(self.own)}
+        links = (f"{link}={lags}" for link, lags in shown.items() if lags)
         return f"Lags({', '.join(links)})"
 
     def to_dict(self) -> dict[str, list[int]]:

@@ -27,6 +27,7 @@ struct Lags {
   bool operator==(const Lags&) const = default;
 
   std::vector<int> vv, vh, hh, hv, xv, xh;
+  std::vector<int> own;  ///< From each column to itself: none, or all of 1..n.
 };
 
 /// Calls `visit(name, member)` for every kind of link.
@@ -38,6 +39,7 @@ void for_each_link(const Visit& visit) {
   visit("hv", &Lags::hv);
   visit("xv", &Lags::xv);
   visit("xh", &Lags::xh);
+  visit("own", &Lags::own);
 }
 
 /// A vector or a row-major matrix.
@@ -49,8 +51,9 @@ struct Tensor {
 };
 
 /// Keys: "weights" (visible × hidden), "visible_bias", "hidden_bias", links such as "vv.1"
-/// (source × target) with "vv.1.initial" (target; none at lag 0), and "log_variance" (visible)
-/// where a column is Gaussian.
+/// (source × target) with "vv.1.initial" (target; none at lag 0), "own" (lags × visible), and
+/// "log_variance" (visible) where a column is Gaussian. docs/model.md describes "opening" and
+/// "opening_center".
 using Tensors = std::map<std::string, Tensor>;
 
 /// All that defines one layer. Its sizes and links follow from the tensors.

@@ -117,6 +117,10 @@ struct Kernels {
   void (*multiply)(Rows out, ConstRows x, ConstRows y);
   /// Adds every row of x to `sum`, in order.
   void (*add_rows)(float* sum, ConstRows x);
+  /// The same for the rows of x · y, entry by entry.
+  void (*add_row_products)(float* sum, ConstRows x, ConstRows y);
+  /// Adds lagged[k] to out for each row k of `weights`, in order, with its columns times that row.
+  void (*add_weighted_lags)(Rows out, const ConstRows* lagged, ConstRows weights);
   /// out[i] = |row i of x|².
   void (*squared_norms)(float* out, ConstRows x);
 

@@ -36,6 +36,8 @@ std::string links_that_fit(Shape shape, double memory) {
         text += message(kept[i], i + 1 < kept.size() ? ", " : "]");
       }
     }
+    if (!shape.lags.own.empty())
+      text += message(text.empty() ? "" : ", ", "own=", shape.lags.own.size());
     return "Lags(" + text + ") would fit";
   }
   return "use fewer hidden units";

@@ -75,7 +75,8 @@ void Validator::score_block(std::span<const int> frames, int worker, double* out
   std::vector<Partition> questions;
   for (const int i : frames) {
     if (is_pseudo_) {
-      *out++ = pseudo_[worker].score(filter_.rbm(), i, filter_.visible(), observed);
+      *out++ = pseudo_[worker].score(filter_.rbm(), i, filter_.visible(), observed) +
+               filter_.log_stretch_change(i);
       job_->poll();
       continue;
     }
@@ -88,7 +89,8 @@ void Validator::score_block(std::span<const int> frames, int worker, double* out
   for (std::size_t k = 0; k < frames.size(); ++k) {
     const Bracket &clamped = questions[2 * k].result, &free = questions[2 * k + 1].result;
     out[k] = clamped.reverse - free.forward - kPessimism * (clamped.gap() + free.gap()) +
-             network_->columns().log_unit_change(observed.row(frames[k]));
+             network_->columns().log_unit_change(observed.row(frames[k])) +
+             filter_.log_stretch_change(frames[k]);
   }
 }
 

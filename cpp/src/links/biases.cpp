@@ -1,6 +1,41 @@
 #include "links/biases.hpp"
 
+#include <algorithm>
+
 namespace trbm::core {
+namespace {
+
+/// Some frames of another past, whose longer lags all read the frame `longest` back.
+class PaddedPast final : public Past {
+ public:
+  PaddedPast(const Past& whole, int first, int count, int longest)
+      : whole_(&whole), first_(first), count_(count), longest_(longest) {}
+
+  ConstRows lagged(Side side, int lag) const override {
+    return whole_->lagged(side, std::min(lag, longest_)).slice(first_, count_);
+  }
+  std::int64_t time(int frame) const override { return whole_->time(first_ + frame); }
+
+ private:
+  const Past* whole_;
+  int first_, count_, longest_;
+};
+
+/// How far back a link reads at this time; see opening.hpp.
+int reach_at(const Network& network, const Link& link, std::int64_t time) {
+  const bool adapts = network.layout().shape.has_opening && link.source == Side::visible;
+  return adapts ? static_cast<int>(std::min<std::int64_t>(time, link.lag)) : link.lag;
+}
+
+ConstRows matrix_within(const Network& network, const Link& link, int reach) {
+  return link.is_own ? network.own_of_order(reach) : network[link.matrix];
+}
+
+void keep_followers(const Network& network, Rows rows) {
+  scale_columns(rows, rows, network.columns().followers());
+}
+
+}  // namespace
 
 void add_initial(const Network& network, const Link& link, const Past& past, Rows biases) {
   for (int i = 0; i < biases.rows && link.initial.rows > 0; ++i) {
@@ -20,10 +55,59 @@ void start_biases(const Network& network, const Past& past, const Biases& out) {
   for (const Link& link : layout.links) add_initial(network, link, past, out.of(link.target));
 }
 
+void add_link(const Network& network, const Link& link, const Past& past, Rows biases) {
+  if (reach_at(network, link, 0) == link.lag) {
+    return link.form->add_to(link, network[link.matrix], past, biases);
+  }
+  for (int first = 0, end = 0; first < biases.rows; first = end) {
+    const int reach = reach_at(network, link, past.time(first));
+    while (end < biases.rows && reach_at(network, link, past.time(end)) == reach) ++end;
+    if (reach == 0) continue;
+    link.form->add_to(link, matrix_within(network, link, reach),
+                      PaddedPast(past, first, end - first, reach),
+                      biases.slice(first, end - first));
+  }
+}
+
+void write_baseline(const Network& network, const Past& past, Rows out) {
+  set_zero(out);
+  add_link(network, *network.layout().own(), past, out);
+  keep_followers(network, out);
+}
+
 void add_links(const Network& network, Side source, const Past& past, const Biases& out) {
   for (const Link& link : network.layout().links) {
     if (link.source != source) continue;
-    link.form->add_to(link, network[link.matrix], past, out.of(link.target));
+    if (!link.is_own || !network.layout().has_baseline()) {
+      add_link(network, link, past, out.of(link.target));
+      continue;
+    }
+    set_zero(out.scratch);
+    add_link(network, link, past, out.scratch);
+    add(out.visible, out.visible, out.scratch);
+    keep_followers(network, out.scratch);
+    scale(out.scratch, -1, out.scratch);
+    ops().product(out.hidden, out.hidden, out.scratch, network.up());
+  }
+}
+
+void add_slopes(const Network& network, std::int64_t time, Side source, int unit, int age,
+                Eigen::Ref<Eigen::VectorXd> slopes) {
+  auto visible = slopes.head(network.n_visible()), hidden = slopes.tail(network.n_hidden());
+  for (const Link& link : network.layout().links) {
+    const int reach = reach_at(network, link, time);
+    if (link.source != source || age > reach) continue;
+    if (!link.is_own) {
+      if (age < reach) continue;
+      link.form->add_slopes(link, network[link.matrix], unit, link.lag,
+                            link.target == Side::visible ? visible : hidden);
+      continue;
+    }
+    const double before = visible[unit];
+    link.form->add_slopes(link, matrix_within(network, link, reach), unit, age, visible);
+    if (!network.layout().has_baseline()) continue;
+    hidden.array() -= (visible[unit] - before) * network.columns().followers().data[unit] *
+                      widened(row_of(network.up(), unit));
   }
 }
 

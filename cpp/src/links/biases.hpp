@@ -12,12 +12,21 @@ struct Biases {
   Rows of(Side side) const { return side == Side::visible ? visible : hidden; }
 
   Rows visible, hidden;
+  Rows scratch;  ///< Like `visible`. Only a model with an opening needs it.
 };
 
 /// Adds a link's `initial` to the frames that come before its lag.
 void add_initial(const Network& network, const Link& link, const Past& past, Rows biases);
 /// The static biases, and `initial` for each link that reaches back before the start.
 void start_biases(const Network& network, const Past& past, const Biases& out);
+/// What one link's matrix adds to its target.
+void add_link(const Network& network, const Link& link, const Past& past, Rows biases);
+/// Writes the own link's part of a_t for the units that follow their field, and zero for the rest.
+/// In a model with an opening, the hiddens read the visibles less this.
+void write_baseline(const Network& network, const Past& past, Rows out);
+/// Adds the derivatives of a_t and b_t, end to end, by one unit that is `age` frames older.
+void add_slopes(const Network& network, std::int64_t time, Side source, int unit, int age,
+                Eigen::Ref<Eigen::VectorXd> slopes);
 void add_links(const Network& network, Side source, const Past& past, const Biases& out);
 
 }  // namespace trbm::core

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "links/opening.hpp"
+
 namespace trbm::core {
 
 Cursor::Cursor(const Network& network, int lanes)
@@ -11,6 +13,7 @@ Cursor::Cursor(const Network& network, int lanes)
       frame_(1, network.n_visible()),
       visible_bias_(lanes, network.n_visible()),
       hidden_bias_(lanes, network.n_hidden()),
+      scratch_(network.layout().shape.has_opening ? lanes : 0, network.n_visible()),
       spare_owners_(lanes) {
   for (const Side side : kSides) {
     Ring& ring = rings_[side];
@@ -31,10 +34,16 @@ ConstRows Cursor::lagged(Side side, int lag) const {
 
 void Cursor::reset() {
   time_ = 0;
-  biases_are_current_ = false;
+  biases_are_current_ = has_frame_ = false;
+}
+
+void Cursor::set_has_frame(bool has) {
+  if (in_opening() && (has || has_frame_)) biases_are_current_ = false;
+  has_frame_ = has;
 }
 
 void Cursor::read_inputs(const Frames& inputs, std::size_t t, const Origin& origin) {
+  set_has_frame(false);
   if (network_->n_inputs() == 0) return;
   biases_are_current_ = false;
   network_->input_columns().read(inputs, t, origin, next(Side::inputs).data);
@@ -42,6 +51,7 @@ void Cursor::read_inputs(const Frames& inputs, std::size_t t, const Origin& orig
 
 void Cursor::read_frame(const Frames& frames, std::size_t t, const Origin& origin) {
   missing_ = network_->columns().read(frames, t, origin, frame_.all().data);
+  set_has_frame(true);
 }
 
 void Cursor::read(const Recording& recording) {
@@ -50,7 +60,7 @@ void Cursor::read(const Recording& recording) {
 }
 
 Biases Cursor::biases() {
-  const Biases all{visible_bias_.all(), hidden_bias_.all()};
+  const Biases all{visible_bias_.all(), hidden_bias_.all(), scratch_.all()};
   if (std::exchange(biases_are_current_, true)) return all;
   const Biases shared{visible_bias_.top(1), hidden_bias_.top(1)};
   start_biases(*network_, *this, shared);
@@ -60,7 +70,16 @@ Biases Cursor::biases() {
   }
   add_links(*network_, Side::visible, *this, all);
   add_links(*network_, Side::hidden, *this, all);
+  if (has_frame_ && in_opening()) meet_frames(*network_, *this, frame().repeat(0, lanes_), all);
   return all;
+}
+
+void Cursor::advance_drawn() {
+  if (in_opening()) {
+    stretch_draws(*network_, time_, has_frame_ ? frame() : ConstRows{}, biases().visible,
+                  next(Side::visible));
+  }
+  advance();
 }
 
 void Cursor::advance() {
@@ -69,7 +88,7 @@ void Cursor::advance() {
     std::iota(owners, owners + ring.lanes, 0);
   }
   ++time_;
-  biases_are_current_ = false;
+  biases_are_current_ = has_frame_ = false;
 }
 
 void Cursor::revise(Side side, int age, int unit, float value) {
@@ -90,7 +109,7 @@ void Cursor::resample(std::span<const int> parents) {
 
 void Cursor::branch_from(const Cursor& other, std::span<const int> parents) {
   time_ = other.time_;
-  biases_are_current_ = false;
+  biases_are_current_ = has_frame_ = false;
   for (const Side side : kSides) {
     Ring& ring = rings_[side];
     const int copies = std::min(ring.lanes, static_cast<int>(parents.size()));

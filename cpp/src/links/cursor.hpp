@@ -33,10 +33,13 @@ class Cursor final : public Past {
   int missing() const { return missing_; }
 
   /// Of the next frame, a row per lane.
+  /// In an opening they have met the frame, if one was read since the inputs.
   Biases biases();
   /// Where the next frame goes.
   Rows next(Side side) { return rings_[side].at(time_); }
   void advance();
+  /// The same, after the entries that were not read have been drawn from the RBMs.
+  void advance_drawn();
   /// What was written `age` frames ago, by the lanes as they were then.
   ConstRows written(Side side, int age) { return rings_[side].at(time_ - age); }
   /// Changes an entry of a single lane, within the side's reach.
@@ -60,12 +63,15 @@ class Cursor final : public Past {
     std::vector<int> owners;
   };
 
+  bool in_opening() const { return time_ < network_->layout().opening.rows; }
+  void set_has_frame(bool has);
+
   const Network* network_;
   int lanes_, missing_ = 0;
   std::int64_t time_ = 0;
   PerSide<Ring> rings_;
-  Buffer frame_, visible_bias_, hidden_bias_;
-  bool biases_are_current_ = false;
+  Buffer frame_, visible_bias_, hidden_bias_, scratch_;
+  bool biases_are_current_ = false, has_frame_ = false;
   std::vector<int> spare_owners_;
 };
 

@@ -43,5 +43,6 @@ class LinkForm {
 };
 
 const LinkForm& dense_form();
+const LinkForm& own_form();
 
 }  // namespace trbm::core

@@ -19,9 +19,10 @@ struct LinkKind {
 };
 
 /// Biases sum their links in this order, each from the longest lag down.
-constexpr std::array<LinkKind, 6> kLinkKinds = {{
+constexpr std::array<LinkKind, 7> kLinkKinds = {{
     {"xv", &Lags::xv, Side::inputs, Side::visible, dense_form},
     {"xh", &Lags::xh, Side::inputs, Side::hidden, dense_form},
+    {"own", &Lags::own, Side::visible, Side::visible, own_form},
     {"vv", &Lags::vv, Side::visible, Side::visible, dense_form},
     {"vh", &Lags::vh, Side::visible, Side::hidden, dense_form},
     {"hv", &Lags::hv, Side::hidden, Side::visible, dense_form},
@@ -48,6 +49,12 @@ void declare_links(Layout& layout) {
     std::vector<int>& lags = layout.shape.lags.*kind.lags;
     std::sort(lags.begin(), lags.end());
     check_lags(kind, lags, layout.shape);
+    if (kind.form == own_form && !lags.empty()) {
+      require(lags.back() == std::ssize(lags), "lags of own must be all from 1 to the longest");
+      links.push_back({&own_form(), kind.source, kind.target, lags.back(), true});
+      own_form().declare(links.back(), std::string(kind.name), layout);
+      continue;
+    }
     for (auto lag = lags.rbegin(); lag != lags.rend(); ++lag) {
       Link link{&kind.form(), kind.source, kind.target, *lag};
       link.form->declare(link, message(kind.name, '.', *lag), layout);
@@ -62,6 +69,7 @@ void declare_links(Layout& layout) {
 
 std::optional<Side> add_link_named(const std::string& name, Lags& lags) {
   for (const LinkKind& kind : kLinkKinds) {
+    if (kind.form == own_form) continue;
     if (name.size() < kind.name.size() + 2 || !name.starts_with(kind.name)) continue;
     int lag = 0;
     std::from_chars(name.data() + kind.name.size() + 1, name.data() + name.size(), lag);

@@ -18,6 +18,16 @@ Layout::Layout(const Shape& requested) : shape(requested) {
   declare_links(*this);
   for (const Link& link : links) reach[link.source] = std::max(reach[link.source], link.lag);
   max_lag = *std::max_element(reach.begin(), reach.end());
+  if (!shape.has_opening) return;
+  require(has_link_from(Side::visible), "parameter 'opening' needs a link from the visibles");
+  opening =
+      place({"opening", std::max(reach[Side::visible], reach[Side::inputs]), shape.n_visible});
+  opening_center = place({"opening_center", 1, shape.n_visible, true, true});
+}
+
+const Link* Layout::own() const {
+  const auto found = std::ranges::find_if(links, &Link::is_own);
+  return found == links.end() ? nullptr : &*found;
 }
 
 Slot Layout::place(Slot slot) {

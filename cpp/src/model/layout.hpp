@@ -52,6 +52,7 @@ struct Link {
   const LinkForm* form;
   Side source, target;
   int lag;  ///< The longest that it reads.
+  bool is_own = false;
   Slot matrix, initial;
   /// For a link into the visibles, the one that is the same but into the hiddens, or -1.
   int twin = -1;
@@ -78,6 +79,7 @@ struct Shape {
 
   int n_visible = 0, n_hidden = 0, n_inputs = 0;
   Lags lags;
+  bool has_opening = false;  ///< See links/opening.hpp.
 };
 
 struct Layout {
@@ -89,11 +91,16 @@ struct Layout {
   Tensors to_tensors(const Eigen::VectorXf& flat) const;
   const Slot& bias(Side side) const { return side == Side::visible ? visible_bias : hidden_bias; }
   bool has_link_from(Side source) const { return reach[source] > 0; }
+  /// Null if there is no such link.
+  const Link* own() const;
+  /// Whether the hiddens read real columns less the own link's part, and so see no level.
+  bool has_baseline() const { return shape.has_opening && !shape.lags.own.empty(); }
 
   Shape shape;  ///< With its lags sorted.
   Slot weights, visible_bias, hidden_bias;
-  std::vector<Link> links;  ///< In the order in which every bias sums them.
-  PerSide<int> reach{};     ///< The longest lag of the links from each side.
+  Slot opening, opening_center;  ///< Measured, not learned by gradient.
+  std::vector<Link> links;       ///< In the order in which every bias sums them.
+  PerSide<int> reach{};          ///< The longest lag of the links from each side.
   int max_lag = 0;
   std::vector<Slot> slots;  ///< Every tensor that the model has.
   Eigen::Index size = 0;

@@ -34,7 +34,8 @@ class Network {
   Eigen::VectorXf& values() { return values_; }
   /// Updates what is derived from some visible units' parameters; see View::columns.
   void refresh(int first, int count);
-  void refresh() { refresh(0, n_visible()); }
+  /// That for all units, and the own link's lower orders, which are too costly for each update.
+  void refresh();
 
   ConstRows weights() const { return (*this)[layout_.weights]; }
   /// Whether a gain can be other than 1.
@@ -43,6 +44,8 @@ class Network {
   ConstRows up() const { return has_gains() ? up_.all() : weights(); }
   /// W', hidden × visible: a visible unit's field is a_t + h · down.
   ConstRows down() const { return down_.all(); }
+  /// The own link's weights, or in an opening those for a past of `order` frames.
+  ConstRows own_of_order(int order) const;
 
  private:
   Kind kind_;
@@ -50,7 +53,8 @@ class Network {
   Columns visible_, inputs_;
   std::vector<int> grey_;
   Eigen::VectorXf values_;
-  Buffer up_, down_;
+  Buffer up_, down_, lower_orders_;
+  int most_lower_order_ = 0;
 };
 
 }  // namespace trbm::core

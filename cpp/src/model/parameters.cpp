@@ -1,6 +1,7 @@
 /// Between a Network and the public Parameters.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "links/kinds.hpp"
 #include "model/network.hpp"
@@ -38,6 +39,11 @@ Shape shape_of(const Tensors& tensors) {
       shape.n_inputs = size_along(tensors, name, 0);
     }
   }
+  if (tensors.contains("own")) {
+    shape.lags.own.resize(std::min(size_along(tensors, "own", 0), kMaxLag + 1));
+    std::iota(shape.lags.own.begin(), shape.lags.own.end(), 1);
+  }
+  shape.has_opening = tensors.contains("opening");
   return shape;
 }
 

@@ -52,10 +52,13 @@ Tally score_filtered(const Network& network, const Data& data, const ScoredFrame
   const std::size_t parts = (scored.n_scored - 1) / ScoreQueue::capacity_for(network) + 1;
   ScoreQueue queue(network, static_cast<int>((scored.n_scored - 1) / parts + 1), settings, job);
   Tally tally(scored.is_scored.size());
-  std::vector<std::size_t> queued;
+  std::vector<std::pair<std::size_t, double>> queued;
   const auto flush = [&] {
     const std::span<const Score> scores = queue.flush(queue.size());
-    for (std::size_t i = 0; i < queued.size(); ++i) tally.set(queued[i], scores[i]);
+    for (std::size_t i = 0; i < queued.size(); ++i) {
+      const auto [frame, change] = queued[i];
+      tally.set(frame, {scores[i].low + change, scores[i].high + change});
+    }
     queued.clear();
   };
 
@@ -67,7 +70,7 @@ Tally score_filtered(const Network& network, const Data& data, const ScoredFrame
       const std::size_t frame = firsts[filter.frame(i).sequence] + filter.frame(i).time;
       if (!scored.is_scored[frame]) continue;
       queue.push(filter.rbm(), i, filter.observed().row(i));
-      queued.push_back(frame);
+      queued.emplace_back(frame, filter.log_stretch_change(i));
       if (queue.full()) flush();
     }
   });

@@ -56,6 +56,7 @@ Matrix<T> visibles_of(const Network& network, const Data& data, Job& job, Visibl
     const Rows out = buffers[block.worker].top(block.count);
     visibles(block, out);
     for (int i = 0; i < block.count; ++i) {
+      block.filter.undo_meeting(block.first + i, out.slice(i, 1));
       network.columns().to_user_units(out.row(i), result.row(block.result_row(i)));
     }
   });

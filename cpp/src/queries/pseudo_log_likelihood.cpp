@@ -22,7 +22,8 @@ double Model::pseudo_log_likelihood(const Data& data, const RunOptions& run) con
     scores.resize(filter.size());
     job.for_blocks(filter.size(), kBlock, [&](int first, int count, int worker) {
       for (int i = first; i < first + count; ++i) {
-        scores[i] = scorers[worker].score(filter.rbm(), i, filter.visible(), filter.observed());
+        scores[i] = scorers[worker].score(filter.rbm(), i, filter.visible(), filter.observed()) +
+                    filter.log_stretch_change(i);
       }
       job.advance(count);
     });

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kernels/denormals.hpp"
+#include "links/opening.hpp"
 #include "model/access.hpp"
 #include "rbm/score_queue.hpp"
 #include "sequence/online.hpp"
@@ -93,7 +94,8 @@ double Stream::score(std::span<const double> frame, std::span<const double> inpu
   }
   if (state_->cursor.missing() == columns.size()) return std::numeric_limits<double>::quiet_NaN();
   return state_->log_partition(true) - state_->log_partition(false) +
-         columns.log_unit_change(observed);
+         columns.log_unit_change(observed) +
+         log_stretch_change(state_->cursor.network(), state_->cursor.time(), observed);
 }
 
 bool Stream::converged() const { return state_->converged; }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "data/pieces.hpp"
+#include "links/opening.hpp"
 
 namespace trbm::core {
 namespace {
@@ -21,7 +23,18 @@ Filter::Filter(const Network& network, BatchShape shape, const Effort& for_gaps,
       window_(network, shape),
       solvers_(network, for_gaps, std::min(shape.lanes, SpanGroup::kMostLanes), job),
       visible_bias_(window_.capacity(), network.n_visible()),
-      hidden_bias_(window_.capacity(), network.n_hidden()) {}
+      hidden_bias_(window_.capacity(), network.n_hidden()),
+      scratch_(window_.capacity(), network.layout().shape.has_opening ? network.n_visible() : 0) {}
+
+void Filter::undo_meeting(int i, Rows result) const {
+  if (std::cmp_greater_equal(frame(i).time, network_->layout().opening.rows)) return;
+  row_of(result, 0) += row_of(scratch_.all(), i);
+}
+
+double Filter::log_stretch_change(int i) const {
+  return core::log_stretch_change(*network_, static_cast<std::int64_t>(frame(i).time),
+                                  observed().row(i));
+}
 
 void Filter::advance(const Data& data, std::span<const Span> spans, std::optional<Key> key) {
   key_ = key;
@@ -40,14 +53,14 @@ void Filter::advance(const Data& data, std::span<const Span> spans, std::optiona
                         static_cast<int>(std::min<std::size_t>(left, shape_.window)), done == 0});
     }
     if (spans_.empty()) break;
-    run(data, spans_);
+    run(data, spans_, true);
   }
   spans_.assign(spans.begin(), spans.end());
   for (Span& span : spans_) span.fresh = span.fresh && warm_up_of(span) == 0;
-  run(data, spans_);
+  run(data, spans_, false);
 }
 
-void Filter::run(const Data& data, std::span<const Span> spans) {
+void Filter::run(const Data& data, std::span<const Span> spans, bool warms_up) {
   window_.load(data, spans, *job_);
   has_missing_ = false;
   for (int i = 0; i < size(); ++i) has_missing_ |= frame(i).missing > 0;
@@ -59,6 +72,7 @@ void Filter::run(const Data& data, std::span<const Span> spans) {
   } else {
     // Whatever does not read the hiddens is known for the whole window at once.
     const bool recurs = network_->layout().has_link_from(Side::hidden);
+    if (warms_up && !recurs) return;
     job_->for_blocks(size(), kBlockRows, [&](int first, int count, int) {
       reclaim(visible_bias_.all().slice(first, count));
       reclaim(hidden_bias_.all().slice(first, count));
@@ -80,6 +94,7 @@ void Filter::read_visibles(const Selection& frames) {
 
 void Filter::activate(const Selection& frames) {
   add_links(*network_, Side::hidden, frames, biases(frames));
+  meet_frames(*network_, frames, frames.lagged(Side::visible, 0), biases(frames));
   const Rows hidden = window_.now(Side::hidden, frames);
   ops().sigmoid(hidden, hidden, frames.of(hidden_bias_));
 }

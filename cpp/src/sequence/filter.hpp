@@ -34,13 +34,18 @@ class Filter {
   ConditionalRbm rbm() const {
     return {network_, visible_bias_.top(size()), hidden_bias_.top(size())};
   }
+  /// In an opening, rbm() has met the frames; see links/opening.hpp. This takes that out of a
+  /// result that follows the visible bias of frame i.
+  void undo_meeting(int i, Rows result) const;
+  /// What the opening adds to the score that rbm() gives frame i.
+  double log_stretch_change(int i) const;
 
  private:
   using Selection = Window::Selection;
 
-  void run(const Data& data, std::span<const Span> spans);
+  void run(const Data& data, std::span<const Span> spans, bool warms_up);
   Biases biases(const Selection& frames) {
-    return {frames.of(visible_bias_), frames.of(hidden_bias_)};
+    return {frames.of(visible_bias_), frames.of(hidden_bias_), frames.of(scratch_)};
   }
   void read_visibles(const Selection& frames);
   void activate(const Selection& frames);
@@ -52,7 +57,7 @@ class Filter {
   BatchShape shape_;
   Window window_;
   Solvers solvers_;
-  Buffer visible_bias_, hidden_bias_, observed_, completed_;
+  Buffer visible_bias_, hidden_bias_, scratch_, observed_, completed_;
   std::vector<Span> spans_;
   std::optional<Key> key_;
   bool has_missing_ = false;

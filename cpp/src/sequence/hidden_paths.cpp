@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "links/opening.hpp"
 #include "support/require.hpp"
 
 namespace trbm::core {
@@ -68,7 +69,9 @@ std::optional<Score> HiddenPaths::weigh(const Data& data, std::size_t sequence) 
       (collapse_.frames++ == 0 || size < collapse_.size)) {
     collapse_ = {collapse_.frames, sequence, time, size};
   }
-  return Score{score - gap_ / 2, score + gap_ / 2};
+  const double middle =
+      score + log_stretch_change(cursor.network(), cursor.time(), cursor.frame().data);
+  return Score{middle - gap_ / 2, middle + gap_ / 2};
 }
 
 Eigen::ArrayXd HiddenPaths::weigh(const ConditionalRbm& rbm, ConstRows frame, Key /*key*/,

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "links/opening.hpp"
 #include "rbm/linearisation.hpp"
 #include "sequence/online.hpp"
 
@@ -80,12 +81,7 @@ class KalmanSmoother {
     MatrixXd slopes = MatrixXd::Zero(n_visible_ + n_hidden_, covariance_.cols());
     for (Index k = 0; k < slopes.cols(); ++k) {
       const Unknown& unknown = unknowns_[carried_[k]];
-      for (const Link& link : network_.layout().links) {
-        if (link.source != unknown.side) continue;
-        link.form->add_slopes(
-            link, network_[link.matrix], unknown.unit, age(unknown),
-            slopes.col(k).segment(link.target == Side::visible ? 0 : n_visible_, link.matrix.cols));
-      }
+      add_slopes(network_, cursor_.time(), unknown.side, unknown.unit, age(unknown), slopes.col(k));
     }
     return slopes.transpose();
   }
@@ -118,17 +114,25 @@ class KalmanSmoother {
   /// Adds the frame's missing entries to the unknowns, and conditions them all on the rest of it.
   void observe(const MatrixXd& slopes) {
     const auto [moments, gains] = linearise(slopes);
+    VectorXd mean = moments.mean;
+    MatrixXd frame_covariance = moments.covariance;
+    if (const ConstRows logs = log_stretches(network_, cursor_.time()); logs.rows > 0) {
+      const VectorXd stretch =
+          widened(row_of(logs, 0) * row_of(network_.columns().followers(), 0)).exp();
+      frame_covariance = stretch.asDiagonal() * frame_covariance * stretch.asDiagonal();
+      mean.array() += widened(row_of(cursor_.biases().scratch, 0));
+    }
     MatrixXd with_frame(n_unknowns() + missing_.size(), n_visible_);
     with_frame.topRows(n_unknowns()).noalias() = covariance_ * gains;
-    MatrixXd frame_covariance = moments.covariance + gains.transpose() * with_frame(carried_, all);
+    frame_covariance += gains.transpose() * with_frame(carried_, all);
     frame_covariance.diagonal() *= 1 + kJitter;
     with_frame.bottomRows(missing_.size()) = frame_covariance(missing_, all);
-    append(Side::visible, missing_, moments.mean(missing_), with_frame(all, missing_));
+    append(Side::visible, missing_, mean(missing_), with_frame(all, missing_));
 
     const std::vector<int> seen = places_where_missing(cursor_.frame(), false);
     const Eigen::LLT<MatrixXd> factor(frame_covariance(seen, seen));
     if (seen.empty() || factor.info() != Eigen::Success) return;
-    const VectorXd surprise = widened(row_of(cursor_.frame(), 0)).matrix() - moments.mean;
+    const VectorXd surprise = widened(row_of(cursor_.frame(), 0)).matrix() - mean;
     const MatrixXd whitened = factor.matrixL().solve(MatrixXd(with_frame(all, seen).transpose()));
     const VectorXd shift = whitened.transpose() * factor.matrixL().solve(VectorXd(surprise(seen)));
     covariance_.noalias() -= whitened.transpose() * whitened(all, carried_);

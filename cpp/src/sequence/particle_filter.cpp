@@ -59,7 +59,7 @@ void ParticleFilter::advance(Key key) {
   if (history_ == History::filtered) {
     rbm.select(parents_.data(), count).hidden_probabilities(visible, hidden);
   }
-  cursor_.advance();
+  cursor_.advance_drawn();
 }
 
 void ParticleFilter::choose(Key key, std::span<int> chosen) const {

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "links/opening.hpp"
 #include "sequence/online.hpp"
 #include "sequence/particle_filter.hpp"
 
@@ -93,6 +94,9 @@ class ParticleSmoother {
     std::tie(frame.mean, frame.variance) = weighted_moments(missing(means_.all()), weights);
     frame.variance += weighted_moments(missing(variances_.all()), weights).first;
     frame.support = effective_size(weights);
+    if (const ConstRows logs = log_stretches(task_.network, frame.time); logs.rows > 0) {
+      frame.variance *= widened(2 * row_of(logs, 0)(frame.columns)).exp();
+    }
     particles_.advance(key);
     particles_.remember_generation();
     frame.draws = missing(cursor.written(Side::visible, 1));

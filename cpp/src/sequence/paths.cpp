@@ -40,7 +40,7 @@ ConstRows Paths::draw(Key seed, int first_path) {
     if (history_of(layer.network(), options_) == History::filtered) {
       rbm.hidden_probabilities(visible, hidden);
     }
-    layer.advance();
+    layer.advance_drawn();
     above = visible;
   }
   return above;

@@ -1,6 +1,7 @@
 #include "kernels/isa/arithmetic.hpp"
 #include "kernels/isa/ascend.hpp"
 #include "kernels/isa/bit_product.hpp"
+#include "kernels/isa/lag_products.hpp"
 #include "kernels/isa/log_sums.hpp"
 #include "kernels/isa/product.hpp"
 #include "kernels/isa/tempering.hpp"
@@ -28,6 +29,8 @@ constinit const Kernels kTable = {
     .mix = mix,
     .multiply = multiply,
     .add_rows = add_rows,
+    .add_row_products = add_row_products,
+    .add_weighted_lags = add_weighted_lags,
     .squared_norms = squared_norms,
     .ascend = ascend,
     .sample_on_path = sample_on_path,

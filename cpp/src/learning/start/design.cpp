@@ -7,7 +7,7 @@ namespace trbm::core {
 
 Design::Design(const Network& network, int most_rows) : network_(&network) {
   for (const Link& link : network.layout().links) {
-    if (link.target != Side::visible || link.source == Side::hidden) continue;
+    if (link.target != Side::visible || link.source == Side::hidden || link.is_own) continue;
     terms_.push_back({&link, n_predictors_});
     n_predictors_ += link.matrix.rows;
     depth_ = std::max(depth_, link.lag);

@@ -39,7 +39,8 @@ void start_from_persistence(Network& network, const TrainingSet& set, const Data
   if (columns.sum_over(Unit::binary, summary.visible.mean - kDenseRate) <= 0) return;
   const Layout& layout = network.layout();
   const auto link = std::ranges::find_if(layout.links, [](const Link& one) {
-    return one.source == Side::visible && one.target == Side::visible && one.lag == 1;
+    return one.source == Side::visible && one.target == Side::visible && one.lag == 1 &&
+           !one.is_own;
   });
   if (link == layout.links.end()) return;
   Eigen::ArrayXXd counts = count_transitions(network, set.data, set.pieces);

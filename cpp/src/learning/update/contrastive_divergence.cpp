@@ -49,6 +49,7 @@ const Differences& ContrastiveDivergence::run(const Data& data, std::span<const 
                   .visible = visible_.top(n),
                   .hidden = hidden_.top(n),
                   .twinned_visible = (coordinates_->has_twins() ? twinned_ : visible_).top(n),
+                  .own_visible = (coordinates_->has_baseline() ? twinned_ : visible_).top(n),
                   .data_visible = top_or(data_less_offset_, filter_.completed()),
                   .data_hidden = data_hidden_.top(n),
                   .model_visible = top_or(model_less_offset_, model_visible_.top(n)),
@@ -88,7 +89,7 @@ void ContrastiveDivergence::change_coordinates(int first, int count) {
                               filter_.rbm().visible_bias.slice(first, count), data);
   subtract(model, block(model_visible_), data);
   subtract(data, filter_.completed().slice(first, count), data);
-  if (coordinates_->has_twins()) {
+  if (coordinates_->has_twins() || coordinates_->has_baseline()) {
     coordinates_->write_twinned(block(visible_), block(hidden_), block(twinned_));
   }
   array_of(block(taught_)) = 1;
@@ -107,7 +108,7 @@ void ContrastiveDivergence::weigh() {
     }
     for (int k = 0; std::cmp_less(frame.time, layout.max_lag) && k < initial_.rows(); ++k) {
       const Link& link = layout.links[k];
-      if (std::cmp_greater_equal(frame.time, link.lag)) continue;
+      if (link.is_own || std::cmp_greater_equal(frame.time, link.lag)) continue;
       row_of(initial_.all(), k).head(link.initial.cols) +=
           teaching_->of(frame, true) * row_of(differences_.into(link.target, &link), i);
     }

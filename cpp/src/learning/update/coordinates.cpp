@@ -53,11 +53,13 @@ Eigen::Index Coordinates::count_means(const Shape& shape) {
 
 void Coordinates::write_offsets(const Past& past, ConstRows visible_bias, Rows out) const {
   set_zero(out);
+  if (!has_twins() && has_baseline()) write_baseline(*network_, past, out);
   if (!has_twins()) return;
   for (const Link& link : network_->layout().links) {
     if (link.target != Side::visible || link.twin >= 0) continue;
+    if (link.is_own && has_baseline()) continue;
     add_initial(*network_, link, past, out);
-    link.form->add_to(link, (*network_)[link.matrix], past, out);
+    add_link(*network_, link, past, out);
   }
   subtract(out, visible_bias, out);
   scale_columns(out, out, network_->columns().followers());
@@ -136,7 +138,7 @@ void Coordinates::add_up(const Differences& batch, Side side, int first, int cou
   for (std::size_t term = 0; const Link* link = terms_[term].link; ++term) {
     if (link->target != side) continue;
     copy(sum(term), all);
-    for (int i = 0; i < batch.window->size(); ++i) {
+    for (int i = 0; i < batch.window->size() && !link->is_own; ++i) {
       if (std::cmp_greater_equal(batch.window->frame(i).time, link->lag)) continue;
       row_of(sum(term), 0) += row_of(batch.into(side, link).columns(first, count), i);
     }

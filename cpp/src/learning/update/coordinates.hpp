@@ -30,6 +30,9 @@ class Coordinates {
   static Eigen::Index count_means(const Shape& shape);
 
   bool has_twins() const { return !twins_.empty(); }
+  bool has_baseline() const {
+    return network_->layout().has_baseline() && network_->columns().any(&UnitKind::follows_field);
+  }
   /// What the weights' view of the visibles leaves out, in frames with these biases.
   void write_offsets(const Past& past, ConstRows visible_bias, Rows out) const;
   /// Differences::twinned_visible.

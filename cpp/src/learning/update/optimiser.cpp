@@ -7,6 +7,8 @@ namespace {
 
 constexpr float kParameterLimit = 1e4F;
 constexpr double kSecondDecay = 0.999;
+/// Of the links' step size. The part of the own link that all columns share has all their evidence.
+constexpr float kSharedOwnRate = 5;
 
 }  // namespace
 
@@ -17,11 +19,15 @@ Optimiser::Optimiser(Network& network, const Settings& settings, OptimiserState&
       state_(&state),
       column_rates_(1, network.n_visible()),
       column_link_decays_(1, network.n_visible()),
+      own_rates_(1, network.n_visible()),
+      own_decays_(1, network.n_visible()),
       presence_(teaching.presence()),
       penalties_(teaching.link_penalties()) {
   // Decay follows the evidence, or Adam would soon erase a column that some data lacks.
   row_of(column_link_decays_.all(), 0) =
       static_cast<float>(*settings.link_weight_decay) * presence_ + penalties_;
+  row_of(own_decays_.all(), 0) = static_cast<float>(*settings.link_weight_decay) *
+                                 (1 - row_of(network.columns().followers(), 0));
   if (state.first.size() > 0) return;
   state.first.setZero(network.layout().size);
   if (settings.optimizer == Optimizer::adam) state.second.setZero(network.layout().size);
@@ -47,6 +53,12 @@ void Optimiser::begin(double pace, double frames) {
   } else {
     row_of(column_rates_.all(), 0) = variances;
   }
+  if (const Link* own = network_->layout().own()) {
+    // A real column's lags are much alike, so their steps add up.
+    const float share = 1 / std::sqrt(static_cast<float>(own->lag));
+    row_of(own_rates_.all(), 0) = row_of(column_rates_.all(), 0) *
+                                  (1 - (1 - share) * row_of(network_->columns().followers(), 0));
+  }
 }
 
 void Optimiser::apply(const Region& region, ConstRows sum) {
@@ -55,6 +67,7 @@ void Optimiser::apply(const Region& region, ConstRows sum) {
   step.rate *=
       static_cast<float>(of_link ? *settings_.link_learning_rate : *settings_.learning_rate);
   if (region.slot == &network_->layout().weights) return ascend_weights(region, sum, step);
+  if (of_link && region.link->is_own) return ascend_own(region, sum, step);
   for (const auto& group : network_->columns().groups()) {
     if (region.slot != &group->slot()) continue;
     ascend(region, sum, step);
@@ -98,6 +111,32 @@ void Optimiser::ascend_from_visibles(const Region& region, ConstRows sum,
     kernels::Step own = step;
     own.l2 += penalties[first];
     ascend(region.some_rows(first, end - first), sum.slice(first, end - first), own);
+  }
+}
+
+/// Each lag's weights are a part that the region's columns share, plus differences that decay. The
+/// shared part needs no moments of its own: they are the sums of the columns'. Real columns start
+/// from their own regressions, and neither share nor decay.
+void Optimiser::ascend_own(const Region& region, ConstRows sum, kernels::Step step) {
+  step.column_rates = own_rates_.all().data + region.col;
+  step.column_l2 = own_decays_.all().data + region.col;
+  const auto shares =
+      1 - row_of(network_->columns().followers(), 0).segment(region.col, region.cols);
+  const float count = shares.sum();
+  if (count == 0) return ascend(region, sum, step);
+  for (int k = 0; k < region.rows; ++k) {
+    const Region lag = region.some_rows(k, 1);
+    const auto total = [&](Eigen::VectorXf& flat) {
+      return (row_of(lag.in(flat), 0) * shares).sum();
+    };
+    auto weights = row_of(lag.in(network_->values()), 0);
+    const float shared = total(network_->values()) / count;
+    weights -= shared * shares;
+    ascend(lag, sum.slice(k, 1), step);
+    const float spread = state_->second.size() > 0
+                             ? std::sqrt(total(state_->second) * step.second_correction) + 1e-8F
+                             : count;
+    weights += (shared + kSharedOwnRate * step.rate * total(state_->first) / spread) * shares;
   }
 }
 

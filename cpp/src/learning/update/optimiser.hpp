@@ -34,13 +34,14 @@ class Optimiser {
  private:
   void ascend_weights(const Region& region, ConstRows sum, const kernels::Step& step);
   void ascend_from_visibles(const Region& region, ConstRows sum, const kernels::Step& step);
+  void ascend_own(const Region& region, ConstRows sum, kernels::Step step);
   void ascend(const Region& region, ConstRows sum, const kernels::Step& step);
 
   Network* network_;
   Settings settings_;
   OptimiserState* state_;
   kernels::Step step_{};
-  Buffer column_rates_, column_link_decays_;
+  Buffer column_rates_, column_link_decays_, own_rates_, own_decays_;
   Eigen::ArrayXf presence_, penalties_;  ///< See Teaching.
   std::atomic<bool> diverged_ = false;
 };
