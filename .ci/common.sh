@@ -2,7 +2,10 @@
 # Sourced by every stage: installs the tools and moves to the repository's root.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-root=$PWD
+# shellcheck source=scripts/toolchains.sh
+source scripts/toolchains.sh
+mkdir -p build
+stage=$(basename "$0" .sh)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -13,7 +16,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(env -u OMP_NUM
 export CXX=c++ CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 
 need_packages() {
-  local package apt=(apt-get -qq -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300)
+  local package apt=(flock /var/lib/apt apt-get -qq -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300)
   ((EUID == 0)) || apt=(sudo "${apt[@]}")
   for package in "$@"; do
     [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] && continue
@@ -37,8 +40,23 @@ run_tests() {
 # Builds and runs the README's example and the other programs of an outside project.
 check_outside_project() {
   need_packages libeigen3-dev
-  build outside tests/native/outside "$@"
-  run_tests outside
+  build "$stage-outside" tests/native/outside -DEigen3_DIR=/usr/share/eigen3/cmake "$@"
+  run_tests "$stage-outside"
+}
+
+# build_wheels TARGET VERSIONS builds them in $scratch/dist, as a release does.
+build_wheels() {
+  scripts/build_wheel.sh -t "$1" -p "$2" "$scratch/dist" | sed '/^-- Installing/d'
+}
+
+# wheel_for VERSION prints the path of one of those.
+wheel_for() {
+  echo "$scratch"/dist/*"-cp${1/./}-"*.whl
+}
+
+# Installs with no compiler, so that a dependency without a wheel is an error.
+install_wheels() {
+  uv pip install -q --only-binary :all: "$@"
 }
 
 # Fails with the lines of standard input, if there are any.
@@ -56,10 +74,10 @@ own_files() {
 }
 
 need_packages g++ ccache
-tools=$root/build/ci-tools
-if ! cmp -s .ci/requirements.txt "$tools/requirements.txt"; then
-  python3 -m venv --clear "$tools"
-  "$tools/bin/pip" install -q -r .ci/requirements.txt
-  cp .ci/requirements.txt "$tools"
-fi
-export PATH=$tools/bin:$PATH
+mapfile -t tools <.ci/requirements.txt
+once "$root/build/ci-tools" make_venv "$root/build/ci-tools" "${tools[@]}"
+export PATH=$root/build/ci-tools/bin:$PATH UV_HTTP_TIMEOUT=180 UV_PYTHON_DOWNLOADS=never
+
+mapfile -t pythons < <(python scripts/project.py pythons)
+# shellcheck disable=SC2034
+oldest_python=${pythons[0]} newest_python=${pythons[-1]}

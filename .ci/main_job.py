@@ -1,4 +1,4 @@
-"""Fits, filters, predicts, samples, scores and saves with an installed trbm and NumPy alone.
+"""Fits, filters, predicts, samples, scores and saves with an installed trbm and no extras.
 
 An argument names the kernel set that the processor should be given.
 """

@@ -58,6 +58,8 @@ if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT CMAKE_UNITY_BUILD)
 endif()
 set(objects $<TARGET_OBJECTS:trbm_core>)
 
+# A kernel set is a name in `kernel_sets`, its NAME_flags, and a test in kernels/dispatch.cpp. GCC,
+# Clang and Zig take the same flags: name each feature, since Zig spells -march differently.
 set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
 set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

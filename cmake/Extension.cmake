@@ -1,4 +1,8 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+# A build for another Python has only its headers to go by.
+if(NOT PYBIND11_USE_CROSSCOMPILING)
+  set(python_interpreter Interpreter)
+endif()
+find_package(Python 3.11 REQUIRED COMPONENTS ${python_interpreter} Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cpp/bindings/*.cpp)

@@ -1,33 +1,64 @@
 #!/usr/bin/env bash
-# Builds the sdist and, from it, a manylinux_2_28 x86-64 wheel for the `python` on the PATH.
-# Usage: scripts/build_wheel.sh [OUTPUT_FOLDER]. It needs micromamba, and no container.
+# Builds the sdist and, from it, wheels. It needs x86-64 Linux and micromamba, and no container.
+#
+# Usage: scripts/build_wheel.sh [-t TARGET] [-p VERSIONS] [OUTPUT_FOLDER]
+#   -t  linux-64 (the default), linux-aarch64, win-64 or osx-arm64
+#   -p  Python versions, such as "3.12 3.13", or "all". The default is that of `python`.
 set -euo pipefail
+# shellcheck source=scripts/toolchains.sh
+source "$(dirname "$0")/toolchains.sh"
 
-root=$(cd "$(dirname "$0")/.." && pwd)
+target=linux-64 versions=""
+while getopts t:p: option; do
+  case $option in
+    t) target=$OPTARG ;;
+    p) versions=$OPTARG ;;
+    *) exit 2 ;;
+  esac
+done
+shift $((OPTIND - 1))
 output=$(realpath -m "${1:-$root/dist}")
-tools=$root/build/wheel-tools
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+case $versions in
+  "") versions=$(python -c 'import sysconfig; print(sysconfig.get_python_version())') ;;
+  all) versions=$(python3 "$root/scripts/project.py" pythons) ;;
+esac
 
-if [[ ! -f $tools/ready ]]; then
-  rm -rf "$tools"
-  micromamba create -qy -p "$tools/compiler" -c conda-forge gxx_linux-64=14 sysroot_linux-64=2.28
-  micromamba create -qy -p "$tools/old-runtime" -c conda-forge libstdcxx-ng=7.5
-  python -m venv "$tools/venv"
-  "$tools/venv/bin/pip" install -q build auditwheel patchelf
-  touch "$tools/ready"
-fi
-export PATH=$tools/venv/bin:$PATH
-export CXX=$tools/compiler/bin/x86_64-conda-linux-gnu-g++
+need_toolchain "$target"
+export PATH=$wheel_tools/venv/bin:$PATH CMAKE_GENERATOR=Ninja
+work=$root/build/wheel-$target
+rm -rf "$work"
+mkdir -p "$work/source" "$output"
 
-# As in the manylinux images, all that an old libstdc++ has comes from the user's system, and only
-# the rest is linked in. A wholly private copy would keep its own exception state and error
-# categories, apart from those of a C++ program that links the library.
-echo "INPUT($tools/old-runtime/lib/libstdc++.so.6 $("$CXX" -print-file-name=libstdc++.a))" \
-  > "$scratch/libstdc++.so"
-export LDFLAGS="-L$scratch -Wl,--exclude-libs,ALL"
+python -m build -q --no-isolation --sdist --outdir "$work" "$root"
+tar -xf "$work"/*.tar.gz -C "$work/source" --strip-components=1
+cp "$work"/*.tar.gz "$output"
 
-python -m build --outdir "$scratch/dist" "$root"
-LD_LIBRARY_PATH=$tools/compiler/lib \
-  auditwheel repair --plat manylinux_2_28_x86_64 --only-plat -w "$output" "$scratch"/dist/*.whl
-cp "$scratch"/dist/*.tar.gz "$output"
+# All versions share one build folder, so only the bindings are compiled again.
+for version in $versions; do
+  need_python "$target" "$version"
+  digits=${version/./}
+  headers=$python_home/include/python$version
+  defines=(CMAKE_UNITY_BUILD=ON PYBIND11_USE_CROSSCOMPILING=ON)
+  case $target in
+    linux-*) suffix=.cpython-$digits-${platform#manylinux_2_28_}-linux-gnu.so ;;
+    osx-*) suffix=.cpython-$digits-darwin.so ;;
+    win-*)
+      suffix=.cp$digits-$platform.pyd headers=$python_home/include
+      defines+=("Python_LIBRARY=$python_home/libs/python$digits.lib")
+      ;;
+  esac
+  defines+=("Python_INCLUDE_DIR=$headers" "PYTHON_MODULE_EXTENSION=$suffix")
+  defines+=(PYTHON_IS_DEBUG=0 PYTHON_MODULE_DEBUG_POSTFIX=)
+
+  python -m build --no-isolation --wheel --outdir "$work/$version" "$work/source" \
+    -Cbuild-dir="$work/build" -Cbuild.tool-args=--quiet -Ccmake.args=--log-level=WARNING \
+    -Ccmake.toolchain-file="$toolchain" -Ccmake.python-hints=false "${defines[@]/#/-Ccmake.define.}" \
+    -Cwheel.tags="cp$digits-cp$digits-${platform/manylinux_2_28/linux}"
+
+  if [[ $target == linux-* ]]; then
+    auditwheel repair --ldpaths "$runtime" --plat "$platform" --only-plat -w "$output" \
+      "$work/$version"/*.whl
+  else
+    cp "$work/$version"/*.whl "$output"
+  fi
+done

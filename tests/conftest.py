@@ -1,12 +1,39 @@
 import os
+import re
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
+
+# What Python and trbm say about a missing package, even from a command or another process.
+MISSING_PACKAGE = re.compile(r"No module named '(?!trbm\b)\w+'|needs \w+, which is not installed")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--skip-missing", action="store_true", help="skip tests that need a missing package"
+    )
+
+
+def skip_if_a_package_is_missing(report, config):
+    if report.failed and config.getoption("--skip-missing"):
+        errors = [line for line in report.longreprtext.splitlines() if line.startswith("E ")]
+        if found := MISSING_PACKAGE.search("\n".join([*errors, report.capstderr])):
+            report.outcome, report.longrepr = "skipped", (report.fspath, 0, found[0])
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return skip_if_a_package_is_missing((yield), collector.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return skip_if_a_package_is_missing((yield), item.config)
 
 
 def pytest_configure():
@@ -25,6 +52,8 @@ def rolls():
 @pytest.fixture
 def sensors():
     """An hourly table of two noisy waves, in very different units, and a switch."""
+    import pandas as pd
+
     rng = np.random.default_rng(0)
     phase = np.arange(240) * 2 * np.pi / 24
     columns = {

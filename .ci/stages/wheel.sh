@@ -1,27 +1,40 @@
 #!/usr/bin/env bash
-# The portable wheel: with no compiler in reach, on older processors, and as a C++ package.
+# The Linux x86-64 wheels: each with no compiler in reach, one on older processors and as a C++
+# package, and the tests on the oldest and the newest of all that they depend on.
 # shellcheck source=.ci/common.sh
 source "$(dirname "$0")/../common.sh"
 
+build_wheels linux-64 all
+# The sdist's copy, since cibuildwheel runs that one.
+main_job=build/wheel-linux-64/source/.ci/main_job.py
+
+for version in "${pythons[@]}"; do
+  need_python linux-64 "$version"
+  uv venv -q --python "$python_home/bin/python" "$scratch/$version"
+  install_wheels --python "$scratch/$version" "$(wheel_for "$version")"
+  PATH=$scratch/$version/bin python "$main_job"
+done
+
 need_packages qemu-user
-env -u CMAKE_CXX_COMPILER_LAUNCHER -u CMAKE_GENERATOR scripts/build_wheel.sh "$scratch/dist"
-
-python -m venv "$scratch/venv"
-bin=$scratch/venv/bin
-qemu=$(command -v qemu-x86_64)
-cp .ci/main_job.py "$scratch"
-(
-  cd "$scratch"
-  PATH=$bin pip install -q --only-binary :all: dist/*-manylinux_2_28_x86_64.whl
-  PATH=$bin python main_job.py
-  PATH=$bin "$qemu" -cpu Haswell-noTSX "$bin/python" main_job.py avx2
-
-  # This NumPy has the reference BLAS: OpenBLAS may be pinned to the host's processor.
-  micromamba create -qy -p "$scratch/plain" -c conda-forge numpy pip 'libblas=*=*netlib' \
-    "python=$(python -c 'import sysconfig; print(sysconfig.get_python_version())')"
-  plain/bin/python -m pip install -q --no-deps dist/*.whl
-  PATH=$scratch/plain/bin "$qemu" -cpu Westmere plain/bin/python main_job.py baseline
-)
+bin=$scratch/$oldest_python/bin
+qemu-x86_64 -cpu Haswell-noTSX "$bin/python" "$main_job" avx2
+# This NumPy has the reference BLAS: OpenBLAS may be pinned to the host's processor.
+plain=$scratch/plain
+conda_folder "$plain" linux-64 numpy 'libblas=*=*netlib' "python=$oldest_python"
+install_wheels --python "$plain/bin/python" "$(wheel_for "$oldest_python")"
+qemu-x86_64 -cpu Westmere "$plain/bin/python" "$main_job" baseline
 
 check_outside_project -Dtrbm_DIR="$("$bin/trbm" --cmake-dir)"
-"$bin/python" .ci/both_languages.py build/ci-outside
+"$bin/python" .ci/both_languages.py build/ci-wheel-outside
+
+# run_pytest VERSION [REQUIREMENT...]
+run_pytest() {
+  install_wheels --python "$scratch/$1" "$(wheel_for "$1")[test]" "${@:2}"
+  uv pip freeze -q --python "$scratch/$1" | xargs echo "Python $1 with"
+  PATH=$scratch/$1/bin:$PATH pytest -q -p no:cacheprovider --basetemp "$scratch/tests-$1"
+}
+floors=$(python scripts/project.py floors numpy pandas scikit-learn)
+# shellcheck disable=SC2086
+PYTEST_ADDOPTS=--ignore=tests/test_kernel_sets.py run_pytest "$oldest_python" $floors
+# Not every extra has wheels for the newest Python.
+PYTEST_ADDOPTS=--skip-missing run_pytest "$newest_python"

@@ -9,11 +9,62 @@ permissions:
   contents: read
 
 jobs:
-  wheels:
+  # The sdist and the wheels that .ci/run tests, from the same script.
+  build:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, macos-15-intel, windows-latest]
+        target: [linux-64, linux-aarch64, win-64]
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - run: scripts/build_wheel.sh -t ${{ matrix.target }} -p all
+      - uses: actions/upload-artifact@v6
+        with:
+          name: ${{ matrix.target }}
+          path: dist/*.whl
+      - if: matrix.target == 'linux-64'
+        uses: actions/upload-artifact@v6
+        with:
+          name: sdist
+          path: dist/*.tar.gz
+
+  run-natively:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.12", "3.13", "3.14"]
+        system:
+          - { target: linux-64, os: ubuntu-latest }
+          - { target: linux-aarch64, os: ubuntu-24.04-arm }
+          - { target: win-64, os: windows-latest }
+    runs-on: ${{ matrix.system.os }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: ${{ matrix.python }}
+      - uses: actions/download-artifact@v7
+        with:
+          name: ${{ matrix.system.target }}
+          path: dist
+      - shell: bash
+        env:
+          VERSION: ${{ matrix.python }}
+        run: python -m pip install dist/*"-cp${VERSION/./}-"*.whl && python .ci/main_job.py
+
+  # Built with Apple's compiler, so that C++ programs share the library's libc++.
+  macos:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, macos-15-intel]
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v5
@@ -26,24 +77,12 @@ jobs:
       - run: python -m cibuildwheel --output-dir dist
       - uses: actions/upload-artifact@v6
         with:
-          name: wheels-${{ matrix.os }}
+          name: ${{ matrix.os }}
           path: dist/*.whl
-
-  sdist:
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/checkout@v5
-        with:
-          persist-credentials: false
-      - run: pipx run build --sdist
-      - uses: actions/upload-artifact@v6
-        with:
-          name: sdist
-          path: dist/*.tar.gz
 
   publish:
     if: github.ref_type == 'tag'
-    needs: [wheels, sdist]
+    needs: [run-natively, macos]
     runs-on: ubuntu-latest
     permissions:
       contents: write
