@@ -138,3 +138,41 @@ def test_the_band_of_a_random_walk_widens_with_the_root_of_time(gap):
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         model_of(random_reference()).sample(2, **arguments)
+
+
+def moving_blobs():
+    """A blurred dot that circles a ring of 16 pixels, and a last column that is truly binary."""
+    rng = np.random.default_rng(0)
+    angle = rng.uniform(0, 7, (60, 1, 1)) + 0.3 * np.arange(40)[:, None]
+    pixels = np.exp(4 * (np.cos(angle - np.arange(16) * np.pi / 8) - 1))
+    return np.dstack([pixels, rng.random((60, 40)) < 0.5])
+
+
+def test_grey_data_is_generated_as_it_was_learned(tmp_path):
+    videos = moving_blobs()
+    model = trbm.TRBM(24, lags=2, visible="binary", epochs=40, random_state=0).fit(videos)
+    draw = {"n_frames": 100, "n_samples": 4, "prefix": videos[0, :2], "random_state": 0}
+    drawn = model.sample(**draw)
+    real = videos[..., :16].reshape(-1, 16)
+    nearest = ((drawn[..., None, :16] - real) ** 2).sum(-1).min(-1)
+    assert nearest.mean() < 0.05  # black and white pixels would give 1.3
+    assert (
+        0.5 < np.diff(drawn[..., :16], axis=1).var() / np.diff(videos[..., :16], axis=1).var() < 2
+    )
+    assert set(drawn[..., 16].ravel()) == {0, 1}
+    assert len(np.unique(model.forecast(videos[0], 2, n_samples=5).samples)) > 2
+
+    model.save(tmp_path / "model")
+    for same in trbm.load(tmp_path / "model"), trbm.TRBM.from_parameters(model.parameters_):
+        assert_array_equal(same.sample(**draw), drawn)
+    clamp = np.where(np.arange(17) < 3, videos[1], np.nan)
+    assert_array_equal(model.sample(40, clamp=clamp)[:, :3], videos[1, :, :3])
+    upper = trbm.TRBM(8, lags=1, visible="binary", epochs=2).fit(model.filter(videos))
+    assert len(np.unique(trbm.Stack.from_layers([model, upper]).sample(5))) > 2
+
+
+def test_grey_data_that_was_learned_by_samples_is_sampled():
+    model = trbm.TRBM(4, visible="binary", reconstruction="sampled", epochs=1).fit(moving_blobs())
+    assert set(model.sample(20).ravel()) == {0, 1}
+    with pytest.raises(ValueError, match="grey"):
+        trbm.TRBM.from_parameters(model.parameters_ | {"grey": np.full(17, 0.5)})

@@ -11,6 +11,27 @@ namespace trbm {
 
 using namespace core;
 
+namespace {
+
+/// Columns whose grey values are learned as means are generated as means. Data that has none says
+/// nothing against what a model to start from had learned.
+void mark_grey(Learner& learner, const Order& order) {
+  const Columns& columns = learner.network.columns();
+  std::vector<int> places;
+  for (int i = 0; i < columns.size(); ++i) {
+    if (columns.is(i, Unit::binary) && learner.summary.visible.not_binary[i] > 0)
+      places.push_back(i);
+  }
+  if (places.empty() && order.start) {
+    places = Access::only_layer(*order.start, "training").grey();
+  } else if (learner.settings.reconstruction != Reconstruction::mean) {
+    places.clear();
+  }
+  learner.network.set_grey(std::move(places));
+}
+
+}  // namespace
+
 struct Trainer::State {
   /// `fit`, or with `partial`, `partial_fit`. The learner changes only once the data is accepted.
   void run(const Data& data, const FitOptions& options, const RunOptions& run, bool partial) {
@@ -27,6 +48,7 @@ struct Trainer::State {
                                    !partial && !order.settings.epochs, team, job);
     if (fresh) {
       (order.start ? take_over_parameters : start_parameters)(*fresh, set, team, job);
+      mark_grey(*fresh, order);
       learner = std::move(fresh);
     }
     core::train(*learner, set, partial, options.on_epoch, team, job);
@@ -88,6 +110,7 @@ void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOpt
   learner.state = std::move(saved);
   learner.network.values() = std::move(parameters);
   learner.network.refresh();
+  mark_grey(learner, state_->order);
   const TrainingSet set =
       divide(learner, data, options.validation, !learner.settings.epochs, team, job);
   core::train(state_->learner.emplace(std::move(learner)), set, false, options.on_epoch, team, job);

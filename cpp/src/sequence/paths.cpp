@@ -4,6 +4,14 @@
 #include "sequence/online.hpp"
 
 namespace trbm::core {
+namespace {
+
+/// Means add no noise of their own, so these chains settle soon.
+constexpr int kGreySweeps = 20;
+/// A counter of random numbers that no chain reaches.
+constexpr std::uint64_t kAfterAnyChain = std::uint64_t{1} << 32;
+
+}  // namespace
 
 History history_of(const Network& network, const SampleOptions& options) {
   const bool matters =
@@ -15,6 +23,8 @@ History history_of(const Network& network, const SampleOptions& options) {
 Paths::Paths(const Model& model, const SampleOptions& options, int count, Solver& solver)
     : options_(options), solver_(solver), keys_(count) {
   for (const auto& network : Access::layers(model)) layers_.emplace_back(*network, count);
+  const Network& top = layers_.back().network();
+  if (!top.grey().empty()) grey_chains_.emplace(top, count, false);
 }
 
 ConstRows Paths::draw(Key seed, int first_path) {
@@ -30,7 +40,11 @@ ConstRows Paths::draw(Key seed, int first_path) {
     }
     const ConditionalRbm rbm = next_rbm(layer);
     const Rows visible = layer.next(Side::visible), hidden = layer.next(Side::hidden);
-    if (i + 1 == layers_.size()) {
+    const bool is_top = i + 1 == layers_.size();
+    if (!layer.network().grey().empty()) {
+      is_top ? run_grey_chains(layer, given, temperature) : copy(hidden, above);
+      emit_grey(layer, given, temperature);
+    } else if (is_top) {
       solver_.draw(rbm, given, keys_.data(), visible, hidden, temperature);
     } else {
       copy(hidden, above);
@@ -44,6 +58,38 @@ ConstRows Paths::draw(Key seed, int first_path) {
     above = visible;
   }
   return above;
+}
+
+/// The chain that learning ran, with means for visibles, from the last frame if links read that.
+void Paths::run_grey_chains(Cursor& layer, ConstRows given, float temperature) {
+  const Network& network = layer.network();
+  const ConditionalRbm rbm = next_rbm(layer);
+  const Rows visible = layer.next(Side::visible);
+  const ConstRows observed = given.rows > 0 ? given.repeat(0, visible.rows) : given;
+  if (layer.time() > 0 && network.layout().has_link_from(Side::visible)) {
+    copy(visible, layer.lagged(Side::visible, 1));
+  } else {
+    network.columns().means(visible, rbm.visible_bias);
+  }
+  finish_guesses(visible, observed);
+  grey_chains_->start(rbm, visible, observed, keys_.data(), visible);
+  for (int sweeps = options_.gibbs_steps.value_or(kGreySweeps); sweeps > 0; --sweeps) {
+    grey_chains_->sweep({.sample_visible = false, .temperature = temperature});
+  }
+  grey_chains_->hidden_states(layer.next(Side::hidden));
+}
+
+/// The visibles given the hiddens: means for the grey units, and draws for the others.
+void Paths::emit_grey(Cursor& layer, ConstRows given, float temperature) {
+  const ConditionalRbm rbm = next_rbm(layer);
+  const Rows visible = layer.next(Side::visible), hidden = layer.next(Side::hidden);
+  Buffer means(visible.rows, visible.cols);
+  rbm.visible_means(hidden, means.all());
+  rbm.sample_visibles(hidden, temperature, {keys_.data(), kAfterAnyChain}, visible);
+  for (int path = 0; path < visible.rows; ++path) {
+    for (const int i : layer.network().grey()) visible.row(path)[i] = means.all().row(path)[i];
+  }
+  finish_guesses(visible, given.rows > 0 ? given.repeat(0, visible.rows) : given);
 }
 
 ConstRows Paths::read(std::size_t time) {

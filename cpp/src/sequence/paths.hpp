@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "links/cursor.hpp"
@@ -28,11 +29,14 @@ class Paths {
  private:
   /// The entries that are given for the next frame; empty if none is.
   ConstRows read(std::size_t time);
+  void run_grey_chains(Cursor& layer, ConstRows given, float temperature);
+  void emit_grey(Cursor& layer, ConstRows given, float temperature);
 
   const SampleOptions& options_;
   Solver& solver_;
   std::vector<Cursor> layers_;
   std::vector<Key> keys_;
+  std::optional<Chains> grey_chains_;  ///< In the solver's place, if the top layer has grey units.
 };
 
 }  // namespace trbm::core

@@ -42,7 +42,7 @@ Prefix::Prefix(const Model& model, const SampleOptions& options, Key seed, Job& 
       origins_(options.n_samples) {
   const Network& network = *Access::layers(model).front();
   // Particles over missing entries that can take many values would collapse.
-  const bool weights = Effort::for_prefixes().enumerates(network) &&
+  const bool weights = network.grey().empty() && Effort::for_prefixes().enumerates(network) &&
                        (has_open_states(network, options) || network.columns().all(Unit::binary));
   if (model.n_layers() == 1) frames_read_ = start_of_end(network, options, weights);
 
