@@ -46,6 +46,29 @@ def test_shared_hidden_states_agree_with_enumeration():
     assert_allclose(np.mean(runs, 0), posterior_moments(reference, GAPPY, 2)[0], atol=0.06)
 
 
+@pytest.mark.parametrize("lookahead", [1, 3])
+def test_messages_along_a_chain_agree_with_enumeration(lookahead):
+    """Thirty sticky cells, each its own Markov chain, for which belief propagation is exact."""
+    values = {"visible_bias": [-2.0], "hidden_bias": [0.0], "vv.1.initial": [1.0]}
+    chain = Reference({"weights": [[0.0]], "vv.1": [[4.5]], **values})
+    x = np.array([[1, NAN, NAN, NAN, 0, NAN, NAN, 1, NAN]]).T
+    filled = model_of(side_by_side(chain, 30)).impute(np.tile(x, 30), lookahead, particles=1)
+    assert_allclose(filled, np.tile(posterior_moments(chain, x, lookahead)[0], 30), atol=0.01)
+
+
+def test_later_frames_help_when_many_cells_are_missing():
+    rng, n = np.random.default_rng(0), 100
+    links = {"vv.1": 1.5 * np.eye(n) + 2 * np.roll(np.eye(n), 1, 1), "vv.1.initial": np.zeros(n)}
+    biases = {"visible_bias": np.full(n, -2.5), "hidden_bias": np.zeros(24)}
+    model = model_of(Reference({"weights": rng.normal(0, 0.1, (n, 24))} | biases | links))
+    truth, hidden = model.sample(200, gibbs_steps=10, random_state=0), np.arange(n) % 3 == 0
+    errors = [
+        np.mean((model.impute(np.where(hidden, NAN, truth), lookahead) - truth) ** 2)
+        for lookahead in (0, 1, "auto")
+    ]
+    assert errors[2] < errors[1] < 0.92 * errors[0]
+
+
 def linear_reference(deviation, n_hidden):
     """A rotating autoregression of order two, which the hiddens do not touch."""
     turn = np.array([[0.8, 0.5], [-0.5, 0.8]])
@@ -86,6 +109,22 @@ def test_a_linear_model_is_smoothed_exactly(deviation, n_hidden):
         mean, std = condition_linear(reference, x[: t + lookahead + 1])
         assert_allclose(filled[t], mean[t], atol=0.02 * deviation)
         assert_allclose(spread[t], std[t], rtol=0.01)
+
+
+def test_a_long_table_is_smoothed_in_stretches_that_leave_no_seams():
+    reference = linear_reference(0.1, 2)
+    x = model_of(reference).sample(3000, random_state=0)
+    x[np.random.default_rng(0).random(x.shape) < 0.2] = NAN
+    x[1500:1700] = NAN  # covers a place where a cut would otherwise be
+    one, three = (model_of(reference, n_threads=n).impute(x, 15, True) for n in (1, 3))
+    assert_array_equal(one, three)
+    for start in range(0, 2800, 200):
+        alone = model_of(reference).impute(x[start : start + 600], 15, True, particles=1)
+        inner = slice(300, len(alone[0]) - 20)
+        assert_allclose(np.array(one)[:, start:][:, inner], np.array(alone)[:, inner], atol=2e-3)
+    x[2500, 0] = np.inf
+    with pytest.raises(ValueError, match="2500"):
+        model_of(reference).impute(x)
 
 
 def test_a_gap_averages_over_hiddens_that_the_past_leaves_open():

@@ -11,12 +11,14 @@
 
 namespace trbm::core {
 
-/// One sequence to impute, and where its results go.
+/// One sequence to impute, or a stretch of one, and where its results go.
 struct ImputeTask {
   std::int64_t length() const { return static_cast<std::int64_t>(recording.frames.rows); }
+  bool keeps(std::int64_t time) const { return time >= first_kept && time < end_kept; }
 
   /// Records a missing entry's posterior, given in the model's units.
   void write(std::int64_t time, int column, double mean, double variance) const {
+    if (!keeps(time)) return;
     const Columns& columns = network.columns();
     columns.group_of(column).reconcile(mean, variance);
     const double scale = columns.scale()[column];
@@ -31,6 +33,7 @@ struct ImputeTask {
   Key seed;
   Imputation& result;
   Job& job;
+  std::int64_t first_kept, end_kept;  ///< Other frames belong to other tasks.
 };
 
 /// The places of a frame that hold NaN, or of those that do not.

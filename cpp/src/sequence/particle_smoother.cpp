@@ -16,6 +16,8 @@ using Eigen::placeholders::all;
 // In effective draws: an estimate stops following later frames when fewer than this support it.
 constexpr double kLeastSupport = 8;
 constexpr double kSupportToRefine = 200;
+/// What the estimate without later frames counts as, so that a few draws cannot drown it in noise.
+constexpr double kWorthOfFiltering = 32;
 constexpr float kSameValue = 1e-3F;
 
 /// A frame whose missing entries still wait for later frames. The filter remembers its generation.
@@ -106,9 +108,8 @@ class ParticleSmoother {
     if (plan_.refines && frame.support < kSupportToRefine) return;
     ArrayXd mean = frame.mean, variance = frame.variance;
     if (frame.shares.size() > 0) {
-      // The earlier estimate counts as one more draw, so that no probability is exactly 0 or 1.
       const auto [later_mean, later_variance] = weighted_moments(frame.draws, frame.shares);
-      const double earlier = 1 / (1 + effective_size(frame.shares));
+      const double earlier = kWorthOfFiltering / (kWorthOfFiltering + effective_size(frame.shares));
       mean = earlier * mean + (1 - earlier) * later_mean;
       variance = earlier * variance + (1 - earlier) * later_variance;
     }
