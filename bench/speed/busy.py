@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
-from workloads import WORKLOADS, Workload, parser_for, print_header, print_row
+from workloads import Workload, parser_for, print_header, print_row
 
 ROUNDS, SECONDS = 3, 0.7
 
@@ -39,7 +39,7 @@ def main() -> None:
     options = parser_for(__doc__).parse_args()
     cores = os.cpu_count() or 2
     print_header("Workload", "Alone", f"{cores} fits at once", "Beside a busy process")
-    for work in map(WORKLOADS.__getitem__, options.workloads):
+    for work in options.workloads:
         data = work.sequences(options.data)[:32]
         ratios = [slowdown(work, data, 1), slowdown(work, data, cores)]
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:

@@ -1,12 +1,15 @@
 """One TRBM training update in dense, vectorised NumPy, PyTorch and JAX.
 
-Each trainer does the same float32 work on a (time, batch, visible) block: filter,
+Each trainer does the same work on a (time, batch, visible) block: filter,
 CD-k with sampled hidden and visible units, gradients for every link, momentum step.
 Everything that can be one large matrix product is; only the hidden recurrence loops.
 Missing history is zero here, so the peers skip the learned initial contributions.
+Parameters are float32; the bf16 trainers round the operands of their products, which
+pays on processors with bf16 instructions.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -88,14 +91,17 @@ def numpy_trainer(start: list[np.ndarray], lags: int, steps: int, gaussian: bool
     return update
 
 
-def torch_trainer(start: list[np.ndarray], lags: int, steps: int, gaussian: bool) -> Update:
+def torch_trainer(
+    start: list[np.ndarray], lags: int, steps: int, gaussian: bool, bf16: bool = False
+) -> Update:
     import torch
 
     params = [torch.tensor(p) for p in start]
     velocity = [torch.zeros_like(p) for p in params]
+    operand = torch.bfloat16 if bf16 else torch.float32
 
     def bernoulli(p: torch.Tensor) -> torch.Tensor:
-        return torch.rand_like(p).lt_(p)
+        return torch.rand(p.shape).lt_(p).to(operand)
 
     def history(x: torch.Tensor) -> torch.Tensor:
         out = x.new_zeros((*x.shape[:2], lags, x.shape[2]))
@@ -105,8 +111,8 @@ def torch_trainer(start: list[np.ndarray], lags: int, steps: int, gaussian: bool
 
     @torch.no_grad()
     def update(frames: np.ndarray) -> np.ndarray:
-        w, a, b, vv, vh, hh = params
-        block = torch.from_numpy(frames)
+        w, a, b, vv, vh, hh = (p.to(operand) for p in params)
+        block = torch.from_numpy(frames).to(operand)
         time, batch, n_visible = block.shape
         v0, past_v = block.view(-1, n_visible), history(block)
         a_t, b_t = torch.addmm(a, past_v, vv), torch.addmm(b, past_v, vh)
@@ -130,9 +136,16 @@ def torch_trainer(start: list[np.ndarray], lags: int, steps: int, gaussian: bool
     return update
 
 
-def jax_trainer(start: list[np.ndarray], lags: int, steps: int, gaussian: bool) -> Update:
+def jax_trainer(
+    start: list[np.ndarray], lags: int, steps: int, gaussian: bool, bf16: bool = False
+) -> Update:
     import jax
     import jax.numpy as jnp
+
+    operand = jnp.bfloat16 if bf16 else jnp.float32
+
+    def dot(x: Any, y: Any) -> Any:
+        return jnp.dot(x.astype(operand), y.astype(operand), preferred_element_type=jnp.float32)
 
     def bernoulli(key: Any, p: Any) -> Any:
         return (jax.random.uniform(key, p.shape) < p).astype(p.dtype)
@@ -145,32 +158,32 @@ def jax_trainer(start: list[np.ndarray], lags: int, steps: int, gaussian: bool) 
     def step(params: Any, velocity: Any, key: Any, block: Any) -> Any:
         w, a, b, vv, vh, hh = params
         time, batch, n_visible = block.shape
-        v0, past_v = block.reshape(-1, n_visible), history(block)
-        a_t, b_t = past_v @ vv + a, past_v @ vh + b
+        v0, past_v = block.reshape(-1, n_visible), history(block.astype(operand))
+        a_t, b_t = dot(past_v, vv) + a, dot(past_v, vh) + b
 
         def recur(past: Any, inputs: Any) -> Any:
             bias = inputs[0] + past @ hh
             hidden = jax.nn.sigmoid(bias + inputs[1])
             return jnp.concatenate([hidden, past[:, : -b.size]], 1), (bias, hidden, past)
 
-        inputs = (b_t.reshape(time, batch, -1), (v0 @ w).reshape(time, batch, -1))
+        inputs = (b_t.reshape(time, batch, -1), dot(v0, w).reshape(time, batch, -1))
         _, outputs = jax.lax.scan(recur, jnp.zeros((batch, hh.shape[0])), inputs)
         b_t, h0, past_h = (x.reshape(len(v0), -1) for x in outputs)
 
         def gibbs(state: Any, key: Any) -> Any:
             hidden_key, visible_key = jax.random.split(key)
-            v = bernoulli(hidden_key, state[1]) @ w.T + a_t
+            v = dot(bernoulli(hidden_key, state[1]), w.T) + a_t
             if gaussian:
                 v += jax.random.normal(visible_key, v.shape)
             else:
                 v = bernoulli(visible_key, jax.nn.sigmoid(v))
-            return (v, jax.nn.sigmoid(v @ w + b_t)), None
+            return (v, jax.nn.sigmoid(dot(v, w) + b_t)), None
 
         keys = jax.random.split(key, steps + 1)
         (v, h), _ = jax.lax.scan(gibbs, (v0, h0), keys[1:])
         dv, dh = v0 - v, h0 - h
-        grads = [v0.T @ h0 - v.T @ h, dv.sum(0), dh.sum(0), past_v.T @ dv, past_v.T @ dh]
-        grads.append(past_h.T @ dh)
+        grads = [dot(v0.T, h0) - dot(v.T, h), dv.sum(0), dh.sum(0), dot(past_v.T, dv)]
+        grads += [dot(past_v.T, dh), dot(past_h.T, dh)]
         velocity = [
             MOMENTUM * m + g * (RATE / len(v0)) for m, g in zip(velocity, grads, strict=True)
         ]
@@ -185,4 +198,10 @@ def jax_trainer(start: list[np.ndarray], lags: int, steps: int, gaussian: bool) 
     return update
 
 
-TRAINERS = {"numpy": numpy_trainer, "torch": torch_trainer, "jax": jax_trainer}
+TRAINERS: dict[str, Callable[..., Update]] = {
+    "numpy": numpy_trainer,
+    "torch": torch_trainer,
+    "jax": jax_trainer,
+    "torch-bf16": partial(torch_trainer, bf16=True),
+    "jax-bf16": partial(jax_trainer, bf16=True),
+}

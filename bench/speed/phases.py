@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 from workloads import (
     BATCH,
-    WORKLOADS,
     Workload,
     epoch_seconds,
     fastest,
@@ -62,7 +61,7 @@ def main() -> None:
     peak = peak_flops()
     print(f"Peak: {peak / 1e9:.0f} GFLOP/s. Share of the time (rate as a multiple of the peak):")
     print_header("Workload", "µs a frame", "Filter", "Sweeps", "Gradient and step", "Whole update")
-    for work in map(WORKLOADS.__getitem__, options.workloads):
+    for work in options.workloads:
         times, flops = seconds(work, work.sequences(options.data)), dense_flops(work)
         cells = (
             f"{time / times.sum():.0%} ({count / time / peak:.2f})"

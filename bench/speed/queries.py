@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from workloads import WORKLOADS, Workload, fastest, parser_for, print_header, print_row
+from workloads import Workload, fastest, parser_for, print_header, print_row
 
 import trbm
 
@@ -66,7 +66,7 @@ def rates(work: Workload, data: np.ndarray) -> list[float]:
 def main() -> None:
     options = parser_for(__doc__).parse_args()
     print_header("Workload", "RTRBM fit", "filter", "predict", "sample", "JAX sample", "Ratio")
-    for work in map(WORKLOADS.__getitem__, options.workloads):
+    for work in options.workloads:
         found = rates(work, work.sequences(options.data))
         print_row(work.name, *(f"{rate:,.0f}" for rate in found), f"{found[-2] / found[-1]:.1f}x")
 

@@ -9,7 +9,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from workloads import WORKLOADS, Workload, epoch_seconds, parser_for, print_header, print_row
+from workloads import Workload, epoch_seconds, parser_for, print_header, print_row
 
 SEQUENCES, ROUNDS = 32, 12
 
@@ -28,7 +28,7 @@ def main() -> None:
     options = parser.parse_args()
     n = options.threads
     print_header("Workload", "1 thread", f"{n} threads", f"{n} separate fits", "Serial share")
-    for work in map(WORKLOADS.__getitem__, options.workloads):
+    for work in options.workloads:
         data = work.sequences(options.data)[:SEQUENCES]
         rounds = [
             [rate(work, data, 1), rate(work, data, n), rate(work, data, 1, n)]

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import peers
-from workloads import BATCH, WORKLOADS, Workload, fastest, parser_for, print_header, print_row
+from workloads import BATCH, SHAPES, Workload, fastest, parser_for, print_header, print_row
 
 import trbm
 
@@ -59,7 +59,7 @@ def frames_per_second(who: str, work: Workload, folder: Path | None) -> float:
 
 
 def main() -> None:
-    parser = parser_for(__doc__)
+    parser = parser_for(__doc__, SHAPES)
     parser.add_argument(
         "--kernels",
         nargs="+",
@@ -74,15 +74,15 @@ def main() -> None:
     context = multiprocessing.get_context("spawn")
     processes = {who: ProcessPoolExecutor(1, context) for who in options.peers + options.kernels}
     print_header("Workload", *options.peers, *(f"trbm, {name}" for name in options.kernels))
-    for name in options.workloads:
+    for work in options.workloads:
         best = dict.fromkeys(processes, 0.0)
         for _ in range(options.rounds):
             for who, process in processes.items():
-                rate = process.submit(frames_per_second, who, WORKLOADS[name], options.data)
+                rate = process.submit(frames_per_second, who, work, options.data)
                 best[who] = max(best[who], rate.result())
         rival = max(best[peer] for peer in options.peers)
         print_row(
-            name,
+            work.name,
             *(f"{best[peer]:,.0f}" for peer in options.peers),
             *(f"{best[ours]:,.0f} ({best[ours] / rival:.1f}x)" for ours in options.kernels),
         )

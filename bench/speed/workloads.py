@@ -1,4 +1,4 @@
-"""Four training jobs: music, spikes, motion capture and video."""
+"""Training jobs: music, spikes, motion capture and video, and any shape on generated data."""
 
 import argparse
 import time
@@ -23,6 +23,18 @@ class Workload:
     gibbs_steps: int
     window: int
     visible: str = "binary"
+    density: float = 0.036  # of generated binary data
+
+    @classmethod
+    def named(cls, name: str) -> "Workload":
+        """One of WORKLOADS, or VISIBLE,HIDDEN,LAGS,SWEEPS,DATA: "gaussian" or the share of ones."""
+        if name in WORKLOADS:
+            return WORKLOADS[name]
+        *sizes, data = name.split(",")
+        columns, hidden, lags, sweeps = map(int, sizes)
+        if data == "gaussian":
+            return cls(name, columns, hidden, lags, sweeps, window=32, visible=data)
+        return cls(name, columns, hidden, lags, sweeps, window=32, density=float(data))
 
     def estimator(self, kind: type[trbm.TRBM] = trbm.TRBM, **changes: Any) -> trbm.TRBM:
         settings = {
@@ -42,7 +54,7 @@ class Workload:
         """Sequences x frames x features: cuts of the recordings in `folder`, or stand-ins."""
         if self.name == "balls":
             return trbm.datasets.bouncing_balls(SEQUENCES, self.window, random_state=0)
-        if folder is None:
+        if folder is None or self.name not in WORKLOADS:
             return self._generated().astype(np.float32)
         frames = np.load(folder / f"{self.name}.npz")["train"]
         starts = np.linspace(0, len(frames) - self.window, SEQUENCES, dtype=int)
@@ -56,7 +68,13 @@ class Workload:
             return np.sin(phases + np.arange(self.window)[:, None] / 5) + rng.normal(0, 0.3, shape)
         if self.name == "nottingham":  # notes are held for four frames
             return (rng.random(shape) < 0.045)[:, ::4].repeat(4, axis=1)
-        return rng.random(shape) < 0.036
+        if self.name == "retina":
+            return rng.random(shape) < self.density
+        causes = np.sin(rng.normal(0, 0.3, (*shape[:2], 8)).cumsum(1) + np.arange(8))
+        values = causes @ rng.normal(0, 0.5, (8, self.n_visible)) + rng.normal(0, 0.5, shape)
+        if self.visible == "gaussian":
+            return values
+        return values > np.quantile(values, 1 - self.density)
 
 
 WORKLOADS = {
@@ -70,7 +88,16 @@ WORKLOADS = {
 }
 
 
-def parser_for(description: str | None) -> argparse.ArgumentParser:
+SHAPES = (
+    "784,512,1,1,0.2",
+    "512,512,2,1,gaussian",
+    "100,1024,2,5,0.05",
+    "256,256,1,25,0.5",
+    "2000,200,1,5,0.02",
+)
+
+
+def parser_for(description: str | None, shapes: tuple[str, ...] = ()) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument(
         "data",
@@ -78,18 +105,26 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
         type=Path,
         help="a folder with nottingham.npz, retina.npz and mocap.npz; without it data is generated",
     )
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument(
+        "--workloads",
+        nargs="+",
+        type=Workload.named,
+        default=[Workload.named(name) for name in (*WORKLOADS, *shapes)],
+        help=Workload.named.__doc__,
+    )
     return parser
 
 
-def fastest(*calls: Callable[[], object], rounds: int = 3) -> list[float]:
+def fastest(
+    *calls: Callable[[], object], rounds: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
     """Each call's best time in seconds. They take turns, so that a disturbance meets them all."""
     best = [np.inf] * len(calls)
     for _ in range(rounds):
         for i, call in enumerate(calls):
-            started = time.perf_counter()
+            started = clock()
             call()
-            best[i] = min(best[i], time.perf_counter() - started)
+            best[i] = min(best[i], clock() - started)
     return best
 
 

@@ -22,6 +22,8 @@ inline constexpr std::array<std::string_view, 3> kNames<Reconstruction> = {"samp
                                                                            "exact"};
 template <>
 inline constexpr std::array<std::string_view, 2> kNames<Optimizer> = {"adam", "momentum"};
+template <>
+inline constexpr std::array<std::string_view, 2> kNames<Precision> = {"auto", "float32"};
 
 inline std::string complaint(const char* name, const std::string& wanted, py::handle value) {
   return std::string(name) + " must be " + wanted + ", not " + std::string(py::repr(value));

@@ -5,7 +5,7 @@ function(add_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE trbm_test_support trbm_objects trbm_settings)
   target_compile_definitions(${name} PRIVATE GOLDEN_FOLDER="${PROJECT_SOURCE_DIR}/tests/golden")
-  target_compile_options(${name} PRIVATE -O0)
+  target_compile_options(${name} PRIVATE -O0 -Wno-psabi)
   foreach(isa IN LISTS kernel_sets)
     add_test(NAME ${name}.${isa} COMMAND ${name})
     set_tests_properties(${name}.${isa} PROPERTIES

@@ -25,6 +25,9 @@ namespace trbm {
 /// for which a layer must be small enough to enumerate.
 enum class Reconstruction { sampled, mean, exact };
 enum class Optimizer { adam, momentum };
+/// Whether training may round the operands of its products and chains to 16 or 8 bits. Parameters
+/// stay float32 either way.
+enum class Precision { automatic, float32 };
 
 /// Whatever is left unset is chosen from the data; Trainer::settings() tells how.
 struct Settings {
@@ -53,6 +56,7 @@ struct Settings {
   /// Takes steps as if each unit were less its mean, which keeps hidden units alive where many
   /// columns are active at once.
   std::optional<bool> centering;
+  Precision precision = Precision::automatic;
 };
 
 /// Calls `visit(name, member)` for every setting. Checks, checkpoints and Python all follow this
@@ -76,6 +80,7 @@ void for_each_setting(const Visit& visit) {
   visit("link_weight_decay", &Settings::link_weight_decay);
   visit("l1", &Settings::l1);
   visit("centering", &Settings::centering);
+  visit("precision", &Settings::precision);
 }
 
 /// One point of the learning curve.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "learning/defaults.hpp"
 #include "learning/limits.hpp"
 #include "support/require.hpp"
 
@@ -21,6 +22,13 @@ BatchShape checked(const Layout& layout, BatchShape shape, const Team& team) {
   return shape;
 }
 
+std::unique_ptr<RoundedNetwork> rounded_network(const Learner& learner) {
+  const auto& [settings, network, summary, state] = learner;
+  if (settings.precision == Precision::float32 || !RoundedNetwork::pays(network)) return nullptr;
+  return std::make_unique<RoundedNetwork>(network, has_grey(network.columns(), summary),
+                                          settings.reconstruction == Reconstruction::mean);
+}
+
 }  // namespace
 
 EpochRunner::EpochRunner(Learner& learner, const TrainingSet& set, const Team& team, Job& job)
@@ -33,11 +41,13 @@ EpochRunner::EpochRunner(Learner& learner, const TrainingSet& set, const Team& t
                      team)),
       schedule_(shape_),
       optimiser_(learner.network, learner.settings, learner.state.optimiser, set.teaching),
+      rounded_(rounded_network(learner)),
       coordinates_(learner.network,
-                   *learner.settings.centering ? &learner.state.optimiser.unit_means : nullptr,
-                   job),
-      batch_(learner.network, shape_, learner.settings, set.teaching, coordinates_, job),
-      tiles_(learner.network, coordinates_, job),
+                   *learner.settings.centering ? &learner.state.optimiser.unit_means : nullptr, job,
+                   rounded_.get()),
+      batch_(learner.network, shape_, learner.settings, set.teaching, coordinates_, job,
+             rounded_.get()),
+      tiles_(learner.network, coordinates_, job, rounded_.get(), shape_.lanes * shape_.window),
       shared_gradient_(team.ranks() > 1 ? learner.network.layout().size : 0) {}
 
 int EpochRunner::count_updates(const std::vector<Piece>& pieces) {
@@ -55,10 +65,12 @@ double EpochRunner::run(Key seed, FunctionRef<double(double)> pace) {
   const double frames_per_update = team_->sum(static_cast<double>(count_frames(pieces_))) / planned;
 
   std::array<double, 2> error_and_frames{};
+  coordinates_.forget_shifts();
   schedule_.deal(shuffled_);
   for (int i = 0; i < planned && !optimiser_.diverged(); ++i) {
     const std::span<const Span> spans = schedule_.next();
     const Differences* batch = nullptr;
+    if (rounded_) rounded_->refresh(job_);
     team_->together([&] {
       if (spans.empty()) return;
       batch = &batch_.run(*data_, spans, derive(seed, updates, team_->rank(), 1));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "learning/learner.hpp"
@@ -35,6 +36,7 @@ class EpochRunner {
   BatchShape shape_;
   Schedule schedule_;
   Optimiser optimiser_;
+  std::unique_ptr<RoundedNetwork> rounded_;  ///< Null for float32.
   Coordinates coordinates_;
   ContrastiveDivergence batch_;
   GradientTiles tiles_;

@@ -44,6 +44,8 @@ Validator::Validator(const Network& network, const TrainingSet& set, bool grey, 
 }
 
 double Validator::score() {
+  // A solver rounds the weights as it finds them.
+  solvers_ = Solvers(*network_, Effort::for_validation(), kScoredRows, *job_);
   std::array<double, 2> sum_and_frames{};
   std::vector<int> frames;
   std::vector<double> scores;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "links/rounded_network.hpp"
+
 namespace trbm::core {
 namespace {
 
@@ -55,17 +57,22 @@ void start_biases(const Network& network, const Past& past, const Biases& out) {
   for (const Link& link : layout.links) add_initial(network, link, past, out.of(link.target));
 }
 
-void add_link(const Network& network, const Link& link, const Past& past, Rows biases) {
-  if (reach_at(network, link, 0) == link.lag) {
-    return link.form->add_to(link, network[link.matrix], past, biases);
-  }
+void add_link(const Network& network, const Link& link, const Past& past, Rows biases,
+              const RoundedNetwork* rounded) {
+  const auto add_to = [&](int reach, const Past& frames, Rows out) {
+    if (rounded != nullptr && RoundedNetwork::rounds(link)) {
+      return (*rounded)[link].multiply(out, out, frames.lagged(link.source, link.lag));
+    }
+    link.form->add_to(
+        link, reach == link.lag ? network[link.matrix] : matrix_within(network, link, reach),
+        frames, out);
+  };
+  if (reach_at(network, link, 0) == link.lag) return add_to(link.lag, past, biases);
   for (int first = 0, end = 0; first < biases.rows; first = end) {
     const int reach = reach_at(network, link, past.time(first));
     while (end < biases.rows && reach_at(network, link, past.time(end)) == reach) ++end;
     if (reach == 0) continue;
-    link.form->add_to(link, matrix_within(network, link, reach),
-                      PaddedPast(past, first, end - first, reach),
-                      biases.slice(first, end - first));
+    add_to(reach, PaddedPast(past, first, end - first, reach), biases.slice(first, end - first));
   }
 }
 
@@ -75,11 +82,12 @@ void write_baseline(const Network& network, const Past& past, Rows out) {
   keep_followers(network, out);
 }
 
-void add_links(const Network& network, Side source, const Past& past, const Biases& out) {
+void add_links(const Network& network, Side source, const Past& past, const Biases& out,
+               const RoundedNetwork* rounded) {
   for (const Link& link : network.layout().links) {
     if (link.source != source) continue;
     if (!link.is_own || !network.layout().has_baseline()) {
-      add_link(network, link, past, out.of(link.target));
+      add_link(network, link, past, out.of(link.target), rounded);
       continue;
     }
     set_zero(out.scratch);
@@ -87,7 +95,8 @@ void add_links(const Network& network, Side source, const Past& past, const Bias
     add(out.visible, out.visible, out.scratch);
     keep_followers(network, out.scratch);
     scale(out.scratch, -1, out.scratch);
-    ops().product(out.hidden, out.hidden, out.scratch, network.up());
+    rounded != nullptr ? rounded->up(Form::pairs).multiply(out.hidden, out.hidden, out.scratch)
+                       : ops().product(out.hidden, out.hidden, out.scratch, network.up());
   }
 }
 

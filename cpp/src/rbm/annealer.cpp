@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "support/logistic.hpp"
 
@@ -24,8 +25,12 @@ double Annealer::cost_per_step(const Network& network) {
   return 30 + 0.4 * (visibles + hiddens) + 0.012 * visibles * hiddens;
 }
 
-Annealer::Annealer(const Network& network, int capacity)
+Annealer::Annealer(const Network& network, int capacity, const RoundedNetwork* rounded)
     : network_(&network),
+      rounded_(rounded != nullptr && rounded->up(Form::sums).gives_fields() &&
+                       rounded->down(Form::sums).gives_fields()
+                   ? rounded
+                   : nullptr),
       tabulate_(capacity >= kernels::kRowsToTabulate),
       visible_bias_(capacity, network.n_visible()),
       visible_(capacity, network.n_visible()),
@@ -39,7 +44,13 @@ Annealer::Annealer(const Network& network, int capacity)
       keys_(capacity),
       at_base_(capacity),
       work_(capacity),
-      folded_(network) {}
+      folded_(network) {
+  if (rounded_ == nullptr) return;
+  visible_fields_ = {capacity, network.n_visible()};
+  base_fields_ = linear_fields_ = {capacity, network.n_hidden()};
+  visible_states_ = free_bits_ = {capacity, network.n_visible()};
+  drives_.resize(capacity);
+}
 
 void Annealer::pose(int i, const ConditionalRbm& rbm, int row, const float* observed,
                     const float* start, Key key) {
@@ -55,6 +66,10 @@ void Annealer::pose(int i, const ConditionalRbm& rbm, int row, const float* obse
   for (const FoldedRbm::Part& part : folded_.parts) {
     at_base_[i] += part.units->log_normaliser(observed, folded_.visible_bias.data());
   }
+  if (rounded_ == nullptr) return;
+  const Bits bits = free_bits_.top(i + 1);
+  std::fill_n(bits.row(i), bits.stride, 0);
+  for (const int j : folded_.free) bits.row(i)[j / 32] |= 1U << j % 32;
 }
 
 /// Splits the hidden bias into row i's path, and returns the log of the hiddens' sum at its start.
@@ -83,11 +98,19 @@ void Annealer::run(std::span<Bracket* const> results, int steps, FunctionRef<voi
   any_clamped_ = false;
   for (int i = 0; i < count; ++i) any_clamped_ |= (row_of(free_.all(), i) == 0).any();
 
+  if (rounded_ != nullptr) {
+    rounded_ops().to_fields(visible_fields_.top(count), visible_bias_.top(count));
+    rounded_ops().to_fields(base_fields_.top(count), base_.top(count));
+    rounded_ops().to_fields(linear_fields_.top(count), linear_.top(count));
+  }
+
   std::ranges::fill(work_, 0);
   for (int step = 0; step < steps; ++step) {
     sweep(beta_at(step, steps), beta_at(step + 1, steps));
+    if (step == 0) add_rounding_errors(false, -1);
     tick(0.5 / steps);
   }
+  add_rounding_errors(true, 1);
   for (int i = 0; i < count; ++i) results[i]->forward = at_base_[i] + work_[i];
 
   std::ranges::fill(work_, 0);
@@ -95,19 +118,64 @@ void Annealer::run(std::span<Bracket* const> results, int steps, FunctionRef<voi
   draw_hiddens(1, 1);
   for (int step = steps + steps / kSettlingShare; step > 0; --step) {
     sweep(beta_at(step, steps), beta_at(step - 1, steps));
+    if (step == steps) add_rounding_errors(true, -1);
     tick(step <= steps ? 0.5 / steps : 0);
   }
+  add_rounding_errors(false, 1);
   for (int i = 0; i < count; ++i) results[i]->reverse = at_base_[i] - work_[i];
 }
 
 /// Draws the visibles and then the hiddens at `beta`, and counts the work of moving to the next.
 void Annealer::sweep(float beta, float next_beta) {
+  if (rounded_ != nullptr) return sweep_rounded(beta, next_beta);
   const Rows visible = visible_.top(count_);
   ops().bit_product(visible, {}, hidden_.top(count_), network_->down(), tabulate_);
   ops().mix(visible, beta, visible, 1, visible_bias_.top(count_));
   network_->columns().sample(visible, visible, 1, {keys_.data(), draws_++});
   if (any_clamped_) ops().multiply(visible, visible, free_.top(count_));
   draw_hiddens(beta, next_beta);
+}
+
+void Annealer::sweep_rounded(float beta, float next_beta) {
+  const Bits visible = visible_states_.top(count_), hidden = hidden_.top(count_);
+  rounded_->down(Form::sums)
+      .sample(visible, {.outer = visible_fields_.top(count_), .beta = beta}, hidden,
+              {keys_.data(), draws_++});
+  const std::uint32_t* free = free_bits_.top(count_).data;
+  for (int w = 0; any_clamped_ && w < count_ * visible.stride; ++w) visible.data[w] &= free[w];
+  rounded_->up(Form::sums)
+      .sample(hidden, {base_fields_.top(count_), linear_fields_.top(count_), beta}, visible,
+              {keys_.data(), draws_++}, drives_.data());
+  const double step = (static_cast<double>(next_beta) - beta) * kernels::kNatsPerField;
+  for (int i = 0; i < count_; ++i) work_[i] += step * drives_[i];
+}
+
+/// Rounded chains go from one rounded RBM to another. This counts the work of one more step at
+/// either end, to the true one, and leaves the visibles in `visible_`.
+void Annealer::add_rounding_errors(bool at_target, double sign) {
+  if (rounded_ == nullptr) return;
+  const Rows visible = visible_.top(count_), slope = hidden_slope_.top(count_);
+  rounded_ops().to_floats(visible, visible_states_.top(count_));
+  if (at_target) ops().product(slope, linear_.top(count_), visible, network_->up());
+  for (int i = 0; i < count_; ++i) {
+    const auto over_ones = [&](BitBuffer& states, ConstRows exact, const kernels::Line* rounded) {
+      const std::uint32_t* words = states.top(count_).row(i);
+      double sum = 0;
+      for (int j = 0; j < exact.cols; ++j) {
+        std::int16_t field = 0;
+        if (rounded != nullptr)
+          std::memcpy(&field, reinterpret_cast<const char*>(rounded) + 2 * j, 2);
+        sum += (words[j / 32] >> j % 32 & 1U) * (exact.row(i)[j] - field * kernels::kNatsPerField);
+      }
+      return sum;
+    };
+    double error =
+        over_ones(visible_states_, visible_bias_.all(), visible_fields_.top(count_).row(i)) +
+        over_ones(hidden_, base_.all(), base_fields_.top(count_).row(i));
+    if (at_target)
+      error += over_ones(hidden_, slope, nullptr) - drives_[i] * kernels::kNatsPerField;
+    work_[i] += sign * error;
+  }
 }
 
 void Annealer::draw_hiddens(float beta, float next_beta) {

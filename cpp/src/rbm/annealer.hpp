@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "links/rounded_network.hpp"
 #include "rbm/folding.hpp"
 #include "support/function_ref.hpp"
 #include "support/random.hpp"
@@ -36,7 +37,8 @@ class Annealer {
   /// The work of one step of one chain, roughly in nanoseconds.
   static double cost_per_step(const Network& network);
 
-  Annealer(const Network& network, int capacity);
+  /// With `rounded`, chains run in 16 bits if they can, and their weights make up for the rounding.
+  Annealer(const Network& network, int capacity, const RoundedNetwork* rounded);
 
   /// Poses row i: log Z of `rbm`'s `row`, with the entries of `observed` clamped (null for none).
   /// The reverse chain starts near the frame `start`, where NaN means no preference.
@@ -50,8 +52,11 @@ class Annealer {
   double fit_path(int i);
   void sweep(float beta, float next_beta);
   void draw_hiddens(float beta, float next_beta);
+  void sweep_rounded(float beta, float next_beta);
+  void add_rounding_errors(bool at_target, double sign);
 
   const Network* network_;
+  const RoundedNetwork* rounded_;
   bool tabulate_, any_clamped_ = false;
   int count_ = 0;
   std::uint64_t draws_ = 0;
@@ -61,6 +66,10 @@ class Annealer {
   std::vector<Key> keys_;
   std::vector<double> at_base_, work_;
   FoldedRbm folded_;
+
+  FieldBuffer visible_fields_, base_fields_, linear_fields_;
+  BitBuffer visible_states_, free_bits_;
+  std::vector<std::int32_t> drives_;
 };
 
 }  // namespace trbm::core

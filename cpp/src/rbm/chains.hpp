@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "links/rounded_network.hpp"
 #include "rbm/conditional_rbm.hpp"
 #include "support/random.hpp"
 
@@ -19,31 +20,45 @@ struct Sweep {
 /// Gibbs chains, one for each of up to `capacity` RBMs.
 class Chains {
  public:
-  /// See Kernels::bit_product for `tabulate`.
-  Chains(const Network& network, int capacity, bool tabulate);
+  /// See Kernels::bit_product for `tabulate`. They run in float32 unless `rounded` is given.
+  Chains(const Network& network, int capacity, bool tabulate, const RoundedNetwork* rounded);
 
   /// Starts from the frames `from`, and keeps its own in `visible`. Entries of `observed`, which
-  /// may be empty, stay clamped unless they are NaN. All is borrowed until the next start.
+  /// may be empty, stay clamped unless they are NaN. All is borrowed until the next start. `drive`
+  /// is from · up, if the caller has it.
   void start(const ConditionalRbm& rbm, ConstRows from, ConstRows observed, const Key* keys,
-             Rows visible);
+             Rows visible, ConstRows drive = {});
   /// Draws the hiddens, then the visibles.
   void sweep(const Sweep& sweep);
 
-  void hidden_probabilities(Rows out) const { ops().sigmoid(out, hidden_input_.top(out.rows), {}); }
+  void hidden_probabilities(Rows out) { ops().sigmoid(out, hidden_input(), {}); }
   /// The states, as 0 and 1, from which the visibles were drawn, and the fields that they gave.
-  void hidden_states(Rows out);
+  void hidden_states(Rows out) { rounded_ops().to_floats(out, hidden_.top(out.rows)); }
   void visible_fields(Rows out);
 
  private:
   Draw next_draw() { return {keys_, draws_++}; }
+  ConstRows hidden_input();
+  void draw_hiddens(float temperature);
   bool pass_up_as_bits(float temperature, Draw draw);
 
+  void fold_observed();
+  void draw_binary_visibles(const Sweep& sweep);
+
   bool tabulate_;
-  Buffer hidden_input_;  ///< b_t + visible · up. A sweep starts from it and leaves it up to date.
+  const RoundedNetwork* rounded_;
+  Buffer hidden_input_;  ///< b_t + visible · up, unless it is stale.
   BitBuffer hidden_, visible_states_;
 
+  // Rounded chains of binary units stay bits and 16-bit fields. Their clamped visibles count as
+  // off, and as part of the hidden bias.
+  FieldBuffer visible_fields_, hidden_fields_;
+  Buffer clamped_, folded_bias_;
+  BitBuffer free_;
+  bool input_is_stale_ = false, has_fields_ = false;
+
   ConditionalRbm rbm_;
-  ConstRows observed_;
+  ConstRows observed_, bias_of_free_;
   Rows visible_;
   const Key* keys_ = nullptr;
   std::uint64_t draws_ = 0;

@@ -24,7 +24,8 @@ Effort Effort::for_means(const Network& network) {
           .chains = chains,
           .settling = 10,
           .sweeps = 10,
-          .most_sweeps = visits(network, 1.5e8 / chains, 0, 160)};
+          .most_sweeps = visits(network, 1.5e8 / chains, 0, 160),
+          .rounds = true};
 }
 
 Effort Effort::for_draws(const Network& network, std::optional<int> sweeps) {
@@ -34,11 +35,12 @@ Effort Effort::for_draws(const Network& network, std::optional<int> sweeps) {
   return {.enumeration = sweeps ? 0 : 2e4,
           .chains = 1,
           .settling = sweeps.value_or(binary ? visits(network, 3e7, 100, 1000) : 100),
-          .warm = binary && network.n_visible() <= 128};
+          .warm = binary && network.n_visible() <= 128,
+          .rounds = true};
 }
 
 Effort Effort::for_states(int settling) {
-  return {.enumeration = 2e4, .chains = 64, .settling = settling};
+  return {.enumeration = 2e4, .chains = 64, .settling = settling, .rounds = true};
 }
 
 Effort Effort::for_training_gaps(int sweeps) {
@@ -60,11 +62,11 @@ Effort Effort::for_reconstructions(const Network& network, Reconstruction how, i
   return exact(network);
 }
 
-Effort Effort::for_validation() { return {.enumeration = 3e4, .anneals = true}; }
+Effort Effort::for_validation() { return {.enumeration = 3e4, .anneals = true, .rounds = true}; }
 
 Effort Effort::for_scores(double rbms) {
   // About what annealing takes, or a share of the three seconds that being exact is worth.
-  return {.enumeration = std::max(2e6, 3e9 / rbms), .anneals = true};
+  return {.enumeration = std::max(2e6, 3e9 / rbms), .anneals = true, .rounds = true};
 }
 
 Effort Effort::for_prefixes() { return {.enumeration = 500}; }

@@ -42,6 +42,7 @@ struct Effort {
   /// rounds together would pass `most_sweeps`.
   int sweeps = 0, most_sweeps = 0;
   bool sample_visible = true;  ///< Otherwise a reconstruction's visibles are their means.
+  bool rounds = false;         ///< Whether chains of binary units may run in 16 bits.
   float largest_mean = kLargestGuess;
 };
 

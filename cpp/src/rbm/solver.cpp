@@ -18,20 +18,29 @@ ConstRows pick(ConstRows view, const std::vector<int>& rows, std::vector<int>& p
   return {view.data, view.stride, static_cast<int>(rows.size()), view.cols, places.data()};
 }
 
+std::unique_ptr<RoundedNetwork> rounded_for(const Network& network, const Effort& effort) {
+  const bool rounds = effort.rounds && !effort.enumerates(network) &&
+                      network.columns().all(Unit::binary) && RoundedNetwork::pays(network);
+  return rounds ? std::make_unique<RoundedNetwork>(network) : nullptr;
+}
+
 }  // namespace
 
-Solver::Solver(const Network& network, const Effort& effort, int rows, Job* job)
+Solver::Solver(const Network& network, const Effort& effort, int rows, Job* job,
+               const RoundedNetwork* rounded)
     : network_(&network),
       effort_(effort),
       job_(job),
       all_exact_(effort.enumerates(network)),
       capacity_(effort.chains > 1 ? effort.chains : std::min(rows, kMostRows)),
+      own_rounded_(rounded_for(network, effort)),
       enumeration_(network, effort.enumeration),
-      chains_(network, all_exact_ ? 0 : capacity_, capacity_ >= kernels::kRowsToTabulate),
+      chains_(network, all_exact_ ? 0 : capacity_, capacity_ >= kernels::kRowsToTabulate,
+              rounded != nullptr ? rounded : own_rounded_.get()),
       visible_(all_exact_ || effort.chains == 0 ? 1 : capacity_, network.n_visible()),
       hidden_scratch_(visible_.rows(), network.n_hidden()) {
   if (all_exact_) return;
-  if (effort.anneals) annealer_.emplace(network, capacity_);
+  if (effort.anneals) annealer_.emplace(network, capacity_, own_rounded_.get());
   keys_.reserve(capacity_);
   rows_.reserve(capacity_);
   for (std::vector<int>& places : places_) places.reserve(capacity_);
@@ -190,13 +199,13 @@ bool Solver::is_steady(ConstRows observed, ConstRows mean, int sweeps) {
 }
 
 void Solver::reconstruct(const ConditionalRbm& rbm, ConstRows data, const Key* keys,
-                         Rows data_hidden, Rows visible, Rows hidden) {
+                         Rows data_hidden, Rows visible, Rows hidden, ConstRows drive) {
   if (all_exact_) {
     rbm.hidden_probabilities(data, data_hidden);
     infer(rbm, {}, keys, {.visible = visible});
     return rbm.hidden_probabilities(visible, hidden);
   }
-  chains_.start(rbm, data, {}, keys, visible);
+  chains_.start(rbm, data, {}, keys, visible, drive);
   chains_.hidden_probabilities(data_hidden);
   for (int done = 1; done <= effort_.sweeps; ++done) {
     chains_.sweep(

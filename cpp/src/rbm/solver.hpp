@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -37,8 +38,10 @@ class Solver {
  public:
   static constexpr int kMostRows = 128;
 
-  /// `rows` is how many RBMs come at a time, to all threads together. It polls `job`, if any.
-  Solver(const Network& network, const Effort& effort, int rows, Job* job = nullptr);
+  /// `rows` is how many RBMs come at a time, to all threads together. It polls `job`, if any. While
+  /// the network learns, its chains read `rounded`, which the caller keeps up to date.
+  Solver(const Network& network, const Effort& effort, int rows, Job* job = nullptr,
+         const RoundedNetwork* rounded = nullptr);
 
   /// What solves a frame exactly, if the effort affords that. Null `observed` leaves all free.
   Enumeration* exact(const float* observed);
@@ -52,9 +55,9 @@ class Solver {
   /// Fills `states`, a multiple of the effort's chains, with hidden states of a single RBM.
   void draw_states(const ConditionalRbm& rbm, ConstRows frame, Key key, Rows states);
   /// Both phases of contrastive divergence, for at most kMostRows complete frames: P(h | data), the
-  /// model's visibles, and P(h | those).
+  /// model's visibles, and P(h | those). `drive` is data · up, or empty.
   void reconstruct(const ConditionalRbm& rbm, ConstRows data, const Key* keys, Rows data_hidden,
-                   Rows visible, Rows hidden);
+                   Rows visible, Rows hidden, ConstRows drive = {});
   /// What is annealed takes `steps` each way, and starts back from its row of `frames`. It calls
   /// `tick(questions' worth just done)` often.
   void log_partitions(const ConditionalRbm& rbm, ConstRows frames, std::span<Partition> questions,
@@ -73,6 +76,7 @@ class Solver {
   Job* job_;
   bool all_exact_;
   int capacity_;  ///< In chains.
+  std::unique_ptr<RoundedNetwork> own_rounded_;
   Enumeration enumeration_;
   std::optional<Annealer> annealer_;
   Chains chains_;
@@ -86,9 +90,11 @@ class Solver {
 
 /// One for each worker of a job.
 struct Solvers : PerWorker<Solver> {
-  Solvers(const Network& network, const Effort& effort, int rows, Job& job)
-      : PerWorker(job,
-                  [&network, effort, rows, &job] { return Solver(network, effort, rows, &job); }) {}
+  Solvers(const Network& network, const Effort& effort, int rows, Job& job,
+          const RoundedNetwork* rounded = nullptr)
+      : PerWorker(job, [&network, effort, rows, &job, rounded] {
+          return Solver(network, effort, rows, &job, rounded);
+        }) {}
 };
 
 }  // namespace trbm::core

@@ -16,14 +16,17 @@ constexpr std::size_t kHiddenWarmUp = 32;
 
 }  // namespace
 
-Filter::Filter(const Network& network, BatchShape shape, const Effort& for_gaps, Job& job)
+Filter::Filter(const Network& network, BatchShape shape, const Effort& for_gaps, Job& job,
+               const RoundedNetwork* rounded)
     : network_(&network),
+      rounded_(rounded),
       job_(&job),
       shape_(shape),
       window_(network, shape),
-      solvers_(network, for_gaps, std::min(shape.lanes, SpanGroup::kMostLanes), job),
+      solvers_(network, for_gaps, std::min(shape.lanes, SpanGroup::kMostLanes), job, rounded),
       visible_bias_(window_.capacity(), network.n_visible()),
       hidden_bias_(window_.capacity(), network.n_hidden()),
+      drive_(hidden_bias_),
       scratch_(window_.capacity(), network.layout().shape.has_opening ? network.n_visible() : 0) {}
 
 void Filter::undo_meeting(int i, Rows result) const {
@@ -87,16 +90,16 @@ void Filter::run(const Data& data, std::span<const Span> spans, bool warms_up) {
 void Filter::read_visibles(const Selection& frames) {
   start_biases(*network_, frames, biases(frames));
   add_links(*network_, Side::inputs, frames, biases(frames));
-  add_links(*network_, Side::visible, frames, biases(frames));
-  ops().product(window_.now(Side::hidden, frames), {}, frames.lagged(Side::visible, 0),
-                network_->up());
+  add_links(*network_, Side::visible, frames, biases(frames), rounded_);
+  const ConstRows visible = frames.lagged(Side::visible, 0);
+  if (rounded_ == nullptr) return ops().product(frames.of(drive_), {}, visible, network_->up());
+  rounded_->up(rounded_->form_for(Side::visible)).multiply(frames.of(drive_), {}, visible);
 }
 
 void Filter::activate(const Selection& frames) {
-  add_links(*network_, Side::hidden, frames, biases(frames));
+  add_links(*network_, Side::hidden, frames, biases(frames), rounded_);
   meet_frames(*network_, frames, frames.lagged(Side::visible, 0), biases(frames));
-  const Rows hidden = window_.now(Side::hidden, frames);
-  ops().sigmoid(hidden, hidden, frames.of(hidden_bias_));
+  ops().sigmoid(window_.now(Side::hidden, frames), frames.of(drive_), frames.of(hidden_bias_));
 }
 
 void Filter::fill(const Selection& gaps, int worker) {

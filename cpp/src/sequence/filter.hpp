@@ -14,8 +14,10 @@ namespace trbm::core {
 /// have one row per frame of the window.
 class Filter {
  public:
-  /// Missing entries get their means, with the effort `for_gaps`.
-  Filter(const Network& network, BatchShape shape, const Effort& for_gaps, Job& job);
+  /// Missing entries get their means, with the effort `for_gaps`. Products are in float32 unless
+  /// `rounded` is given.
+  Filter(const Network& network, BatchShape shape, const Effort& for_gaps, Job& job,
+         const RoundedNetwork* rounded = nullptr);
 
   /// The data must have passed check_data. A lane that starts within a sequence first warms its
   /// history up on the frames before. Without a key, a frame's result follows from its sequence's
@@ -31,6 +33,8 @@ class Filter {
   ConstRows visible() const { return window_.all().lagged(Side::visible, 0); }
   ConstRows observed() const { return has_missing_ ? observed_.top(size()) : visible(); }
   ConstRows completed() const { return has_missing_ ? completed_.top(size()) : visible(); }
+  /// completed() · up, or empty where that has not been needed.
+  ConstRows drive() const { return has_missing_ ? ConstRows{} : drive_.top(size()); }
   ConditionalRbm rbm() const {
     return {network_, visible_bias_.top(size()), hidden_bias_.top(size())};
   }
@@ -53,11 +57,12 @@ class Filter {
   void recur(const SpanGroup& group, int worker);
 
   const Network* network_;
+  const RoundedNetwork* rounded_;
   Job* job_;
   BatchShape shape_;
   Window window_;
   Solvers solvers_;
-  Buffer visible_bias_, hidden_bias_, scratch_, observed_, completed_;
+  Buffer visible_bias_, hidden_bias_, drive_, scratch_, observed_, completed_;
   std::vector<Span> spans_;
   std::optional<Key> key_;
   bool has_missing_ = false;

@@ -27,12 +27,13 @@ Effort effort_for_entries(const Network& network) {
           .chains = static_cast<int>(std::clamp(4e5 / weights, 8.0, 32.0)),
           .settling = 20,
           .warm = Effort::for_draws(network).warm,
-          .sweeps = 12};
+          .sweeps = 12,
+          .rounds = true};
 }
 
 /// For what was expected of the frame, which only scales the messages.
 constexpr Effort kEffortForExpectations{
-    .enumeration = 5e4, .chains = 8, .settling = 12, .sweeps = 16};
+    .enumeration = 5e4, .chains = 8, .settling = 12, .sweeps = 16, .rounds = true};
 
 template <class Chances>
 ArrayXf log_odds_of(const Chances& chances) {

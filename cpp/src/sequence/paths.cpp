@@ -24,7 +24,7 @@ Paths::Paths(const Model& model, const SampleOptions& options, int count, Solver
     : options_(options), solver_(solver), keys_(count) {
   for (const auto& network : Access::layers(model)) layers_.emplace_back(*network, count);
   const Network& top = layers_.back().network();
-  if (!top.grey().empty()) grey_chains_.emplace(top, count, false);
+  if (!top.grey().empty()) grey_chains_.emplace(top, count, false, nullptr);
 }
 
 ConstRows Paths::draw(Key seed, int first_path) {

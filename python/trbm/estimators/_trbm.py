@@ -66,6 +66,7 @@ class TRBM(Estimator):
         link_weight_decay: L2 penalty on the links.
         l1: L1 penalty on the weights, for sparse assemblies.
         centering: Take steps as if each unit were less its mean; for dense binary frames.
+        precision: Training may round its operands to 16 or 8 bits; "float32" forbids it.
         n_threads: By default, the cores that this process may use. Results do not depend on it.
         random_state: With a seed, the same call gives the same bits on the same kernel set.
         verbose: Show progress; by default only on a terminal or in a notebook.
@@ -88,6 +89,7 @@ class TRBM(Estimator):
     link_weight_decay: float | Auto = "auto"
     l1: float = 0.0
     centering: bool | Auto = "auto"
+    precision: Literal["float32"] | Auto = "auto"
     n_threads: int | None = None
     random_state: RandomState = None
     verbose: bool | Auto = "auto"

@@ -4,12 +4,17 @@
 
 namespace trbm::core {
 
-Backpropagation::Backpropagation(const Network& network, Job& job)
+Backpropagation::Backpropagation(const Network& network, Job& job, bool rounds)
     : network_(&network), job_(&job) {
   if (network.kind() != Kind::rtrbm) return;
   for (const Link& link : network.layout().links) {
     if (link.source != Side::hidden) continue;
-    links_.push_back({&link, Buffer(link.matrix.cols, link.matrix.rows)});
+    links_.push_back({&link, Buffer(link.matrix.cols, link.matrix.rows), {}});
+    if (rounds) links_.back().rounded = {Form::pairs, link.matrix.cols, link.matrix.rows};
+  }
+  for (Reversed& reversed : links_) {
+    reversed.rounded.assign(reversed.transposed.all());
+    to_round_.push_back(&reversed.rounded);
   }
   scratch_.assign(job.threads(), {Buffer(SpanGroup::kMostLanes, network.n_hidden())});
 }
@@ -24,6 +29,7 @@ void Backpropagation::run(const Window& window, const Biases& gradient, Rows dat
     ops().transpose(reversed.transposed.all().columns(first, count),
                     (*network_)[reversed.link->matrix].slice(first, count));
   });
+  RoundedMatrix::round(to_round_, job_);
   window.for_span_groups(*job_, [&](const SpanGroup& group, int worker) {
     run_lanes(group, window.all().lagged(Side::hidden, 0), gradient, data_hidden, scratch_[worker]);
   });
@@ -46,11 +52,10 @@ void Backpropagation::run_lanes(const SpanGroup& group, ConstRows hidden, const 
   const int longest = std::ranges::max(group.spans, {}, &Span::count).count;
   for (int time = longest - 2; time >= 0; --time) {
     set_zero(scratch.signal.top(static_cast<int>(group.spans.size())));
-    for (const auto& [link, transposed] : links_) {
+    for (const auto& [link, transposed, rounded] : links_) {
       const int n = select(time + link->lag);
       const Rows signal = scratch.signal.all().select(scratch.lanes.data(), n);
-      ops().product(signal, signal, gradient.of(link->target).select(scratch.frames.data(), n),
-                    transposed.all());
+      rounded.multiply(signal, signal, gradient.of(link->target).select(scratch.frames.data(), n));
     }
     const int n = select(time);
     for (int i = 0; i < n; ++i) {

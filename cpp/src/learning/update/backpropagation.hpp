@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "links/window.hpp"
+#include "support/rounded_matrix.hpp"
 
 namespace trbm::core {
 
@@ -10,7 +11,7 @@ namespace trbm::core {
 /// far as the start of the window.
 class Backpropagation {
  public:
-  Backpropagation(const Network& network, Job& job);
+  Backpropagation(const Network& network, Job& job, bool rounds);
 
   bool is_needed() const { return !links_.empty(); }
 
@@ -22,6 +23,7 @@ class Backpropagation {
   struct Reversed {
     const Link* link;
     Buffer transposed;
+    RoundedMatrix rounded;
   };
   struct Scratch {
     Buffer signal;
@@ -34,6 +36,7 @@ class Backpropagation {
   const Network* network_;
   Job* job_;
   std::vector<Reversed> links_;
+  std::vector<RoundedMatrix*> to_round_;
   std::vector<Scratch> scratch_;  ///< Per worker.
 };
 

@@ -6,18 +6,19 @@ namespace trbm::core {
 
 ContrastiveDivergence::ContrastiveDivergence(const Network& network, BatchShape shape,
                                              const Settings& settings, const Teaching& teaching,
-                                             const Coordinates& coordinates, Job& job)
+                                             const Coordinates& coordinates, Job& job,
+                                             const RoundedNetwork* rounded)
     : network_(&network),
       teaching_(&teaching),
       coordinates_(&coordinates),
       job_(&job),
       model_is_mean_(settings.reconstruction == Reconstruction::mean),
-      filter_(network, shape, Effort::for_training_gaps(*settings.gibbs_steps), job),
+      filter_(network, shape, Effort::for_training_gaps(*settings.gibbs_steps), job, rounded),
       solvers_(
           network,
           Effort::for_reconstructions(network, *settings.reconstruction, *settings.gibbs_steps),
-          filter_.window().capacity(), job),
-      backpropagation_(network, job),
+          filter_.window().capacity(), job, rounded),
+      backpropagation_(network, job, rounded != nullptr),
       initial_(static_cast<int>(network.layout().links.size()),
                std::max(network.n_visible(), network.n_hidden())),
       keys_(filter_.window().capacity()),
@@ -72,8 +73,9 @@ void ContrastiveDivergence::contrast(int first, int count, Key key, Solver& solv
   const ConstRows data = filter_.completed().slice(first, count);
   const Rows data_hidden = block(data_hidden_), model = block(model_visible_);
   const Rows model_hidden = block(model_hidden_);
+  const ConstRows drive = filter_.drive();
   solver.reconstruct(filter_.rbm().slice(first, count), data, &keys_[first], data_hidden, model,
-                     model_hidden);
+                     model_hidden, drive.rows > 0 ? drive.slice(first, count) : drive);
   const Rows visible = block(visible_);
   subtract(visible, data, model);
   ops().squared_norms(&squared_errors_[first], visible);

@@ -17,14 +17,17 @@ Coordinates::Coordinates(const Network& network, Job& job)
       job_(&job),
       scratch_(job, [&network] { return Buffer(kTwinRows, network.n_visible()); }) {}
 
-Coordinates::Coordinates(const Network& network, Eigen::VectorXf* means, Job& job)
+Coordinates::Coordinates(const Network& network, Eigen::VectorXf* means, Job& job,
+                         RoundedNetwork* rounded)
     : Coordinates(network, job) {
+  rounded_ = rounded;
   const Layout& layout = network.layout();
   const auto pair = [&](const Slot& into_visible, const Slot& into_hidden) {
     if (!network.columns().any(&UnitKind::follows_field)) return;
     for (int first = 0; first < into_visible.rows; first += kTwinRows) {
+      const int count = std::min(kTwinRows, into_visible.rows - first);
       twins_.push_back(
-          {&into_visible, &into_hidden, first, std::min(kTwinRows, into_visible.rows - first)});
+          {&into_visible, &into_hidden, first, count, Buffer(count, into_hidden.cols)});
     }
   };
   pair(layout.visible_bias, layout.hidden_bias);
@@ -59,7 +62,7 @@ void Coordinates::write_offsets(const Past& past, ConstRows visible_bias, Rows o
     if (link.target != Side::visible || link.twin >= 0) continue;
     if (link.is_own && has_baseline()) continue;
     add_initial(*network_, link, past, out);
-    add_link(*network_, link, past, out);
+    add_link(*network_, link, past, out, rounded_);
   }
   subtract(out, visible_bias, out);
   scale_columns(out, out, network_->columns().followers());
@@ -67,7 +70,8 @@ void Coordinates::write_offsets(const Past& past, ConstRows visible_bias, Rows o
 
 /// The twin moves the hiddens' input the other way: dv - gain · dh W'.
 void Coordinates::write_twinned(ConstRows visible, ConstRows hidden, Rows out) const {
-  ops().product(out, {}, hidden, network_->down());
+  rounded_ != nullptr ? rounded_->down(Form::pairs).multiply(out, {}, hidden)
+                      : ops().product(out, {}, hidden, network_->down());
   scale_columns(out, out, network_->columns().followers());
   scale_columns(out, out, network_->columns().gains());
   subtract(out, visible, out);
@@ -75,14 +79,18 @@ void Coordinates::write_twinned(ConstRows visible, ConstRows hidden, Rows out) c
 
 void Coordinates::shift_twins(Network& network, float sign) {
   job_->parallel_for_whole(twins_.size(), [&](std::size_t i, int worker) {
-    const auto& [into_visible, into_hidden, first, count] = twins_[i];
-    const Rows offsets = scratch_[worker].top(count);
+    auto& [into_visible, into_hidden, first, count, shift] = twins_[i];
     const Rows twin = into_hidden->in(network.values()).slice(first, count);
-    scale_columns(offsets, network[*into_visible].slice(first, count),
-                  network.columns().followers());
-    scale(offsets, sign, offsets);
-    ops().product(twin, twin, offsets, network.up());
+    if (!knows_shifts_) {
+      const Rows offsets = scratch_[worker].top(count);
+      scale_columns(offsets, network[*into_visible].slice(first, count),
+                    network.columns().followers());
+      rounded_ != nullptr ? rounded_->up(Form::pairs).multiply(shift.all(), {}, offsets)
+                          : ops().product(shift.all(), {}, offsets, network.up());
+    }
+    ops().mix(twin, 1, twin, sign, shift.all());
   });
+  knows_shifts_ = true;
 }
 
 template <class T>
@@ -191,6 +199,8 @@ void Coordinates::leave(Network& network) {
     if (link != nullptr && link->initial.rows > 0)
       row_of(link->initial.in(network.values()), 0) += growth;
   }
+  if (rounded_ != nullptr && has_twins()) rounded_->refresh_real_up(job_);
+  forget_shifts();
   shift_twins(network);
 }
 

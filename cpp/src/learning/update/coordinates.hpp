@@ -14,6 +14,7 @@
 
 #include "learning/update/differences.hpp"
 #include "links/outer_products.hpp"
+#include "links/rounded_network.hpp"
 #include "support/per_worker.hpp"
 #include "support/team.hpp"
 
@@ -25,7 +26,8 @@ class Coordinates {
   Coordinates(const Network& network, Job& job);
   /// Those of learning. With centering, `means` lasts from one update to the next, and is empty
   /// before the first; without, it is null.
-  Coordinates(const Network& network, Eigen::VectorXf* means, Job& job);
+  Coordinates(const Network& network, Eigen::VectorXf* means, Job& job,
+              RoundedNetwork* rounded = nullptr);
 
   static Eigen::Index count_means(const Shape& shape);
 
@@ -45,6 +47,9 @@ class Coordinates {
   void leave(Network& network);
   /// Makes parameters that were set as if in these coordinates the model's.
   void shift_twins(Network& network, float sign = -1);
+  /// `enter` takes back the shifts of `leave`, unless this tells it that the parameters have
+  /// changed.
+  void forget_shifts() { knows_shifts_ = false; }
 
  private:
   /// A matrix, in one direction. The weights go both ways, and have no link.
@@ -56,6 +61,7 @@ class Coordinates {
   struct Twin {
     const Slot *into_visible, *into_hidden;
     int first, count;
+    Buffer shift;
   };
   /// One frame that has had the mean values for ever.
   struct MeanPast final : Past {
@@ -75,7 +81,9 @@ class Coordinates {
 
   const Network* network_;
   Job* job_;
+  RoundedNetwork* rounded_ = nullptr;
   std::vector<Twin> twins_;
+  bool knows_shifts_ = false;
   PerWorker<Buffer> scratch_;
 
   Eigen::VectorXf* means_ = nullptr;

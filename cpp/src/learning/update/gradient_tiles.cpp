@@ -9,13 +9,13 @@ namespace {
 constexpr int kTileRows = 128, kTileColumns = 1024;
 constexpr int kFewestDenseUnits = 32;
 
-/// Calls `f(first, count)` for even parts of `total` that start at multiples of the padding.
+/// Calls `f(first, count)` for even parts of `total` that start at multiples of `step`.
 template <class F>
-void for_parts(int total, int most, const F& f) {
-  const std::int64_t blocks = (total + kernels::kPad - 1) / kernels::kPad;
+void for_parts(int total, int most, int step, const F& f) {
+  const std::int64_t blocks = (total + step - 1) / step;
   const int parts = (total + most - 1) / most;
   const auto start = [&](int part) {
-    return std::min(total, static_cast<int>((part * blocks + parts - 1) / parts) * kernels::kPad);
+    return std::min(total, static_cast<int>((part * blocks + parts - 1) / parts) * step);
   };
   for (int part = 0; part < parts; ++part) f(start(part), start(part + 1) - start(part));
 }
@@ -51,10 +51,12 @@ Rows cleared(Buffer& buffer, int rows, int cols) {
 
 }  // namespace
 
-GradientTiles::GradientTiles(const Network& network, const Coordinates& coordinates, Job& job)
+GradientTiles::GradientTiles(const Network& network, const Coordinates& coordinates, Job& job,
+                             const RoundedNetwork* rounded, int most_frames)
     : network_(&network), coordinates_(&coordinates), job_(&job) {
   const Layout& layout = network.layout();
-  // Tall tiles read the differences less often; more threads need more tiles.
+  if (rounded != nullptr) rounded_.emplace(network, *rounded, most_frames);
+  // Tall tiles read the differences less often, and share tables; more threads need more tiles.
   int source_rows = layout.weights.rows;
   for (const Link& link : layout.links) {
     source_rows = std::min(kMaxUnits, source_rows + link.matrix.rows);
@@ -62,7 +64,7 @@ GradientTiles::GradientTiles(const Network& network, const Coordinates& coordina
   const int height = std::min(whole_blocks(source_rows / (6 * job.threads())), kTileRows);
 
   int small_rows = 1;
-  for_parts(layout.weights.rows, height, [&](int row, int rows) {
+  for_parts(layout.weights.rows, height, kernels::kPad, [&](int row, int rows) {
     std::vector<Region>& regions = tiles_.emplace_back().regions;
     for (const auto& group : network.columns().groups()) {
       const Slot& own = group->slot();
@@ -79,7 +81,7 @@ GradientTiles::GradientTiles(const Network& network, const Coordinates& coordina
   }
   const auto add_vector = [&](const Slot& slot, const Link* link, Side target) {
     if (slot.rows == 0) return;
-    for_parts(slot.cols, kTileColumns, [&](int col, int cols) {
+    for_parts(slot.cols, kTileColumns, RoundedMatrix::kAlignment, [&](int col, int cols) {
       tiles_.push_back({{{&slot, link, target, 0, 1, col, cols}}});
     });
   };
@@ -104,11 +106,12 @@ GradientTiles::GradientTiles(const Network& network, const Coordinates& coordina
 
 void GradientTiles::add_link_tiles(std::span<const Link> links, int height) {
   const Link& any = links.front();
-  const bool dense = shares_products(*network_, any.source, links.size());
+  const bool dense =
+      rounded_into(any) == nullptr && shares_products(*network_, any.source, links.size());
   // Shared products take one link's rows at a time.
   if (!dense) height = whole_blocks(height / static_cast<int>(links.size()));
-  for_parts(any.matrix.rows, height, [&](int row, int rows) {
-    for_parts(any.matrix.cols, kTileColumns, [&](int col, int cols) {
+  for_parts(any.matrix.rows, height, kernels::kPad, [&](int row, int rows) {
+    for_parts(any.matrix.cols, kTileColumns, RoundedMatrix::kAlignment, [&](int col, int cols) {
       Tile& tile = tiles_.emplace_back(Tile{.dense = dense});
       for (const Link& link : links) {
         tile.regions.push_back({&link.matrix, &link, link.target, row, rows, col, cols});
@@ -118,6 +121,7 @@ void GradientTiles::add_link_tiles(std::span<const Link> links, int height) {
 }
 
 void GradientTiles::sum(const Differences& batch, Sink sink) {
+  if (rounded_) rounded_->round(batch, *job_);
   job_->parallel_for_whole(tiles_.size(), [&](std::size_t i, int worker) {
     const Region& last = tiles_[i].regions.back();
     if (last.slot->is_vector) return sum_vector(last, batch, sink, scratch_[worker]);
@@ -136,10 +140,19 @@ void GradientTiles::sum_links(const Tile& tile, const Differences& batch, Sink s
                               Scratch& scratch) const {
   const Region& any = tile.regions.front();
   const auto n = static_cast<int>(tile.regions.size());
-  const Rows sum = cleared(scratch.sum, n * any.rows, any.cols);
-  any.link->form->add_gradient(tile.regions, tile.dense, batch.window->all(),
-                               batch.into(any.target, any.link).columns(any.col, any.cols), sum,
-                               scratch.products);
+  const Rows sum = scratch.sum.reshaped(n * any.rows, any.cols);
+  if (const RoundedMatrix* target = rounded_into(*any.link)) {
+    std::array<ConstRows, OuterProducts::kMostSources> sources;
+    std::ranges::transform(tile.regions, sources.begin(), [&](const Region& one) {
+      return batch.window->all().lagged(one.link->source, one.link->lag).columns(one.row, one.rows);
+    });
+    scratch.products.sum_rounded(sum, false, std::span(sources).first(n), *target, any.col);
+  } else {
+    cleared(scratch.sum, sum.rows, sum.cols);
+    any.link->form->add_gradient(tile.regions, tile.dense, batch.window->all(),
+                                 batch.into(any.target, any.link).columns(any.col, any.cols), sum,
+                                 scratch.products);
+  }
   for (int i = 0; i < n; ++i) {
     coordinates_->centre(tile.regions[i], OuterProducts::part(sum, i, n), scratch.products);
     sink(tile.regions[i], OuterProducts::part(sum, i, n));
@@ -150,12 +163,16 @@ void GradientTiles::sum_weights(const Tile& tile, const Differences& batch, Sink
                                 Scratch& scratch) const {
   const Region& region = tile.regions.back();
   const Rows sum = cleared(scratch.sum, region.rows, region.cols);
-  const auto add_products = [&](ConstRows visible, ConstRows hidden) {
-    scratch.products.add(sum, std::array{visible.columns(region.row, region.rows)}, hidden);
+  const auto add_products = [&](ConstRows visible, ConstRows hidden, const RoundedMatrix* rounded) {
+    const std::array source{visible.columns(region.row, region.rows)};
+    rounded != nullptr ? scratch.products.sum_rounded(sum, true, source, *rounded, 0)
+                       : scratch.products.add(sum, source, hidden);
   };
-  add_products(batch.model_visible, batch.model_hidden);
-  array_of(sum) = -array_of(sum);
-  add_products(batch.data_visible, batch.data_hidden);
+  add_products(batch.model_visible, batch.model_hidden,
+               rounded_ ? &rounded_->model_hidden() : nullptr);
+  scale(sum, -1, sum);
+  add_products(batch.data_visible, batch.data_hidden,
+               rounded_ ? &rounded_->data_hidden() : nullptr);
   if (network_->has_gains()) {
     array_of(sum).colwise() *=
         row_of(network_->columns().gains(), 0).segment(region.row, region.rows);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "learning/update/coordinates.hpp"
+#include "learning/update/rounded_differences.hpp"
 
 namespace trbm::core {
 
@@ -15,7 +17,9 @@ class GradientTiles {
   /// parameters.
   using Sink = FunctionRef<void(const Region& region, ConstRows sum)>;
 
-  GradientTiles(const Network& network, const Coordinates& coordinates, Job& job);
+  /// With `rounded`, batches of up to `most_frames` are summed in integers.
+  GradientTiles(const Network& network, const Coordinates& coordinates, Job& job,
+                const RoundedNetwork* rounded = nullptr, int most_frames = 0);
 
   void sum(const Differences& batch, Sink sink);
   /// Hands a stored gradient to the sink in the same way.
@@ -33,6 +37,9 @@ class GradientTiles {
     OuterProducts products;
   };
 
+  const RoundedMatrix* rounded_into(const Link& link) const {
+    return rounded_ ? rounded_->into(link) : nullptr;
+  }
   void add_link_tiles(std::span<const Link> links, int height);
   void sum_links(const Tile& tile, const Differences& batch, Sink sink, Scratch& scratch) const;
   void sum_weights(const Tile& tile, const Differences& batch, Sink sink, Scratch& scratch) const;
@@ -42,6 +49,7 @@ class GradientTiles {
   const Network* network_;
   const Coordinates* coordinates_;
   Job* job_;
+  std::optional<RoundedDifferences> rounded_;
   std::vector<Tile> tiles_;
   std::vector<Scratch> scratch_;  ///< Per worker.
 };

@@ -1,0 +1,82 @@
+/// Products and Gibbs sweeps in 16-bit and 8-bit integers.
+///
+/// Each column of a matrix is rounded to a step of its own, so coarse that no sum can overflow.
+/// Integer sums are exact, so the route, the other rows of a call and the instruction set never
+/// change a result.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/kernels.hpp"
+
+namespace trbm::kernels {
+
+/// How a matrix is rounded, which follows from the rows that it will multiply.
+enum class Form : std::uint8_t {
+  sums,   ///< For binary rows: 16 bits, which add up in 16 bits.
+  pairs,  ///< For real rows, which are rounded to 14 bits: 16 bits.
+  quads,  ///< For real rows, which are rounded to 7 bits: 8 bits. Good enough for a gradient.
+};
+
+/// A cache line of 32 entries of 16 bits, or of 16 cells that each hold a pair or a quad.
+struct alignas(64) Line {
+  std::uint32_t cells[16];
+};
+constexpr int kLineUnits = 32;
+
+/// The most rows of a rounded matrix, or half that for pairs; and the most rows of a call.
+constexpr int kMostDepth = 1024, kMostRoundedRows = 128;
+
+/// A rounded matrix. The arrays have an entry per column, and are padded to whole lines.
+struct Packed {
+  Form form;
+  int rows, cols;
+  /// Sums: a row's lines lie together. Otherwise those of 16 columns do. `stride` parts them.
+  Line* lines;
+  std::ptrdiff_t stride;
+  float* steps;
+  std::int16_t* factors;  ///< Sums: what turns a column's sum into a field, over 2^15.
+  std::int32_t* totals;   ///< Quads: the sum of a column.
+};
+
+/// The log-odds of binary units, in 64ths of a bit. `stride` counts lines and `cols` units.
+using Fields = View<Line>;
+constexpr double kNatsPerField = 0.6931471805599453 / 64;
+/// With larger factors a sum could outweigh a field that has been cut off.
+constexpr int kLargestFactor = 1 << 14;
+
+/// Units whose fields are outer + beta · (inner + x · matrix). Either may be empty.
+struct FieldSum {
+  Fields outer, inner;
+  float beta = 1;  ///< At most 1.
+};
+
+struct RoundedKernels {
+  const char* name;
+
+  /// Rounds `matrix`, and returns the largest of its factors. With `dither`, what a column loses
+  /// in one row it makes up for in others.
+  int (*pack)(const Packed& out, ConstRows matrix, bool dither);
+  /// out = base + x · matrix, as in Kernels::product. It leaves out the rows that do not suit the
+  /// form, being grey or very sparse, lists them in `left` and returns their number.
+  int (*product)(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left);
+  void (*bit_product)(Rows out, ConstRows base, Bits x, const Packed& matrix);
+
+  void (*to_fields)(Fields out, ConstRows log_odds);
+  /// Bernoulli(sigmoid(x / temperature)). A probability is right to 1%, down to 1e-9.
+  void (*sample_bits)(Bits out, ConstRows x, float temperature, Draw draw);
+  /// The same for units with these fields. The matrix has no factor above kLargestFactor. Unless
+  /// `drives` is null, drives[i] = states · (inner + x · matrix).
+  void (*sample_layer)(Bits out, const FieldSum& fields, Bits x, const Packed& matrix, Draw draw,
+                       std::int32_t* drives);
+  void (*to_floats)(Rows out, Bits x);
+};
+
+/// All that this processor runs, best first. They give the same bits.
+std::vector<const RoundedKernels*> runnable_rounded();
+/// The best of them that goes with active().
+const RoundedKernels& active_rounded();
+
+}  // namespace trbm::kernels

@@ -1,0 +1,137 @@
+/// Rounds a matrix, each column to the finest step at which its sums are sure to fit.
+#pragma once
+
+#include "kernels/rounded/lines.hpp"
+
+namespace trbm::kernels::TRBM_ISA::rounded {
+
+/// The largest entries of the rows that multiply pairs, and of both operands of quads.
+constexpr int kLargestOfPair = 8191, kLargestOfQuad = 127;
+constexpr int kStripCells = 16;  // Of 16 columns each. A strip is read twice, from the cache.
+constexpr int kRowsAhead = 8;
+
+/// What 16 columns add up to.
+struct Extent {
+  Floats sum, absolute_sum, peak;
+};
+
+/// Rounding may add one step for each row.
+template <Form kForm>
+TRBM_FUSED Floats step_for(const Extent& extent) {
+  const auto over = [](const Floats& x, int limit) {
+    return x * splat<F32>(1 / static_cast<float>(limit));
+  };
+  if constexpr (kForm == Form::sums) {
+    // The entries of either sign must fit. A field's factor is whole, and so is this.
+    const Floats of_one_sign = over(extent.absolute_sum + absolute(extent.sum), 2);
+    const auto unit = static_cast<float>(kNatsPerField / 32768);
+    const Floats factor = over(of_one_sign, 32700 - kMostDepth) * splat<F32>(1 / unit);
+    const Floats whole = to_floats(nearest(smaller(factor, splat<F32>(32766.F))) + splat<I32>(1));
+    return larger(whole, factor) * splat<F32>(unit);
+  }
+  // The least step keeps its inverse finite. A sum that is not a number stays so.
+  const Floats tiny = splat<F32>(1e-30F) + extent.absolute_sum * Floats{};
+  if constexpr (kForm == Form::quads) return over(extent.peak, kLargestOfQuad) + tiny;
+  constexpr int kLargestSum = INT32_MAX / kLargestOfPair - kMostDepth;
+  return larger(over(extent.peak, 32700), over(extent.absolute_sum, kLargestSum)) + tiny;
+}
+
+/// Evenly spread over (-1/2, 1/2) in any run of rows, by the golden ratio.
+TRBM_FUSED float dither_of(int row) {
+  return (static_cast<float>(row * 0x9e3779b9U >> 22) - 511.5F) / 1024;
+}
+
+template <Form kForm>
+int pack_strip(const Packed& out, const ConstRows& matrix, int first, bool dither) {
+  const int cols = least(matrix.cols - first, 16 * kStripCells), cells = ceil_div(cols, 16);
+  Extent extents[kStripCells];
+  for (int c = 0; c < cells + cells % 2; ++c) extents[c] = {};
+  for (int k = 0; k < matrix.rows; k += 2) {
+    const float* one = row(matrix, k) + first;
+    const float* other = k + 1 < matrix.rows ? row(matrix, k + 1) + first : nullptr;
+    const float* ahead = row(matrix, least(k + kRowsAhead, matrix.rows - 1)) + first;
+    const float* next = row(matrix, least(k + kRowsAhead + 1, matrix.rows - 1)) + first;
+    for (int c = 0; c < cells; ++c) {
+      __builtin_prefetch(ahead + 16 * c);
+      __builtin_prefetch(next + 16 * c);
+      const Floats x = load<F32>(one + 16 * c);
+      const Floats y = other != nullptr ? load<F32>(other + 16 * c) : Floats{};
+      Extent& extent = extents[c];
+      extent.absolute_sum = extent.absolute_sum + (absolute(x) + absolute(y));
+      if constexpr (kForm == Form::sums) {
+        extent.sum = extent.sum + (x + y);
+      } else {
+        extent.peak = larger(extent.peak, larger(absolute(x), absolute(y)));
+      }
+    }
+  }
+  Floats scales[kStripCells];
+  for (int c = 0; c < cells + cells % 2; ++c) {
+    const Floats step = step_for<kForm>(extents[c]);
+    store(out.steps + first + 16 * c, step);
+    scales[c] = each([](F32 x) { return 1 / x; }, step);
+  }
+
+  constexpr int kRows = kForm == Form::sums ? 1 : (kForm == Form::pairs ? 2 : 4);
+  Cells totals[kStripCells] = {};
+  for (int k = 0; k < matrix.rows; k += kRows) {
+    const float* rows[kRows];
+    Floats shifts[kRows];
+    for (int r = 0; r < kRows; ++r) {
+      rows[r] = k + r < matrix.rows ? row(matrix, k + r) + first : nullptr;
+      shifts[r] = splat<F32>(dither ? dither_of(k + r) : 0);
+    }
+    const auto entries = [&](int r, int c) {
+      if (rows[r] == nullptr || c >= cells) return Cells{};
+      return nearest(load<F32>(rows[r] + 16 * c) * scales[c] + shifts[r]);
+    };
+    if constexpr (kForm == Form::sums) {
+      Line* lines = out.lines + k * out.stride + first / kLineUnits;
+      for (int c = 0; c < cells; c += 2) store(lines++, narrow(entries(0, c), entries(0, c + 1)));
+      continue;
+    }
+    for (int c = 0; c < cells; ++c) {
+      constexpr int kBits = 32 / kRows;
+      Words cell{};
+      TRBM_UNROLLED
+      for (int r = 0; r < kRows; ++r) {
+        cell = cell | (as<U32>(entries(r, c)) & splat<U32>(~0U >> (32 - kBits))) << kBits * r;
+      }
+      store(out.lines + (first / 16 + c) * out.stride + k / kRows, cell);
+      if constexpr (kForm == Form::quads) {
+        totals[c] = dot_quads(totals[c], splat<I32>(0x01010101), as<I32>(cell));
+      }
+    }
+  }
+
+  Cells largest{};
+  for (int c = 0; c < cells && kForm == Form::quads; ++c) {
+    store(out.totals + first + 16 * c, totals[c]);
+  }
+  for (int c = 0; c < cells && kForm == Form::sums; c += 2) {
+    const auto factors = [&](int cell) {
+      const Floats factor = load<F32>(out.steps + first + 16 * cell) *
+                            splat<F32>(static_cast<float>(32768 / kNatsPerField));
+      return nearest(smaller(factor, splat<F32>(32767.F)));
+    };
+    store(out.factors + first + 16 * c, narrow(factors(c), factors(c + 1)));
+    largest = larger(largest, larger(factors(c), factors(c + 1)));
+  }
+  return reduce(largest, [](auto a, auto b) { return a > b ? a : b; });
+}
+
+inline int pack(const Packed& out, ConstRows matrix, bool dither) {
+  assert(out.rows == matrix.rows && out.cols == matrix.cols);
+  assert(out.rows <= (out.form == Form::pairs ? kMostDepth / 2 : kMostDepth));
+  const auto strip = out.form == Form::sums    ? pack_strip<Form::sums>
+                     : out.form == Form::pairs ? pack_strip<Form::pairs>
+                                               : pack_strip<Form::quads>;
+  int largest = 0;
+  for (int first = 0; first < matrix.cols; first += 16 * kStripCells) {
+    const int factor = strip(out, matrix, first, dither);
+    largest = factor > largest ? factor : largest;
+  }
+  return largest;
+}
+
+}  // namespace trbm::kernels::TRBM_ISA::rounded

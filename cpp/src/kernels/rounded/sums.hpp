@@ -1,0 +1,240 @@
+/// Binary rows times a matrix, by additions alone.
+///
+/// Sparse rows add up the matrix rows that they select. For dense ones, a table in the first-level
+/// cache holds the 16 sums of every four matrix rows, so four bits cost one load.
+#pragma once
+
+#include "kernels/rounded/lines.hpp"
+
+namespace trbm::kernels::TRBM_ISA::rounded {
+
+constexpr int kTableLines = 2, kTableUnits = 64;
+constexpr int kSumLines = kMostRoundedRows * kTableLines;
+constexpr int kLinesInRegisters = kBytes == 64 ? 8 : (kRegisters - 4) / kParts;
+
+struct BitRows {
+  /// Up to 64 units of row i.
+  TRBM_FUSED std::uint64_t word(int i, int first) const {
+    const std::uint32_t* from = words[i] + first / 32;
+    return from[0] | (first + 32 < units ? std::uint64_t{from[1]} << 32 : 0);
+  }
+
+  const std::uint32_t* words[kMostRoundedRows];
+  int count, units;
+};
+
+TRBM_FUSED void point_to(BitRows& rows, const Bits& x) {
+  assert(x.rows <= kMostRoundedRows && x.cols <= kMostDepth);
+  rows.count = x.rows;
+  rows.units = x.cols;
+  for (int i = 0; i < x.rows; ++i) rows.words[i] = row(x, i);
+}
+
+/// The sums of some rows and lines, row after row.
+struct Block {
+  const Line* sums;
+  int first_row, rows, first_line, lines;
+};
+
+template <int kLines>
+using SumTable = Line[kTableUnits / 4][16][kLines];
+
+template <int kLines>
+TRBM_FUSED void tabulate(SumTable<kLines>& table, const Packed& matrix, int first_unit, int nibbles,
+                         int line) {
+  for (int nibble = 0; nibble < nibbles; ++nibble) {
+    const Line* rows[4];
+    TRBM_UNROLLED
+    for (int bit = 0; bit < 4; ++bit) {  // Bits past the last unit are never set.
+      rows[bit] =
+          matrix.lines + least(first_unit + 4 * nibble + bit, matrix.rows - 1) * matrix.stride;
+    }
+    TRBM_UNROLLED
+    for (int n = 0; n < kLines; ++n) {
+      Counts entries[4], sum{};
+      TRBM_UNROLLED
+      for (int bit = 0; bit < 4; ++bit) entries[bit] = load<U16>(rows[bit] + line + n);
+      // In the order of a Gray code, each sum is one step from the last. They stand in reverse, as
+      // and-not is the one mask that spares its operand.
+      store(&table[nibble][15][n], sum);
+      TRBM_UNROLLED
+      for (int i = 1; i < 16; ++i) {
+        const int bit = __builtin_ctz(i), bits = i ^ i >> 1;
+        sum = (bits >> bit & 1) != 0 ? sum + entries[bit] : sum - entries[bit];
+        store(&table[nibble][15 - bits][n], sum);
+      }
+    }
+  }
+}
+
+template <int kRows, int kLines>
+TRBM_FUSED void look_up(Line* out, const SumTable<kLines>& table, int nibbles, const BitRows& x,
+                        int first_row, int first_unit) {
+  // Rotating the bits past a fixed mask gives each entry's offset in bytes.
+  constexpr int kScale = __builtin_ctz(sizeof table[0][0]);
+  std::uint64_t bits[kRows], mask = 15 << kScale;
+  asm("" : "+r"(mask));
+  Counts sums[kRows][kLines];
+  TRBM_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    const std::uint64_t word = x.word(first_row + r, first_unit);
+    bits[r] = word << kScale | word >> (64 - kScale);
+    TRBM_UNROLLED
+    for (int n = 0; n < kLines; ++n) sums[r][n] = load<U16>(out + r * kLines + n);
+  }
+  const char* entries = reinterpret_cast<const char*>(table);
+  const char* end = entries + nibbles * sizeof table[0];
+  _Pragma("GCC unroll 1") do {
+    TRBM_UNROLLED
+    for (int r = 0; r < kRows; ++r) {
+      const char* entry = entries + (~bits[r] & mask);
+      bits[r] = bits[r] >> 4 | bits[r] << 60;
+      TRBM_UNROLLED
+      for (int n = 0; n < kLines; ++n) sums[r][n] = sums[r][n] + load<U16>(entry + 64 * n);
+    }
+    entries += sizeof table[0];
+  }
+  while (entries != end);
+  TRBM_UNROLLED
+  for (int r = 0; r < kRows; ++r) {
+    TRBM_UNROLLED
+    for (int n = 0; n < kLines; ++n) store(out + r * kLines + n, sums[r][n]);
+  }
+}
+
+/// kLines of every row's sums, from `line` on.
+template <int kLines>
+__attribute__((noinline)) void sum_by_table(Line* out, const BitRows& x, const Packed& matrix,
+                                            int line) {
+  constexpr int kRows = least(4, kLinesInRegisters / kLines);
+  SumTable<kLines> table;
+  const int count = x.count;
+  for (int i = 0; i < count * kLines; ++i) store(out + i, Counts{});
+  for (int unit = 0; unit < x.units; unit += kTableUnits) {
+    const int nibbles = ceil_div(least(kTableUnits, x.units - unit), 4);
+    tabulate<kLines>(table, matrix, unit, nibbles, line);
+    // The rows of the next table are too far apart for the processor to follow.
+    const bool last = unit + kTableUnits >= x.units;
+    const int next = last ? 0 : unit + kTableUnits, ahead = least(kTableUnits, x.units - next);
+    const Line* fetched = matrix.lines + next * matrix.stride + line + (last ? kLines : 0);
+    int i = 0;
+    for (; i + kRows <= count; i += kRows) {
+      for (int r = i; r < least(i + kRows, ahead); ++r, fetched += matrix.stride) {
+        for (int n = 0; n < kLines; ++n) __builtin_prefetch(fetched + n, 0, 2);
+      }
+      look_up<kRows, kLines>(out + i * kLines, table, nibbles, x, i, unit);
+    }
+    for (; i < count; ++i) look_up<1, kLines>(out + i * kLines, table, nibbles, x, i, unit);
+  }
+}
+
+/// The sums of one block.
+__attribute__((noinline)) inline void sum_by_list(Line* out, const BitRows& x, const Packed& matrix,
+                                                  const Block& block) {
+  const std::ptrdiff_t stride = matrix.stride;
+  const int at_once = ceil_div(block.lines, ceil_div(block.lines, kLinesInRegisters));
+  for (int i = block.first_row; i < block.first_row + block.rows; ++i, out += block.lines) {
+    std::uint16_t list[kMostDepth + kListedAtOnce];
+    std::uint16_t* end = list;
+    for (int unit = 0; unit < x.units; unit += 64) end = list_bits(end, x.word(i, unit), unit);
+    for (int line = 0; line < block.lines; line += at_once) {
+      const Line* lines = matrix.lines + block.first_line + line;
+      with_constant<kLinesInRegisters>(least(at_once, block.lines - line), [&]<int kLines>() {
+        Counts sums[kLines] = {};
+        for (const std::uint16_t* k = list; k != end; ++k) {
+          const Line* from = lines + *k * stride;
+          asm("" : "+r"(from));  // Or GCC would derive each line's address from its parts.
+          TRBM_UNROLLED
+          for (int n = 0; n < kLines; ++n) sums[n] = sums[n] + load<U16>(from + n);
+        }
+        TRBM_UNROLLED
+        for (int n = 0; n < kLines; ++n) store(out + line + n, sums[n]);
+      });
+    }
+  }
+}
+
+/// Calls `finish(block)` until all of x · matrix has been handed over.
+template <class F>
+TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish) {
+  assert(matrix.form == Form::sums && x.units <= matrix.rows);
+  int ones = 0;
+  const int skip = x.count > 16 ? 5 : 1;  // A sample will do.
+  for (int i = 0; i < x.count; i += skip) {
+    for (int unit = 0; unit < x.units; unit += 64) ones += __builtin_popcountll(x.word(i, unit));
+  }
+  // A table costs as much as 40 rows' look-ups, and a listed row of the matrix as two.
+  const bool by_table = 2 * ones * skip > ceil_div(x.units, 4) * (x.count + 40);
+  const int lines = ceil_div(matrix.cols, kLineUnits);
+  const int width = least(lines, by_table ? kTableLines : kSumLines);
+  const int height = by_table ? x.count : least(16, kSumLines / width);
+  Line sums[kSumLines];
+  for (int line = 0; line < lines; line += width) {
+    for (int first = 0; first < x.count; first += height) {
+      const Block block{sums, first, least(height, x.count - first), line,
+                        least(width, lines - line)};
+      if (by_table) {
+        (block.lines == 1 ? sum_by_table<1> : sum_by_table<kTableLines>)(sums, x, matrix, line);
+      } else {
+        sum_by_list(sums, x, matrix, block);
+      }
+      finish(block);
+    }
+  }
+}
+
+inline void add_sums(const Targets& targets, const BitRows& x, const Packed& matrix) {
+  const float* steps = matrix.steps;
+  for_sums(x, matrix, [&](const Block block) {
+    const int first = block.first_line * kLineUnits;
+    const int cells = least(2 * block.lines, ceil_div(matrix.cols - first, 16));
+    for (int i = 0; i < block.rows; ++i) {
+      const Line* sums = block.sums + i * block.lines;
+      const Target target = targets.rows[block.first_row + i];
+      for (int c = 0, column = first; c < cells; ++c, column += 16) {
+        target.write(column, to_floats(widened(sums, c)) * load<F32>(steps + column));
+      }
+    }
+  });
+}
+
+inline void bit_product(Rows out, ConstRows base, Bits x, const Packed& matrix) {
+  assert(out.rows == x.rows && out.cols == matrix.cols);
+  BitRows rows;
+  point_to(rows, x);
+  Targets targets;
+  for (int i = 0; i < x.rows; ++i) targets.add(out, base, i);
+  add_sums(targets, rows, matrix);
+}
+
+/// False if an entry is neither 0 nor 1.
+TRBM_FUSED bool to_bits(std::uint32_t* words, const float* x, int cols) {
+  Cells grey{};
+  const auto sixteen = [&](int column) {
+    const Floats values = load_within(x, column, cols);
+    grey = grey | as<I32>(values * values - values);
+    return nonzero_bits(as<I32>(absolute(values)));
+  };
+  for (int j = 0; j < cols; j += 32) words[j / 32] = sixteen(j) | sixteen(j + 16) << 16;
+  return nonzero_bits(grey) == 0;
+}
+
+inline int multiply_binary(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left) {
+  std::uint32_t words[kMostRoundedRows][kMostDepth / 32];
+  BitRows rows;
+  Targets targets;
+  for (int i = 0; i < x.rows; ++i) {
+    if (to_bits(words[targets.count], row(x, i), x.cols)) {
+      rows.words[targets.count] = words[targets.count];
+      targets.add(out, base, i);
+    } else {
+      *left++ = i;
+    }
+  }
+  rows.count = targets.count;
+  rows.units = x.cols;
+  add_sums(targets, rows, matrix);
+  return x.rows - targets.count;
+}
+
+}  // namespace trbm::kernels::TRBM_ISA::rounded

@@ -1,0 +1,151 @@
+#include "support/rounded_matrix.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace trbm::core {
+namespace {
+
+constexpr int kStripeColumns = 256;
+/// Rounding real rows takes longer than a smaller matrix saves.
+constexpr int kLeastRealSide = 32;
+
+int count_parts(int total, int each) { return (total + each - 1) / each; }
+
+template <class T>
+kernels::View<T> rows_if_any(kernels::View<T> view, int first, int count) {
+  return view.data != nullptr ? view.slice(first, count) : view;
+}
+
+template <class F>
+void for_row_blocks(int rows, const F& block) {
+  for (int first = 0; first < rows; first += kernels::kMostRoundedRows) {
+    block(first, std::min(kernels::kMostRoundedRows, rows - first));
+  }
+}
+
+}  // namespace
+
+RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, bool dither)
+    : form_(form),
+      dither_(dither),
+      depth_(dither || form == Form::pairs ? kPartRows : kernels::kMostDepth),
+      width_(count_parts(cols, kAlignment) * kAlignment) {
+  if (form != Form::sums && std::min(most_rows, cols) < kLeastRealSide) return;
+  const int parts = count_parts(most_rows, depth_), rows = std::min(most_rows, depth_);
+  // Odd strides spread over the cache's sets.
+  const bool by_rows = form == Form::sums;
+  stride_ = (by_rows ? width_ / kAlignment : count_parts(rows, form == Form::pairs ? 2 : 4)) | 1;
+  lines_per_part_ = static_cast<std::size_t>(stride_) * (by_rows ? rows : width_ / kernels::kPad);
+  lines_.resize(parts * lines_per_part_ + 4);  // Kernels prefetch a little past the end.
+  steps_.resize(static_cast<std::size_t>(parts) * width_);
+  factors_.resize(steps_.size());
+  totals_.resize(steps_.size());
+  largest_factors_.resize(static_cast<std::size_t>(parts) * stripes());
+}
+
+int RoundedMatrix::stripes() const { return count_parts(width_, kStripeColumns); }
+
+void RoundedMatrix::assign(ConstRows matrix) {
+  matrix_ = matrix;
+  rounded_ = false;
+}
+
+kernels::Packed RoundedMatrix::part(int first_row, int first_col, int cols) const {
+  assert(first_row % depth_ == 0 && first_col % kAlignment == 0);
+  const std::size_t index = first_row / depth_, column = index * width_ + first_col;
+  const int line =
+      form_ == Form::sums ? first_col / kAlignment : first_col / kernels::kPad * stride_;
+  auto& self = const_cast<RoundedMatrix&>(*this);  // Only `round` writes through the view.
+  return {form_,
+          std::min(depth_, rows() - first_row),
+          cols,
+          &self.lines_[index * lines_per_part_ + line],
+          stride_,
+          &self.steps_[column],
+          &self.factors_[column],
+          &self.totals_[column]};
+}
+
+void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
+  const auto tasks_of = [](const RoundedMatrix* one) -> std::size_t {
+    return one->can_round() ? count_parts(one->rows(), one->depth_) * one->stripes() : 0;
+  };
+  const auto run = [&](std::size_t task, int /*worker*/) {
+    auto next = matrices.begin();
+    for (; task >= tasks_of(*next); ++next) task -= tasks_of(*next);
+    RoundedMatrix& one = **next;
+    const int row = static_cast<int>(task / one.stripes()) * one.depth_;
+    const int col = static_cast<int>(task % one.stripes()) * kStripeColumns;
+    const kernels::Packed out =
+        one.part(row, col, std::min(kStripeColumns, one.matrix_.cols - col));
+    one.largest_factors_[task] = rounded_ops().pack(
+        out, one.matrix_.slice(row, out.rows).columns(col, out.cols), one.dither_);
+  };
+  std::size_t tasks = 0;
+  for (RoundedMatrix* one : matrices) {
+    tasks += tasks_of(one);
+    one->rounded_ = one->can_round();
+  }
+  if (job != nullptr) return job->parallel_for_whole(tasks, run);
+  for (std::size_t task = 0; task < tasks; ++task) run(task, 0);
+}
+
+void RoundedMatrix::multiply(Rows out, ConstRows base, ConstRows x) const {
+  if (!rounded_) return ops().product(out, base, x, matrix_);
+  for (int k = 0; k < x.cols; k += depth_) {
+    multiply_part(out, k == 0 ? base : out, x.columns(k, std::min(depth_, x.cols - k)), k, 0);
+  }
+}
+
+void RoundedMatrix::multiply_part(Rows out, ConstRows base, ConstRows x, int first_row,
+                                  int first_col) const {
+  const ConstRows exact = matrix_.slice(first_row, x.cols).columns(first_col, out.cols);
+  if (!rounded_) return ops().product(out, base, x, exact);
+  const kernels::Packed packed = part(first_row, first_col, out.cols);
+  for_row_blocks(out.rows, [&](int first, int count) {
+    using List = std::array<int, kernels::kMostRoundedRows>;
+    List left, of_out, of_base, of_x;
+    const int n = rounded_ops().product(out.slice(first, count), rows_if_any(base, first, count),
+                                        x.slice(first, count), packed, left.data());
+    if (n == 0) return;
+    const auto those = [&](auto view, List& places) {
+      for (int i = 0; i < n; ++i) {
+        places[i] = view.index != nullptr ? view.index[first + left[i]] : first + left[i];
+      }
+      return decltype(view){view.data, view.stride, n, view.cols, places.data()};
+    };
+    ops().product(those(out, of_out), those(base, of_base), those(x, of_x), exact);
+  });
+}
+
+void RoundedMatrix::multiply(Rows out, ConstRows base, Bits x) const {
+  assert(rounded_ && form_ == Form::sums);
+  for (int k = 0; k < x.cols; k += depth_) {
+    const Bits some{x.data + k / 32, x.stride, x.rows, std::min(depth_, x.cols - k), x.index};
+    for_row_blocks(out.rows, [&](int first, int count) {
+      rounded_ops().bit_product(out.slice(first, count),
+                                rows_if_any<const float>(k == 0 ? base : out, first, count),
+                                some.slice(first, count), part(k, 0, out.cols));
+    });
+  }
+}
+
+bool RoundedMatrix::gives_fields() const {
+  return rounded_ && form_ == Form::sums && rows() <= depth_ &&
+         std::ranges::max(largest_factors_) <= kernels::kLargestFactor;
+}
+
+void RoundedMatrix::sample(Bits out, const kernels::FieldSum& fields, Bits x, Draw draw,
+                           std::int32_t* drives) const {
+  for_row_blocks(out.rows, [&](int first, int count) {
+    rounded_ops().sample_layer(out.slice(first, count),
+                               {rows_if_any(fields.outer, first, count),
+                                rows_if_any(fields.inner, first, count), fields.beta},
+                               x.slice(first, count), part(0, 0, out.cols),
+                               {draw.keys + first, draw.counter},
+                               drives != nullptr ? drives + first : nullptr);
+  });
+}
+
+}  // namespace trbm::core

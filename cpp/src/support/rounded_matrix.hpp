@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/rounded.hpp"
+#include "support/buffer.hpp"
+#include "support/job.hpp"
+
+namespace trbm::core {
+
+using kernels::Fields;
+using kernels::Form;
+
+inline const kernels::RoundedKernels& rounded_ops() { return kernels::active_rounded(); }
+
+/// A matrix and its copy in 16 or 8 bits; see kernels/rounded.hpp. Whatever the copy would not make
+/// faster is multiplied in float32. No row's result depends on the others.
+class RoundedMatrix {
+ public:
+  /// Views of some columns start at a multiple of this.
+  static constexpr int kAlignment = kernels::kLineUnits;
+  /// The most rows of a matrix that is dithered, per `multiply_part`.
+  static constexpr int kPartRows = 512;
+
+  /// One that is never rounded.
+  RoundedMatrix() = default;
+  /// With `dither`, small entries count on average even beside large ones, as a gradient needs.
+  RoundedMatrix(Form form, int most_rows, int cols, bool dither = false);
+
+  /// Borrows `matrix`, which is not rounded until `round` has been called.
+  void assign(ConstRows matrix);
+  /// Without a job, on the calling thread.
+  static void round(std::span<RoundedMatrix* const> matrices, Job* job);
+
+  /// out = base + x · matrix. `base` may be `out`, or empty for zero.
+  void multiply(Rows out, ConstRows base, ConstRows x) const;
+  /// Only for sums.
+  void multiply(Rows out, ConstRows base, Bits x) const;
+  /// The same with the matrix from `first_row` and `first_col` on, as far as the operands reach.
+  void multiply_part(Rows out, ConstRows base, ConstRows x, int first_row, int first_col) const;
+
+  /// Whether sums stay small enough for `sample`.
+  bool gives_fields() const;
+  /// RoundedKernels::sample_layer.
+  void sample(Bits out, const kernels::FieldSum& fields, Bits x, Draw draw,
+              std::int32_t* drives = nullptr) const;
+
+  int rows() const { return matrix_.rows; }
+  bool can_round() const { return !lines_.empty(); }
+
+ private:
+  int stripes() const;
+  kernels::Packed part(int first_row, int first_col, int cols) const;
+
+  Form form_ = Form::sums;
+  bool dither_ = false, rounded_ = false;
+  int depth_ = kernels::kMostDepth;  ///< Each so many rows have their own steps.
+  int width_ = 0;                    ///< Columns, padded.
+  int stride_ = 0;
+  std::size_t lines_per_part_ = 0;
+  ConstRows matrix_;
+  std::vector<kernels::Line> lines_;
+  std::vector<float> steps_;
+  std::vector<std::int16_t> factors_;
+  std::vector<std::int32_t> totals_;
+  std::vector<int> largest_factors_;  ///< Per part and stripe.
+};
+
+class FieldBuffer {
+ public:
+  FieldBuffer() = default;
+  FieldBuffer(int rows, int cols)
+      : cols_(cols), stride_((cols - 1) / kernels::kLineUnits + 1), lines_(rows * stride_) {}
+
+  Fields top(int count) { return {lines_.data(), stride_, count, cols_}; }
+
+ private:
+  int cols_ = 0;
+  std::ptrdiff_t stride_ = 0;
+  std::vector<kernels::Line> lines_;
+};
+
+}  // namespace trbm::core

@@ -1,0 +1,251 @@
+/// The integer kernels: against double precision, and bit for bit against their portable twin at
+/// the width of AVX-512, which runs on any processor.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include "check.hpp"
+#include "support/random.hpp"
+
+#define TRBM_ISA portable
+#define TRBM_PORTABLE_BYTES 64
+#include "kernels/rounded/table.hpp"
+
+using namespace trbm::kernels;
+using trbm::core::derive;
+using trbm::core::uniform;
+
+namespace {
+
+constexpr RoundedKernels kTwin = portable::rounded::table("portable");
+
+int parts_of(int total, int each) { return (total + each - 1) / each; }
+
+struct Dense {
+  Dense(int n_rows, int n_cols, const std::function<double(int, int)>& entry = {})
+      : rows(n_rows), cols(n_cols), stride(parts_of(cols, kPad) * kPad), values(rows * stride) {
+    for (int i = 0; i < rows * cols && entry; ++i) {
+      values[i / cols * stride + i % cols] = static_cast<float>(entry(i / cols, i % cols));
+    }
+  }
+  Rows view() { return {values.data(), stride, rows, cols}; }
+  double operator()(int i, int j) const { return values[i * stride + j]; }
+
+  int rows, cols, stride;
+  std::vector<float> values;
+};
+
+struct States {
+  States(int n_rows, int n_cols) : rows(n_rows), cols(n_cols), words(rows * parts_of(cols, 32)) {}
+  explicit States(const Dense& x) : States(x.rows, x.cols) {
+    for (int i = 0; i < rows; ++i) {
+      for (int j = 0; j < cols; ++j) view().row(i)[j / 32] |= (x(i, j) > 0 ? 1U : 0U) << j % 32;
+    }
+  }
+  Bits view() { return {words.data(), parts_of(cols, 32), rows, cols}; }
+  int operator()(int i, int j) const {
+    return words[i * parts_of(cols, 32) + j / 32] >> j % 32 & 1;
+  }
+
+  int rows, cols;
+  std::vector<std::uint32_t> words;
+};
+
+struct Rounded {
+  Rounded(const RoundedKernels& kernels, Form form, Dense& matrix, bool dither = false) {
+    const int width = parts_of(matrix.cols, 32) * 32;
+    const int stride =
+        form == Form::sums ? width / 32 : parts_of(matrix.rows, form == Form::pairs ? 2 : 4);
+    lines.resize(stride * (form == Form::sums ? matrix.rows : width / 16) + 4);
+    steps.resize(width);
+    factors.resize(width);
+    totals.resize(width);
+    packed = {form,   matrix.rows,  matrix.cols,    lines.data(),
+              stride, steps.data(), factors.data(), totals.data()};
+    largest_factor = kernels.pack(packed, matrix.view(), dither);
+  }
+
+  std::vector<Line> lines;
+  std::vector<float> steps;
+  std::vector<std::int16_t> factors;
+  std::vector<std::int32_t> totals;
+  Packed packed{};
+  int largest_factor;
+};
+
+struct Product {
+  Dense out;
+  std::vector<int> left;
+};
+
+Product multiply(const RoundedKernels& kernels, Form form, Dense& x, Dense& matrix, bool dither) {
+  Product result{Dense(x.rows, matrix.cols, [](int, int) { return 1; }), std::vector<int>(x.rows)};
+  const Rows out = result.out.view();
+  result.left.resize(kernels.product(
+      out, out, x.view(), Rounded(kernels, form, matrix, dither).packed, result.left.data()));
+  return result;
+}
+
+/// Returns the rows that were left out. `error` is relative to the greatest possible sum.
+std::vector<int> check_product(Form form, Dense x, Dense matrix, double error) {
+  const bool dither = form == Form::quads;
+  const Product twin = multiply(kTwin, form, x, matrix, dither);
+  for (const RoundedKernels* kernels : runnable_rounded()) {
+    const Product product = multiply(*kernels, form, x, matrix, dither);
+    CHECK(product.left == twin.left && product.out.values == twin.out.values);
+  }
+  for (int i = 0; i < x.rows; ++i) {
+    const bool left = std::ranges::count(twin.left, i) > 0;
+    for (int j = 0; j < matrix.cols; ++j) {
+      double sum = 1, peak = 0, size = 0;
+      for (int k = 0; k < x.cols && !left; ++k) {
+        sum += x(i, k) * matrix(k, j);
+        peak = std::max(peak, std::abs(x(i, k)));
+        size += std::abs(matrix(k, j));
+      }
+      CHECK(std::abs(twin.out(i, j) - sum) <= error * peak * size + 1e-6);
+    }
+    for (int j = matrix.cols; j < matrix.stride; ++j) CHECK(twin.out(i, j) == 0);
+  }
+  return twin.left;
+}
+
+Dense noise(int rows, int cols, double low, double high, double density = 1) {
+  return {rows, cols, [=](int i, int j) {
+            const bool kept = uniform(derive(rows + 1, i, j)) < density;
+            return kept ? low + (high - low) * uniform(derive(cols, i, j)) : 0;
+          }};
+}
+
+std::vector<std::uint64_t> keys_for(int rows) {
+  std::vector<std::uint64_t> keys(rows);
+  std::iota(keys.begin(), keys.end(), 0);
+  return keys;
+}
+
+}  // namespace
+
+TEST(rounded_products_are_close_and_the_same_everywhere) {
+  struct Size {
+    int rows, depth, cols;
+  };
+  for (const auto [rows, depth, cols] : {Size{1, 1, 1},
+                                         {3, 33, 17},
+                                         {13, 67, 49},
+                                         {45, 130, 88},
+                                         {128, 37, 33},
+                                         {5, 70, 300},
+                                         {36, 512, 16}}) {
+    const Dense matrix = noise(depth, cols, -2, 3);
+    for (const double density : {0.03, 0.7}) {
+      CHECK(check_product(Form::sums, noise(rows, depth, 1, 1, density), matrix, 5e-4).empty());
+    }
+    for (const auto& [form, error] : {std::pair{Form::pairs, 1e-4}, {Form::quads, 1.2e-2}}) {
+      CHECK(check_product(form, noise(rows, depth, -5, 4), matrix, error).empty());
+      check_product(form, noise(rows, depth, 0, 1, 0.1), matrix, error);
+    }
+  }
+}
+
+TEST(rounded_sums_never_wrap_around) {
+  for (const double weight : {1e4, -1e4, 1e12, 3e-3}) {
+    for (const double x : {1, -1}) {
+      const auto all = [](int rows, int cols, double value) {
+        return Dense(rows, cols, [=](int, int) { return value; });
+      };
+      CHECK(check_product(Form::pairs, all(2, 512, x), all(512, 3, weight), 2e-3).empty());
+      CHECK(check_product(Form::quads, all(2, 1024, x), all(1024, 3, weight), 1e-4).empty());
+      CHECK(check_product(Form::sums, all(x > 0 ? 40 : 1, 1024, 1), all(1024, 3, weight), 2e-2)
+                .empty());
+    }
+  }
+}
+
+TEST(grey_and_very_sparse_rows_are_left_to_float32) {
+  const Dense x(4, 100,
+                [](int i, int j) { return i == 1 ? (j == 99 ? 0.5 : 1) : (i == 2 && j > 50); });
+  CHECK(check_product(Form::sums, x, noise(100, 20, -1, 1), 5e-4) == std::vector{1});
+  CHECK(check_product(Form::pairs, x, noise(100, 20, -1, 1), 1e-4) == std::vector{0, 3});
+}
+
+TEST(dither_keeps_small_differences_beside_a_large_one) {
+  Dense ones(1, 512, [](int, int) { return 1; });
+  Dense differences(512, 1, [](int i, int) { return i == 0 ? 1 : -1.0 / 511; });
+  const RoundedKernels& kernels = active_rounded();
+  CHECK(std::abs(multiply(kernels, Form::quads, ones, differences, true).out(0, 0) - 1) < 0.03);
+  CHECK(multiply(kernels, Form::quads, ones, differences, false).out(0, 0) > 1.9);
+}
+
+TEST(rounded_states_are_the_same_everywhere) {
+  for (const int cols : {5, 88, 150}) {
+    for (const double density : {0.05, 0.6}) {
+      constexpr int kRows = 70, kDepth = 75;
+      Dense matrix = noise(kDepth, cols, -1, 1), bias = noise(kRows, cols, -12, 9);
+      bias.values[0] = 1e30F;
+      bias.values[1] = -1e30F;
+      const Dense from = noise(kRows, kDepth, 1, 1, density);
+      States x(from);
+      const auto keys = keys_for(kRows);
+      const auto run = [&](const RoundedKernels& kernels) {
+        const Rounded weights(kernels, Form::sums, matrix);
+        CHECK(weights.largest_factor <= kLargestFactor);
+        std::vector<Line> lines(kRows * parts_of(cols, 32));
+        const Fields fields{lines.data(), parts_of(cols, 32), kRows, cols};
+        kernels.to_fields(fields, bias.view());
+        States plain(kRows, cols), cool(kRows, cols), tempered(kRows, cols);
+        std::vector<std::int32_t> drives(kRows);
+        kernels.sample_layer(plain.view(), {.inner = fields}, x.view(), weights.packed,
+                             {keys.data(), 1}, nullptr);
+        kernels.sample_layer(tempered.view(), {.outer = fields, .beta = 0.4F}, x.view(),
+                             weights.packed, {keys.data(), 2}, drives.data());
+        Dense input(kRows, cols), floats(kRows, cols);
+        kernels.bit_product(input.view(), bias.view(), x.view(), weights.packed);
+        kernels.sample_bits(cool.view(), input.view(), 1, {keys.data(), 1});
+        kernels.to_floats(floats.view(), plain.view());
+        CHECK(States(floats).words == plain.words && plain(0, 0) == 1 && plain(0, 1) == 0);
+
+        // Both ways to a state agree, but for fields that round apart.
+        int differences = 0;
+        for (int i = 0; i < kRows; ++i) {
+          double drive = 0;
+          for (int j = 0; j < cols; ++j) {
+            differences += plain(i, j) != cool(i, j) ? 1 : 0;
+            drive += tempered(i, j) * (input(i, j) - bias(i, j));
+          }
+          CHECK(i == 0 || std::abs(drives[i] * kNatsPerField - drive) < 0.15);
+        }
+        CHECK(differences <= 2 + kRows * cols / 1000);
+        return std::tuple{plain.words, cool.words, tempered.words, drives, input.values};
+      };
+      const auto twin = run(kTwin);
+      for (const RoundedKernels* kernels : runnable_rounded()) CHECK(run(*kernels) == twin);
+    }
+  }
+}
+
+TEST(rounded_units_keep_their_rates_however_rare) {
+  constexpr int kRows = 128, kCols = 1024;
+  const auto keys = keys_for(kRows);
+  States states(kRows, kCols);
+  for (const double rate : {0.5, 0.83, 0.3, 0.01, 1e-4, 1 - 1e-4, 1e-5}) {
+    Dense field(1, kCols, [=](int, int) { return std::log(rate / (1 - rate)); });
+    const double rarer = std::min(rate, 1 - rate);
+    const int draws = rarer < 1e-3 ? 300 : 8;
+    double ones = 0, neighbours = 0;
+    for (int draw = 0; draw < draws; ++draw) {
+      active_rounded().sample_bits(states.view(), field.view().repeat(0, kRows), 1,
+                                   {keys.data(), static_cast<std::uint64_t>(draw)});
+      for (const std::uint32_t word : states.words) {
+        ones += __builtin_popcount(word);
+        if (draw < 8) neighbours += __builtin_popcount(word & word >> 1 & 0x55555555);
+      }
+    }
+    const double n = static_cast<double>(draws) * kRows * kCols, pairs = 4.0 * kRows * kCols;
+    CHECK(std::abs(ones - n * rate) < 0.01 * n * rarer + 4 * std::sqrt(n * rarer));
+    // Neighbours take the two halves of one hash.
+    CHECK(std::abs(neighbours / pairs - ones / n * ones / n) < 4 * std::sqrt(rarer / pairs));
+  }
+}
