@@ -86,3 +86,18 @@ def test_melody_clamp():
     clamp = analysis.melody_clamp([[0, 0, 1, 0], [0, 0, 0, 0], [1, 0, 0, 1]])
     free = np.nan
     assert_array_equal(clamp, [[free, free, 1, 0], [free, free, 0, 0], [1, free, free, 1]])
+
+
+@pytest.mark.parametrize("l1", [0, 1e-3])
+def test_planted_assemblies_are_found_and_loners_left_out(l1):
+    rng, active = np.random.default_rng(0), np.zeros((40, 100, 5))
+    for t in range(1, 100):
+        active[:, t] = rng.random((40, 5)) < 0.05 + 0.4 * np.roll(active[:, t - 1], 1, 1)
+    member = np.r_[np.repeat(np.eye(5), 10, 0), np.zeros((30, 5))]
+    spikes = rng.random((40, 100, 80)) < 0.02 + 0.4 * active @ member.T
+    model = trbm.RTRBM(5, lags=trbm.Lags(hh=1), l1=l1, epochs=20, random_state=0).fit(spikes)
+    found = trbm.analysis.assemblies(model)
+    order = found.membership[:50:10]
+    assert sorted(order) == list(range(5))
+    assert found.membership.tolist() == [*np.repeat(order, 10), *[-1] * 30]
+    assert found.interactions[np.ix_(order, order)].argmax(1).tolist() == [1, 2, 3, 4, 0]

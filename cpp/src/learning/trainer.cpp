@@ -1,7 +1,10 @@
 #include <optional>
 #include <utility>
 
+#include "learning/long_run/moments.hpp"
+#include "learning/long_run/stability.hpp"
 #include "learning/settings.hpp"
+#include "learning/start/assemblies.hpp"
 #include "learning/start/start.hpp"
 #include "learning/train.hpp"
 #include "model/access.hpp"
@@ -48,10 +51,22 @@ struct Trainer::State {
                                    !partial && !order.settings.epochs, team, job);
     if (fresh) {
       (order.start ? take_over_parameters : start_parameters)(*fresh, set, team, job);
+      if (!order.start) start_from_assemblies(*fresh, set, team, job);
       mark_grey(*fresh, order);
       learner = std::move(fresh);
     }
     core::train(*learner, set, partial, options.on_epoch, team, job);
+    ready_for_long_runs(data, partial, team, job);
+  }
+
+  /// A caller who fixes the number of passes, or starts from links that grow, gets what they ask
+  /// for.
+  void ready_for_long_runs(const Data& data, bool partial, const Team& team, Job& job) {
+    if (order.start && !is_stable(Access::only_layer(*order.start, "training"), job)) return;
+    stabilise(learner->network, job);
+    if (partial || order.settings.epochs) return;
+    match_long_samples(*learner, data, team, job);
+    stabilise(learner->network, job);
   }
 
   const Learner& fitted() const {
@@ -114,6 +129,7 @@ void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOpt
   const TrainingSet set =
       divide(learner, data, options.validation, !learner.settings.epochs, team, job);
   core::train(state_->learner.emplace(std::move(learner)), set, false, options.on_epoch, team, job);
+  state_->ready_for_long_runs(data, false, team, job);
 }
 
 bool Trainer::has_model() const { return state_->learner.has_value(); }

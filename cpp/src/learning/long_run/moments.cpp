@@ -1,0 +1,163 @@
+#include "learning/long_run/moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "learning/defaults.hpp"
+#include "learning/long_run/rehearsal.hpp"
+#include "learning/long_run/stability.hpp"
+
+namespace trbm::core {
+namespace {
+
+using Eigen::ArrayXd;
+using Eigen::ArrayXf;
+
+constexpr int kRoundFrames = 256, kMostRounds = 12;
+constexpr double kMostWorkOverTraining = 4;
+/// Rates rest on rare events and on slow chains, and spreads on neither.
+constexpr int kLanesForRates = 24, kSweepsForRates = 100, kLanesForSpreads = 6,
+              kSweepsForSpreads = 15;
+
+/// Moves the biases of the columns that are often zero.
+class Rates {
+ public:
+  Rates(Network& network, const DataSummary& summary)
+      : network_(network), targets_(ArrayXd::Zero(network.n_visible())), shifts_(targets_) {
+    for (int i = 0; i < network.n_visible(); ++i) {
+      const UnitKind& kind = network.columns().group_of(i).kind();
+      if (kind.often_zero && !kind.standardised) targets_[i] = summary.visible.mean[i];
+    }
+  }
+
+  bool any() const { return targets_.sum() > 0; }
+
+  /// A step of stochastic approximation. False if none was needed.
+  bool adjust(const Rehearsal::Outcome& outcome, int frames, int round) {
+    if (!any()) return false;
+    const auto paths = static_cast<double>(outcome.means.cols());
+    const double few = kFewEvents / (paths * frames);
+    const ArrayXd rates = outcome.means.rowwise().mean().max(0) + few;
+    const Eigen::MatrixXd deviations = outcome.means.colwise() - outcome.means.rowwise().mean();
+    const ArrayXd errors = (targets_ > 0).select(((targets_ + few) / rates).log(), 0);
+    const ArrayXd noise = deviations.rowwise().squaredNorm().array() / (paths * rates).square();
+    const auto typical = [&](const ArrayXd& squares) {
+      return (targets_ * squares).sum() / targets_.sum();
+    };
+    if (std::sqrt(typical(errors.square())) + std::sqrt(typical(noise)) < kRateTolerance)
+      return false;
+
+    // Feedback multiplies a bias's effect and the frames' noise by one gain, so the response along
+    // a direction is the geometric mean of its variances in one frame and in the long run.
+    const double in_long_run =
+        frames * (deviations.transpose() * errors.matrix()).squaredNorm() / paths;
+    const double response = std::sqrt(in_long_run * variance_along(errors, outcome));
+    const double newton = std::min(1.0, (rates * errors.square()).sum() / (response + 1e-30));
+    ArrayXd shifts = shifts_ + newton * errors / (1 + round / 2.0);
+    const double cost = variance_along(shifts, outcome) / 2;
+    if (cost > kMostCost) shifts *= std::sqrt(kMostCost / cost);
+    row_of(network_.layout().visible_bias.in(network_.values()), 0) +=
+        (shifts - shifts_).cast<float>();
+    shifts_ = shifts;
+    return true;
+  }
+
+ private:
+  static constexpr double kFewEvents = 5;
+  static constexpr double kRateTolerance = 0.2;  // Of a log ratio and its standard error together.
+  static constexpr double kMostCost = 0.012;     // In nats per frame.
+
+  /// Of direction · v, given the past.
+  static double variance_along(const ArrayXd& direction, const Rehearsal::Outcome& outcome) {
+    const Eigen::VectorXf projected =
+        outcome.differences.transpose() * direction.cast<float>().matrix();
+    return projected.squaredNorm() / (2 * static_cast<double>(projected.size()));
+  }
+
+  Network& network_;
+  ArrayXd targets_, shifts_;
+};
+
+/// Damps the columns that follow their field.
+class Spreads {
+ public:
+  explicit Spreads(Network& network)
+      : network_(network),
+        allowance_(kMostShift * row_of(network.columns().followers(), 0) /
+                   row_of(network.columns().gains(), 0).sqrt()) {}
+
+  /// False if no column is too wide that may still be damped.
+  bool adjust(const Rehearsal::Outcome& outcome, const Rehearsal& rehearsal, int round, Job& job) {
+    // The data's spread is 1.
+    const ArrayXf spreads =
+        (outcome.squares - outcome.means.square()).rowwise().mean().max(0).sqrt().cast<float>();
+    const ArrayXf excess =
+        (2 * (spreads / kWidest - 1)).min(1).max(0) * (allowance_ > 0).cast<float>();
+    if (excess.isZero(0)) return false;
+    const ArrayXf rates = excess * kFirstDamping * std::pow(1.6F, static_cast<float>(round));
+
+    const Eigen::VectorXf values = network_.values();
+    const Buffer before = rehearsal.feedback();
+    damp(network_, rates, job);
+    const Buffer after = rehearsal.feedback();
+    const ArrayXf shifts =
+        (array_of(after.all()) - array_of(before.all())).square().colwise().mean().sqrt();
+    network_.values() = values;
+    damp(network_, (shifts > allowance_).select(rates * allowance_ / shifts, rates), job);
+    allowance_ = (allowance_ - shifts).max(0);
+    return true;
+  }
+
+ private:
+  static constexpr float kWidest = 1.3F, kFirstDamping = 0.003F;
+  /// How far a column's predictions may move in all, in standard deviations of its noise.
+  static constexpr float kMostShift = 0.25F;
+
+  Network& network_;
+  ArrayXf allowance_;
+};
+
+}  // namespace
+
+void match_long_samples(Learner& learner, const Data& data, const Team& team, Job& job) {
+  Network& network = learner.network;
+  const Settings& settings = learner.settings;
+  // What drives a model with inputs is not its own to make up.
+  if (network.n_inputs() > 0 || network.layout().links.empty() ||
+      has_grey(network.columns(), learner.summary))
+    return;
+  if (*settings.learning_rate == 0 || *settings.link_learning_rate == 0) return;
+  Rates rates(network, learner.summary);
+  Spreads spreads(network);
+
+  Effort effort = Effort::for_draws(network);
+  effort.settling = rates.any() ? kSweepsForRates : kSweepsForSpreads;
+  effort.warm = false;  // Short warm chains set off bursts that long ones do not.
+  const int lanes = rates.any() ? kLanesForRates : kLanesForSpreads;
+  // A level that drifts may spread as far as the data's did, in as many frames.
+  std::size_t longest = 0;
+  for (const Frames& sequence : data.sequences) longest = std::max(longest, sequence.rows);
+  const int frames =
+      rates.any()
+          ? kRoundFrames
+          : std::min(kRoundFrames, static_cast<int>(team.largest(static_cast<double>(longest))));
+  const double trained = learner.summary.frames * static_cast<double>(learner.state.history.size());
+  const double cost =
+      effort.enumerates(network) ? 1 : effort.settling / (*settings.gibbs_steps + 2.0);
+  const double affordable =
+      kMostWorkOverTraining * trained / (cost * Rehearsal::kGroups * lanes * frames);
+  const int rounds = static_cast<int>(std::min<double>(affordable, kMostRounds));
+  if (rounds == 0) return;
+
+  job.begin("calibrating", rounds);
+  Rehearsal rehearsal(network, effort, lanes, derive(learner.state.seed, kUpdates + 100), job);
+  rehearsal.run(frames / 2 + std::min(network.layout().max_lag, kRoundFrames));
+  for (int round = 0; round < rounds; ++round) {
+    const Rehearsal::Outcome outcome = rehearsal.run(frames);
+    const bool moved = rates.adjust(outcome, frames, round);
+    if (!spreads.adjust(outcome, rehearsal, round, job) && !moved) break;
+    job.advance(1);
+  }
+}
+
+}  // namespace trbm::core

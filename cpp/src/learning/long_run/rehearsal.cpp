@@ -1,0 +1,71 @@
+#include "learning/long_run/rehearsal.hpp"
+
+#include "learning/long_run/stability.hpp"
+#include "sequence/online.hpp"
+#include "sequence/paths.hpp"
+
+namespace trbm::core {
+namespace {
+
+constexpr int kFramesPerPair = 8;
+
+int pairs_in(int frames) { return (frames + kFramesPerPair - 1) / kFramesPerPair; }
+
+}  // namespace
+
+Rehearsal::Rehearsal(const Network& network, const Effort& effort, int lanes, Key seed, Job& job)
+    : network_(&network), lanes_(lanes), seed_(seed), job_(&job) {
+  for (int group = 0; group < kGroups; ++group) {
+    groups_.push_back({Cursor(network, lanes), Solver(network, effort, lanes, &job)});
+  }
+}
+
+Rehearsal::Outcome Rehearsal::run(int frames) {
+  const int n = network_->n_visible(), paths = kGroups * lanes_;
+  Outcome outcome{Eigen::ArrayXXd::Zero(n, paths), Eigen::ArrayXXd::Zero(n, paths),
+                  Eigen::MatrixXf(n, paths * pairs_in(frames))};
+  job_->parallel_for(kGroups, [&](std::size_t group, int) {
+    run_group(static_cast<int>(group), frames, outcome);
+  });
+  outcome.means /= frames;
+  outcome.squares /= frames;
+  return outcome;
+}
+
+void Rehearsal::run_group(int group, int frames, Outcome& outcome) {
+  Cursor& cursor = groups_[group].cursor;
+  const bool filtered = history_of(*network_, {}) == History::filtered;
+  Buffer other(lanes_, network_->n_visible());
+  std::vector<Key> keys(lanes_);
+  for (int t = 0; t < frames; ++t) {
+    const ConditionalRbm rbm = next_rbm(cursor);
+    const Rows visible = cursor.next(Side::visible), hidden = cursor.next(Side::hidden);
+    const auto draw = [&](int which, Rows out) {
+      for (int i = 0; i < lanes_; ++i) keys[i] = derive(seed_, group, i, cursor.time(), which);
+      groups_[group].solver.draw(rbm, {}, keys.data(), out, hidden);
+    };
+    const bool is_paired = t % kFramesPerPair == 0;
+    if (is_paired) draw(1, other.all());
+    draw(0, visible);
+    if (filtered) rbm.hidden_probabilities(visible, hidden);
+    for (int i = 0; i < lanes_; ++i) {
+      const int path = group * lanes_ + i;
+      outcome.means.col(path) += widened(row_of(visible, i));
+      outcome.squares.col(path) += widened(row_of(visible, i)).square();
+      if (!is_paired) continue;
+      outcome.differences.col(path * pairs_in(frames) + t / kFramesPerPair) =
+          row_of(visible, i) - row_of(other.all(), i);
+    }
+    cursor.advance_drawn();
+  }
+}
+
+Buffer Rehearsal::feedback() const {
+  Buffer result(kGroups * lanes_, network_->n_visible());
+  for (int group = 0; group < kGroups; ++group) {
+    write_feedback(*network_, groups_[group].cursor, result.all().slice(group * lanes_, lanes_));
+  }
+  return result;
+}
+
+}  // namespace trbm::core
