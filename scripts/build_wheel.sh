@@ -56,8 +56,9 @@ for version in $versions; do
     -Cwheel.tags="cp$digits-cp$digits-${platform/manylinux_2_28/linux}"
 
   if [[ $target == linux-* ]]; then
-    auditwheel repair --ldpaths "$runtime" --plat "$platform" --only-plat -w "$output" \
-      "$work/$version"/*.whl
+    # auditwheel takes no platform of another processor, and may find that an older glibc will do.
+    auditwheel repair --ldpaths "$runtime" -w "$work/$version/repaired" "$work/$version"/*.whl
+    cp "$work/$version"/repaired/*-manylinux_2_2[0-8]_*.whl "$output"
   else
     cp "$work/$version"/*.whl "$output"
   fi

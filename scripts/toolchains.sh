@@ -38,7 +38,7 @@ need_wheel_tools() {
 # need_python TARGET VERSION sets $python_home.
 need_python() {
   python_home=$wheel_tools/python-$1-$2
-  conda_folder "$python_home" "$1" "python=$2" --no-py-pin
+  CONDA_OVERRIDE_OSX=14.0 conda_folder "$python_home" "$1" "python=$2" --no-py-pin
 }
 
 # use_gcc PROCESSOR CONDA_PLATFORM sets $compiler, $link_flags and $runtime, its libraries' folder.

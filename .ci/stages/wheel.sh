@@ -33,7 +33,7 @@ run_pytest() {
   uv pip freeze -q --python "$scratch/$1" | xargs echo "Python $1 with"
   PATH=$scratch/$1/bin:$PATH pytest -q -p no:cacheprovider --basetemp "$scratch/tests-$1"
 }
-floors=$(python scripts/project.py floors numpy pandas scikit-learn)
+floors=$(python scripts/project.py floors numpy pandas pyarrow scikit-learn)
 # shellcheck disable=SC2086
 PYTEST_ADDOPTS=--ignore=tests/test_kernel_sets.py run_pytest "$oldest_python" $floors
 # Not every extra has wheels for the newest Python.
