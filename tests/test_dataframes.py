@@ -142,7 +142,7 @@ def test_skipped_steps_need_their_inputs(sensors, clock):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda t: t.assign(site="roof"), "'site'.* not numeric"),
+        (lambda t: t.assign(site=[*map(str, range(len(t) - 1)), "?"]), "'site'.* not numeric"),
         (lambda t: t.reset_index(), "'time'.* not numeric"),
         (lambda t: t.assign(heat=np.inf), "'heat'"),
         (lambda t: t.assign(wind=np.nan), "'wind'"),

@@ -17,8 +17,8 @@ def test_agreement_on_another_kernel_set(name, start_python, run_python):
     if probe.returncode != 0 and "TRBM_KERNELS" in answer:
         pytest.skip(f"this processor cannot run {name}")
     assert answer.strip() == name
-    tests = Path(__file__).with_name("test_agreement.py")
-    run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, TRBM_KERNELS=name)
+    tests = sorted(Path(__file__).parent.glob("test_agreement*.py"))
+    run_python("-m", "pytest", "-q", "-p", "no:cacheprovider", *tests, TRBM_KERNELS=name)
 
 
 def test_an_unknown_kernel_set_is_refused(start_python):

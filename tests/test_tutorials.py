@@ -13,7 +13,7 @@ from trbm.cli import main
 TUTORIALS = Path(__file__).parents[1] / "docs" / "tutorials"
 
 
-@pytest.mark.parametrize("name", ["sensors", "spikes", "music", "motion"])
+@pytest.mark.parametrize("name", ["sensors", "spikes", "music", "motion", "words"])
 def test_tutorial(name, tmp_path, monkeypatch):
     mpl.use("agg")
     monkeypatch.chdir(tmp_path)

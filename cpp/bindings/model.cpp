@@ -28,18 +28,21 @@ Model from_parameters(const std::map<std::string, Contiguous<float>>& tensors,
   return without_gil([&] { return Model(parameters); });
 }
 
-/// The arrays, and each column's kind.
-py::tuple parameters_of(const Model& model) {
+py::dict parameters_of(const Model& model) {
   Parameters parameters = without_gil([&] { return model.parameters(); });
   py::dict arrays = to_numpy(std::move(parameters.tensors));
   for (const auto& [key, values] : kScalings) {
     if (!(parameters.*values).empty()) arrays[key] = to_numpy(std::move(parameters.*values));
   }
-  return py::make_tuple(arrays, write(parameters.visible));
+  return arrays;
 }
 
 py::array filter(const Model& model, const DataView& x, const Run& run) {
   return to_numpy(without_gil([&] { return model.filter(x.data, run.options); }));
+}
+
+py::array probabilities(const Model& model, const DataView& x, std::size_t column, const Run& run) {
+  return to_numpy(without_gil([&] { return model.probabilities(x.data, column, run.options); }));
 }
 
 template <class T>
@@ -179,7 +182,9 @@ void bind_model(py::module_& module) {
       .def("with_attachment",
            [](const Model& m, std::string bytes) { return m.with_attachment(std::move(bytes)); })
       .def("parameters", &parameters_of)
+      .def("columns", [](const Model& m) { return write(m.columns()); })
       .def("filter", &filter)
+      .def("probabilities", &probabilities)
       .def("predict32", &predict<float>)
       .def("predict64", &predict<double>)
       .def("denoise32", &denoise<float>)

@@ -12,7 +12,8 @@ namespace trbm::python {
 template <class Enum>
 inline constexpr std::array<std::string_view, 0> kNames;
 template <>
-inline constexpr std::array<std::string_view, 2> kNames<Unit> = {"binary", "gaussian"};
+inline constexpr std::array<std::string_view, 6> kNames<Unit> = {"binary",  "gaussian",    "count",
+                                                                 "bounded", "categorical", "auto"};
 template <>
 inline constexpr std::array<std::string_view, 3> kNames<Kind> = {"trbm", "rtrbm", "stack"};
 template <>
@@ -63,6 +64,14 @@ void read(const char* name, py::handle value, Enum& out) {
   throw py::value_error(complaint(name, choices, value));
 }
 
+inline void read(const char* name, py::handle value, Column& out) {
+  read(name, value["unit"], out.unit);
+  for_each_detail([&](const char* detail, auto member) {
+    if (value.contains(detail) && !value[detail].is_none())
+      read(detail, value[detail], out.*member);
+  });
+}
+
 template <class T>
 void read(const char* name, py::handle value, std::vector<T>& out) {
   for (const py::handle item : value) read(name, item, out.emplace_back());
@@ -97,10 +106,26 @@ py::object write(const T& value) {
   }
 }
 
+inline py::object write(const Column& value) {
+  py::dict column;
+  column["unit"] = write(value.unit);
+  for_each_detail([&](const char* detail, auto member) { column[detail] = write(value.*member); });
+  return column;
+}
+
 template <class T>
 py::object write(const std::vector<T>& values) {
   py::list items;
   for (const T& value : values) items.append(write(value));
+  return items;
+}
+
+/// Equal neighbours share one dict, since there may be millions.
+inline py::object write(const std::vector<Column>& values) {
+  py::list items;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    items.append(i > 0 && values[i] == values[i - 1] ? py::object(items[i - 1]) : write(values[i]));
+  }
   return items;
 }
 

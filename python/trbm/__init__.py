@@ -3,6 +3,7 @@
 from trbm import _core, analysis, datasets, io, plot
 from trbm._cmake import cmake_dir
 from trbm._core import Diverged
+from trbm._kinds import Bounded, Categorical
 from trbm._lags import Lags
 from trbm._results import Estimate, Forecast
 from trbm._stream import Stream
@@ -14,6 +15,8 @@ __version__ = "0.2.0"
 __all__ = [
     "RTRBM",
     "TRBM",
+    "Bounded",
+    "Categorical",
     "Diverged",
     "Estimate",
     "Forecast",

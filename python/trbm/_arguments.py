@@ -41,10 +41,6 @@ def core_options(**arguments: Any) -> dict[str, Any]:
     options = {name: value for name, value in arguments.items() if not is_auto(value)}
     if "lags" in options:
         options["lags"] = as_lags(options["lags"]).to_dict()
-    if "visible" in options:
-        options["visible"] = np.atleast_1d(options["visible"]).tolist()
-        if not options["visible"]:
-            raise ValueError("visible is empty; give one kind, or one per column")
     return options
 
 

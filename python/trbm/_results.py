@@ -33,16 +33,18 @@ class Forecast:
     mean: Any
     """Horizon by features. The series of a (series, time) table lie end to end."""
     samples: Array = field(repr=False)
-    """Paths by horizon by features."""
+    """Paths by horizon by features. Labels are their codes, as in every array."""
+    _has_labels: Array | None = field(default=None, repr=False)
 
     def quantile(self, q: ArrayLike) -> Any:
-        """Each cell's quantile, in the form of `mean`. Several `q` add a leading axis or a list."""
+        """Each cell's quantile, in the form of `mean`. Several `q` add a leading axis or a list.
+
+        Labels have no order, so a categorical column gives its most probable label.
+        """
         levels = np.asarray(q, float)
         if not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(f"q must lie between 0 and 1, not {q!r}")
         values = np.quantile(self.samples, levels, axis=0)
-        if isinstance(self.mean, np.ndarray):
-            return values
-        if levels.ndim:
+        if levels.ndim and not isinstance(self.mean, np.ndarray):
             return [self.quantile(level) for level in levels]
-        return with_values(self.mean, values)
+        return with_values(self.mean, values, self._has_labels)

@@ -9,23 +9,27 @@ from trbm import _core
 from trbm.data import (
     Array,
     Columns,
-    Names,
     as_numbers,
     as_pandas,
     find_columns,
     is_pandas,
     is_sparse,
+    to_numbers,
 )
 
 _NO_INPUTS = np.empty(0)
 
 
-def _as_row(value: Any, names: Names, what: str) -> Array:
+def _as_row(value: Any, known: Columns, what: str) -> Array:
     value = as_pandas(value)
+    if known.labels and is_pandas(value, "Series"):
+        value = value.to_frame().T.infer_objects()
+    if known.labels and is_pandas(value):
+        value = to_numbers(value, find_columns(value.columns, known.names, what), known, what)
     if is_pandas(value) and len(value) == 1:
         value = value.iloc[0]
     if is_pandas(value, "Series"):
-        named = value.iloc[find_columns(value.index, names, what)]
+        named = value.iloc[find_columns(value.index, known.names, what)]
         value = named.to_numpy(np.float64, na_value=np.nan)
     row = as_numbers(value.toarray() if is_sparse(value) else value, what)
     if row.ndim != 1 and row.shape[:-1] != (1,):
@@ -68,9 +72,9 @@ class Stream:
         self._stream.reset()
 
     def _frame(self, frame: Any) -> Array:
-        return _as_row(frame, self._columns.names, "the frame")
+        return _as_row(frame, self._columns, "the frame")
 
     def _inputs(self, inputs: Any) -> Array:
         if inputs is None:
             return _NO_INPUTS
-        return _as_row(inputs, self._columns.input_names, "inputs")
+        return _as_row(inputs, Columns(self._columns.input_names), "inputs")

@@ -29,9 +29,10 @@ class TRBM_API Model {
   static Model stack(const std::vector<Model>& layers);
 
   Kind kind() const;
-  std::size_t n_visible() const;  ///< Of the lowest layer.
-  std::size_t n_hidden() const;   ///< Of the top layer.
-  std::size_t n_inputs() const;   ///< Known inputs, which feed the lowest layer.
+  std::size_t n_visible() const;  ///< The columns of the lowest layer.
+  const std::vector<Column>& columns() const;
+  std::size_t n_hidden() const;  ///< Of the top layer.
+  std::size_t n_inputs() const;  ///< Known inputs, which feed the lowest layer.
   std::size_t n_layers() const;
   Model layer(std::size_t index) const;
   Lags lags() const;              ///< Not for stacks: ask a layer.
@@ -39,7 +40,11 @@ class TRBM_API Model {
 
   /// Hidden probabilities, of the top layer. Row t depends on rows 0..t only.
   Matrix<float> filter(const Data& data, const RunOptions& run = {}) const;
-  /// E[v_t | v_<t] for every row. T is float or double.
+  /// Frames × labels: the probabilities of a categorical column, each row given the earlier ones.
+  /// Not for stacks.
+  Matrix<float> probabilities(const Data& data, std::size_t column,
+                              const RunOptions& run = {}) const;
+  /// E[v_t | v_<t] for every row, or the most probable label. T is float or double.
   template <class T = double>
   TRBM_API Matrix<T> predict(const Data& data, const RunOptions& run = {}) const;
   /// Real columns less their measurement noise, and the others reconstructed from the filtered

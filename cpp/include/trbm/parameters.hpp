@@ -2,13 +2,62 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <map>
 #include <string>
 #include <vector>
 
 namespace trbm {
 
-enum class Unit { binary, gaussian };
+/// `automatic` leaves the choice to training.
+enum class Unit { binary, gaussian, count, bounded, categorical, automatic };
+
+/// The kind of a column. A categorical one holds the codes 0, 1, ... of its labels, and has a
+/// visible unit for each label or for each dimension of its embedding. Any other has one unit.
+struct Column {
+  static constexpr double kNoBound = std::numeric_limits<double>::infinity();
+
+  Column(Unit kind = Unit::automatic) : unit(kind) {}
+  static Column bounded(double low, double high = kNoBound) {
+    Column column(Unit::bounded);
+    column.low = low;
+    column.high = high;
+    return column;
+  }
+  /// With 0 labels, the largest code in the training data tells.
+  static Column categorical(int labels = 0, int embedding = 0) {
+    Column column(Unit::categorical);
+    column.labels = labels;
+    column.embedding = embedding;
+    return column;
+  }
+
+  bool operator==(const Column&) const = default;
+
+  Unit unit;
+  double low = -kNoBound, high = kNoBound;  ///< Of a count, `high` only limits what is drawn.
+  int labels = 0, embedding = 0;
+
+  // Of counts and bounded values. Training sets them, and docs/columns.md explains them.
+
+  double bend = 0;       ///< Of the warp between the value and its unit.
+  bool gap = false;      ///< Whether the unit's low bound lies apart from its other values.
+  bool sparse = false;   ///< Whether the value mostly rests on its low bound.
+  bool lenient = false;  ///< Whether a value that it cannot hold is read as the nearest one.
+};
+
+/// Calls `visit(name, member)` for all but a column's `unit`, in the order of the model file.
+template <class Visit>
+void for_each_detail(const Visit& visit) {
+  visit("low", &Column::low);
+  visit("high", &Column::high);
+  visit("labels", &Column::labels);
+  visit("embedding", &Column::embedding);
+  visit("bend", &Column::bend);
+  visit("gap", &Column::gap);
+  visit("sparse", &Column::sparse);
+  visit("lenient", &Column::lenient);
+}
 
 /// An RTRBM runs forward as a filtered TRBM does, and learns by back-propagation through time.
 enum class Kind { trbm, rtrbm, stack };
@@ -62,8 +111,8 @@ struct Parameters {
 
   Kind kind = Kind::trbm;
   Tensors tensors;
-  std::vector<Unit> visible;  ///< One per column, or one for all; empty means binary.
-  /// A Gaussian column is read as (v - center) / scale. Empty means 0 and 1.
+  std::vector<Column> visible;  ///< One per column, or one for all; empty means binary.
+  /// Per column. A Gaussian one is read as (v - center) / scale. Empty means 0 and 1.
   std::vector<double> center, scale;
   std::vector<double> input_center, input_scale;  ///< The same for known inputs.
   /// 1 for each binary column that is generated as its mean, having been learned so from grey

@@ -35,7 +35,7 @@ struct Forecast {
   /// horizon × features. Throws unless 0 <= q <= 1.
   TRBM_API Matrix<double> quantile(double q) const;
 
-  Matrix<double> mean;     ///< horizon × features.
+  Matrix<double> mean;     ///< horizon × features; of a categorical column, the commonest label.
   Matrix<double> samples;  ///< (n_samples · horizon) × features, one path after another.
 };
 
@@ -44,6 +44,7 @@ struct ImputeOptions {
   std::optional<int> particles;
 };
 
+/// A categorical column gets its most probable label, and the probability that it is another.
 struct Imputation {
   Matrix<double> mean;    ///< The data, with each NaN replaced by its posterior mean.
   Matrix<double> stddev;  ///< 0 for observed entries.

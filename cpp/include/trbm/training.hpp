@@ -35,8 +35,8 @@ struct Settings {
   std::optional<int> n_hidden;
   /// With known inputs and neither `xv` nor `xh`, both are {0}.
   std::optional<Lags> lags;
-  /// One per column, or one for all. If empty, columns of only 0 and 1 are binary.
-  std::vector<Unit> visible;
+  /// One per column, or one for all. If empty, all are automatic.
+  std::vector<Column> visible;
 
   std::optional<int> gibbs_steps;                ///< The k of CD-k: more is slower and less biased.
   std::optional<Reconstruction> reconstruction;  ///< Means are less noisy and more biased.

@@ -1,6 +1,8 @@
 /// The model file, as docs/file-format.md describes it.
+#include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -89,14 +91,44 @@ std::size_t count_field(const Archive& archive, const std::string& key) {
   return count;
 }
 
-/// The archive keeps views of `layer`.
-void add_layer(Archive& archive, const std::string& prefix, const Parameters& layer) {
+constexpr std::size_t kDetails = 8;
+
+/// A row for each column, or nothing if all are binary or Gaussian.
+std::vector<double> details_of(const std::vector<Column>& columns) {
+  std::vector<double> details;
+  if (std::ranges::max(columns, {}, &Column::unit).unit <= Unit::gaussian) return details;
+  for (const Column& column : columns) {
+    for_each_detail([&](const char*, auto member) { details.push_back(column.*member); });
+  }
+  return details;
+}
+
+void take_details(Archive& archive, const std::string& name, std::vector<Column>& columns) {
+  const auto node = archive.entries.extract(name);
+  if (!node) return;
+  require(node.mapped().shape == std::vector{columns.size(), kDetails}, "'", name, "' must have ",
+          kDetails, " numbers for each column");
+  const auto details = values_of<std::vector<double>>(name, node.mapped());
+  const double* next = details.data();
+  for (Column& column : columns) {
+    for_each_detail([&]<class T>(const char* detail, T Column::* member) {
+      const double value = *next++, most = std::is_same_v<T, bool> ? 1 : core::kMostLabels;
+      require(
+          std::is_same_v<T, double> || (value >= 0 && value <= most && value == std::floor(value)),
+          "a column has ", detail, " = ", value);
+      column.*member = static_cast<T>(value);
+    });
+  }
+}
+
+/// The archive keeps views of `layer` and of its `details`.
+void add_layer(Archive& archive, const std::string& prefix, const Parameters& layer,
+               const std::vector<double>& details) {
   archive.metadata[prefix + "kind"] = layer.kind == Kind::rtrbm ? "rtrbm" : "trbm";
   std::string& visible = archive.metadata[prefix + "visible"];
-  for (std::size_t i = 0; i < layer.tensors.at("visible_bias").values.size(); ++i) {
-    const Unit unit =
-        layer.visible.empty() ? Unit::binary : layer.visible[i % layer.visible.size()];
-    visible += core::kind_of(unit).letter;
+  for (const Column& column : layer.visible) visible += core::kind_of(column).letter;
+  if (!details.empty()) {
+    archive.entries[prefix + "columns"] = entry_of(details, {layer.visible.size(), kDetails});
   }
   for (const auto& [name, tensor] : layer.tensors) {
     archive.entries[prefix + name] = entry_of(tensor.values, tensor.shape);
@@ -114,8 +146,9 @@ Model take_layer(Archive& archive, const std::string& prefix) {
   require(kind == "trbm" || kind == "rtrbm", "'", kind, "' is not a kind of layer");
   layer.kind = kind == "rtrbm" ? Kind::rtrbm : Kind::trbm;
   for (const char letter : field(archive, prefix + "visible")) {
-    layer.visible.push_back(core::kind_with_letter(letter).unit);
+    layer.visible.emplace_back(core::kind_with_letter(letter).unit);
   }
+  take_details(archive, prefix + "columns", layer.visible);
   for (const auto& [name, member] : kColumnVectors) {
     layer.*member = take_vector<std::vector<double>>(archive, prefix + name);
   }
@@ -178,9 +211,11 @@ std::string Model::to_bytes() const {
   const bool stacked = kind() == Kind::stack;
   if (stacked) archive.metadata.insert({{"kind", "stack"}, {"layers", message(n_layers())}});
   std::vector<Parameters> layers(n_layers());
+  std::vector<std::vector<double>> details(n_layers());
   for (std::size_t i = 0; i < layers.size(); ++i) {
     layers[i] = layer(i).parameters();
-    add_layer(archive, stacked ? layer_prefix(i) : "", layers[i]);
+    details[i] = details_of(layers[i].visible);
+    add_layer(archive, stacked ? layer_prefix(i) : "", layers[i], details[i]);
   }
   if (!attachment_.empty()) {
     archive.entries["attachment"] = entry_of(attachment_, {attachment_.size()});

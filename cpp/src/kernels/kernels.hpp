@@ -80,6 +80,36 @@ struct Exponentials {
   double peak, sum;
 };
 
+/// Units that are normal around their field on a segment, and have a few atoms beside it. The table
+/// has a column for each unit.
+struct Ordering {
+  static constexpr int kMostAtoms = 8;
+  static constexpr float kAbsent = -1e30F;  ///< The log-measure of an atom that a unit lacks.
+  /// On a lattice, the segment holds the z for which u + bend · u² is whole, where u = center +
+  /// scale · z. At its low end they lie a step apart, and each step is shorter by a share.
+  enum Row : int {
+    kStddev,
+    kLow,
+    kHigh,
+    kStep,
+    kShrinking,
+    kCenter,
+    kScale,
+    kBend,
+    kMostDrawn,
+    kAtoms
+  };
+  /// An atom's weight is exp(measure + learned / temperature) times the normal's.
+  enum OfAtom : int { kPosition, kMeasure, kLearned };
+  __attribute__((always_inline)) static constexpr int atom(int k, OfAtom what) {
+    return kAtoms + 3 * k + what;
+  }
+
+  ConstRows table;
+  int atoms;
+  bool is_lattice;
+};
+
 struct Kernels {
   const char* name;
 
@@ -105,6 +135,13 @@ struct Kernels {
   void (*sample_binary)(Rows out, ConstRows x, const float* mask, float temperature, Draw draw);
   /// Normal(x, temperature · stddev²), for a padded `stddev` that is 0 for other units.
   void (*sample_gaussian)(Rows out, ConstRows x, const float* stddev, float temperature, Draw draw);
+  /// Means or variances, and draws, given the fields x.
+  void (*ordered_moments)(Rows out, ConstRows x, const float* mask, const Ordering& ordering,
+                          bool variances);
+  void (*sample_ordered)(Rows out, ConstRows x, const float* mask, const Ordering& ordering,
+                         float temperature, Draw draw);
+  /// exp(x), which saturates.
+  void (*exponentials)(Rows out, ConstRows x, const float* mask);
 
   /// The states that `sample_binary` gives for the same draw.
   void (*sample_bits)(Bits out, ConstRows x, float temperature, Draw draw);
@@ -138,6 +175,18 @@ struct Kernels {
   /// out[u] += sum over c of weights[c] · sigmoid(offsets[u] + table[u][c]).
   void (*weighted_sigmoids)(double* out, const float* offsets, ConstRows table,
                             const float* weights);
+  /// For the units at `places`, whose fields over the temperature are offsets[u] + table[u][c]:
+  /// adds their log-normalisers, less offset² · temperature / 2s, and their weighted E[z] and
+  /// E[z²].
+  void (*ordered_log_sums)(double* out, const Ordering& ordering, const int* places,
+                           const float* offsets, ConstRows table, float temperature);
+  void (*ordered_weighted_moments)(double* first, double* second, const Ordering& ordering,
+                                   const int* places, const float* offsets, ConstRows table,
+                                   const float* weights, float temperature);
+  /// out[c] += sum over u of log(off[u] + on[u] · table[u][c]). The product of `factors_in_range`
+  /// such terms must fit in a float.
+  void (*add_log_products)(float* out, const float* off, const float* on, ConstRows table,
+                           int factors_in_range);
   /// out[s] = sum of form[j · stride + k] over the set bits k <= j of s, for every s < 2^bits.
   void (*quadratic_table)(double* out, const double* form, int stride, int bits);
   /// In place, to single precision. `count` is a multiple of kPad.

@@ -23,15 +23,16 @@ struct Profile {
   double weight_prior, link_prior;
 };
 
-enum class Sort : std::uint8_t { binary, grey, real };
+enum class Sort : std::uint8_t { binary, grey, real, words };
 
 Profile profile_of(Sort sort) {
   // clang-format off
-  return std::array<Profile, 3>{{
+  return std::array<Profile, 4>{{
   // hidden  lags                 means  frames  exact  chain  links  priors
     {200,    {1, 2, 3, 4, 8, 16}, false, 512,    0.02,  0.02,  0.2,   1.5, 15},  // binary
     {400,    {1, 2},              true,  256,    0.01,  0.01,  1,     0.1, 1},   // grey
     {200,    {1, 2, 3},           false, 512,    0.01,  0.003, 0.1,   1.5, 15},  // real
+    {32,     {1, 2, 3, 4},        false, 512,    0.01,  0.01,  0.2,   1.5, 15},  // words
   }}[static_cast<std::size_t>(sort)];
   // clang-format on
 }
@@ -43,7 +44,9 @@ constexpr double kManyActiveUnits = 16;
 constexpr double kFewestFramesOfPrior = 2000, kFramesToCome = 10'000;
 
 Sort sort_of(const Columns& columns, const DataSummary& summary) {
-  if (!columns.all(Unit::binary)) return Sort::real;
+  if (columns.any(&UnitKind::follows_field)) return Sort::real;
+  if (!columns.embeddings().empty()) return Sort::words;
+  if (!columns.all(Unit::binary)) return Sort::binary;
   return has_grey(columns, summary) ? Sort::grey : Sort::binary;
 }
 

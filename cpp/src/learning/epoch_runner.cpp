@@ -106,6 +106,7 @@ void EpochRunner::update(const Differences* batch) {
     tiles_.replay(shared_gradient_, apply);
   }
   coordinates_.leave(learner_->network);
+  learner_->network.refresh_labels();
 }
 
 }  // namespace trbm::core

@@ -15,7 +15,7 @@ Tensors gradient(const Model& model, const Data& data, const Settings& settings,
   using namespace core;
   const Network& network = Access::only_layer(model, "gradient");
   check_settings(settings);
-  check_data(data, network.n_visible(), network.n_inputs());
+  check_data(data, network.n_columns(), network.n_inputs());
   Job job(run);
   const Key key = derive(seed_or_fresh(run.seed), 0);
 

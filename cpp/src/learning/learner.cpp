@@ -20,26 +20,27 @@ Network network_for(Settings& settings, const Columns& visible, const Columns& i
                     with_input_links(*settings.lags, inputs.size())};
   check_model_fits(shape);
   Network network(settings.kind, shape, visible, inputs);
-  settings.visible = visible.units();
+  settings.visible = visible.described();
   settings.lags = network.layout().shape.lags;
   return network;
 }
 
-Network new_network(Settings& settings, const DataSummary& summary, const Data& data,
-                    const Team& team, Job& job) {
-  const Columns visible = choose_columns(summary.visible, settings.visible, data);
+Network new_network(Settings& settings, DataSummary& summary, const Data& data, const Team& team,
+                    Job& job) {
+  const Columns visible = choose_columns(summary.visible, settings, data, team, job);
+  summary.visible = per_unit(summary.visible, visible);
   const auto season = settings.lags ? std::nullopt : find_season(data, visible, team, job);
   choose_structure(settings, visible, summary, season);
   return network_for(settings, visible, choose_inputs(summary.inputs));
 }
 
 /// `start` with the settings' kind and links.
-Network continue_from(const Network& start, Settings& settings, const DataSummary& summary) {
+Network continue_from(const Network& start, Settings& settings, DataSummary& summary) {
   const Columns& visible = start.columns();
+  summary.visible = per_unit(summary.visible, visible);
   require(settings.n_hidden.value_or(start.n_hidden()) == start.n_hidden(), "n_hidden is ",
           settings.n_hidden.value_or(0), ", but the model to start from has ", start.n_hidden());
-  require(settings.visible.empty() ||
-              unit_per_column(settings.visible, visible.size()) == visible.units(),
+  require(describes(settings.visible, visible),
           "visible differs from the columns of the model to start from");
   settings.n_hidden = start.n_hidden();
   settings.lags = settings.lags.value_or(start.layout().shape.lags);
@@ -68,7 +69,7 @@ void check_ranks_agree(const Learner& learner, const Team& team) {
 /// A rank may have no frames.
 void read_every_frame(const Network& network, const Data& data, Job& job) {
   if (data.n_frames() == 0) return;
-  check_data(data, network.n_visible(), network.n_inputs());
+  check_data(data, network.n_columns(), network.n_inputs());
   PerWorker<Buffer> frames(
       job, [&] { return Buffer(1, std::max(network.n_visible(), network.n_inputs())); });
   for_each_frame(data, job, [&](std::size_t s, std::size_t t, int worker) {
@@ -96,7 +97,8 @@ Learner new_learner(const Order& order, const Data& data, const Data& validation
                   : new_network(settings, summary, data, team, job);
   check_values(network, data, validation, team, job);
   choose_learning(settings, network, summary, more_to_come);
-  const DataSummary held_out = survey(validation, network.layout().shape, team, job);
+  const DataSummary held_out = survey(
+      validation, {.n_visible = network.n_columns(), .n_inputs = network.n_inputs()}, team, job);
   require(held_out.frames == 0 || held_out.visible.count.sum() > 0,
           "validation: every entry is missing");
 
@@ -117,7 +119,7 @@ void check_values(const Network& network, const Data& data, const Data& validati
     read_every_frame(network, data, job);
     try {
       if (!validation.sequences.empty() && team.ranks() == 1) {
-        check_data(validation, network.n_visible(), network.n_inputs());
+        check_data(validation, network.n_columns(), network.n_inputs());
       }
       read_every_frame(network, validation, job);
     } catch (const std::invalid_argument& error) {

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "support/require.hpp"
+#include "units/kinds.hpp"
 
 namespace trbm::core {
 namespace {
@@ -29,6 +30,10 @@ template <class T>
 void mix_in(Key& key, const T& value) {
   if constexpr (std::is_same_v<T, Lags>) {
     for_each_link([&](const char* /*name*/, auto lags) { mix_in(key, value.*lags); });
+  } else if constexpr (std::is_same_v<T, Column>) {
+    mix_in(key, value.unit);
+    if (value.unit <= Unit::gaussian) return;
+    for_each_detail([&](const char* /*name*/, auto detail) { mix_in(key, value.*detail); });
   } else if constexpr (requires { *value; }) {
     value ? mix_in(key, *value) : mix_in(key, -1);
   } else if constexpr (requires { value.size(); }) {
@@ -54,6 +59,7 @@ void check_settings(const Settings& settings) {
   require(settings.kind != Kind::stack, "a stack is trained one layer at a time");
   require(settings.momentum >= 0 && settings.momentum < 1,
           "momentum must be at least 0 and below 1, not ", settings.momentum);
+  for (const Column& column : settings.visible) check_column(column, false);
   for_each_setting([&](const char* name, auto member) { check_value(name, settings.*member); });
 }
 

@@ -20,8 +20,8 @@ Presence find_presence(const Network& network, const Data& data, Job& job) {
   const std::size_t total = data.n_frames();
   const std::vector<std::size_t> starts = first_rows(data);
   const auto stretches = static_cast<Eigen::Index>((total + kStretchFrames - 1) / kStretchFrames);
-  Presence present = Presence::Zero(network.n_visible(), stretches);
-  std::vector<Eigen::ArrayXd> frames(job.threads(), Eigen::ArrayXd(network.n_visible()));
+  Presence present = Presence::Zero(network.n_columns(), stretches);
+  std::vector<Eigen::ArrayXd> frames(job.threads(), Eigen::ArrayXd(network.n_columns()));
   job.parallel_for(stretches, [&](std::size_t stretch, int worker) {
     auto seen = present.col(static_cast<Eigen::Index>(stretch));
     const std::size_t end = std::min(total, (stretch + 1) * kStretchFrames);
@@ -47,8 +47,9 @@ Teaching::Teaching(const Network& network, const Data& data, std::size_t first_f
   team.sum(counts.data(), counts.size());
   const double with_any = team.sum(static_cast<double>(present.colwise().any().count()));
   for (int i = 0; i < network.n_visible(); ++i) {
-    if (!network.columns().is(i, Unit::binary) && counts[i] < kLeastPresence * with_any) {
-      presence_[i] = static_cast<float>(counts[i] / with_any);
+    const double count = counts[network.columns().column_of(i)];
+    if (!network.columns().is(i, Unit::binary) && count < kLeastPresence * with_any) {
+      presence_[i] = static_cast<float>(count / with_any);
     }
   }
 }

@@ -36,7 +36,7 @@ double log_stretch_change(const Network& network, std::int64_t time, const float
   const ConstRows logs = log_stretches(network, time);
   double sum = 0;
   for (int i = 0; i < logs.cols; ++i) {
-    if (!is_free(observed, i)) sum -= logs.data[i] * network.columns().followers().data[i];
+    if (!is_free(observed, i)) sum -= logs.data[i] * network.columns().closed_forms().data[i];
   }
   return sum;
 }
@@ -49,7 +49,7 @@ void meet_frames(const Network& network, const Past& past, ConstRows observed,
     const auto frame = row_of(observed, i);
     const auto center =
         row_of(biases.visible, i) + row_of(network[network.layout().opening_center], 0);
-    const auto share = (1 - (-row_of(logs, 0)).exp()) * row_of(network.columns().followers(), 0);
+    const auto share = (1 - (-row_of(logs, 0)).exp()) * row_of(network.columns().closed_forms(), 0);
     row_of(biases.scratch, i) = frame.isNaN().select(0, share * (center - frame));
     row_of(biases.visible, i) -= row_of(biases.scratch, i);
     const Rows hidden = biases.hidden.slice(i, 1);
@@ -61,7 +61,7 @@ void stretch_draws(const Network& network, std::int64_t time, ConstRows observed
                    ConstRows visible_bias, Rows frames) {
   const ConstRows logs = log_stretches(network, time);
   for (int j = 0; j < logs.cols; ++j) {
-    if (!is_free(observed.data, j) || network.columns().followers().data[j] == 0) continue;
+    if (!is_free(observed.data, j) || network.columns().closed_forms().data[j] == 0) continue;
     const float more = std::expm1(logs.data[j]);
     const float offset = network[network.layout().opening_center].data[j];
     for (int i = 0; i < frames.rows; ++i) {

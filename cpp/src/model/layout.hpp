@@ -44,6 +44,7 @@ struct Slot {
   int rows = 0, cols = 0;
   bool is_vector = false;
   bool zero_by_default = false;  ///< A caller's parameters may leave it out.
+  bool of_labels = false;        ///< An embedding or its base, which has an entry per label.
   Eigen::Index offset = 0;
 };
 

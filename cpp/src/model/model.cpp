@@ -32,7 +32,9 @@ Model Model::stack(const std::vector<Model>& layers) {
 
 Kind Model::kind() const { return layers_.size() > 1 ? Kind::stack : layers_.front()->kind(); }
 
-std::size_t Model::n_visible() const { return layers_.front()->n_visible(); }
+std::size_t Model::n_visible() const { return layers_.front()->n_columns(); }
+
+const std::vector<Column>& Model::columns() const { return layers_.front()->columns().described(); }
 
 std::size_t Model::n_hidden() const { return layers_.back()->n_hidden(); }
 

@@ -69,10 +69,14 @@ Network::Network(Kind kind, const Shape& shape, Columns visible, Columns inputs,
     lower_orders_ = Buffer(most_lower_order_ * (most_lower_order_ + 1) / 2, n_visible());
   }
   refresh();
+  for (const Labels& labels : visible_.embeddings()) {
+    if (tensors != nullptr) labels.check();
+  }
 }
 
 void Network::refresh() {
   refresh(0, n_visible());
+  refresh_labels();
   if (!layout_.has_baseline()) return;
   write_lower_orders((*this)[layout_.own()->matrix], visible_.followers(), lower_orders_.all());
 }
@@ -82,6 +86,11 @@ ConstRows Network::own_of_order(int order) const {
   if (order >= own.lag) return (*this)[own.matrix];
   order = std::min(order, most_lower_order_);
   return lower_orders_.all().slice(order * (order - 1) / 2, order);
+}
+
+void Network::refresh_labels() {
+  const kernels::DenormalMode flushed(true);
+  visible_.refresh_labels(values_, weights());
 }
 
 void Network::refresh(int first, int count) {

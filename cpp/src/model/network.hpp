@@ -19,6 +19,8 @@ class Network {
 
   Kind kind() const { return kind_; }
   const Layout& layout() const { return layout_; }
+  int n_columns() const { return visible_.n_columns(); }
+  /// In units, of which a categorical column has several.
   int n_visible() const { return layout_.shape.n_visible; }
   int n_hidden() const { return layout_.shape.n_hidden; }
   int n_inputs() const { return layout_.shape.n_inputs; }
@@ -34,7 +36,9 @@ class Network {
   Eigen::VectorXf& values() { return values_; }
   /// Updates what is derived from some visible units' parameters; see View::columns.
   void refresh(int first, int count);
-  /// That for all units, and the own link's lower orders, which are too costly for each update.
+  /// After that, updates what categorical columns derive from whole tensors.
+  void refresh_labels();
+  /// Both for all units, and the own link's lower orders, which are too costly for each update.
   void refresh();
 
   ConstRows weights() const { return (*this)[layout_.weights]; }

@@ -59,6 +59,22 @@ std::vector<int> grey_places(const std::vector<double>& given, const Columns& co
   return places;
 }
 
+Columns columns_of(const Parameters& parameters, int n_units) {
+  const std::vector<Column>& given = parameters.visible;
+  std::int64_t units = 0;
+  for (const Column& column : given) {
+    check_column(column, true);
+    units += width_of(column);
+  }
+  const bool one_each = units == std::ssize(given);
+  require(one_each || (given.size() == 1 ? n_units % units == 0 : n_units == units),
+          "the columns of visible have ", units, " units, but parameter 'weights' has ", n_units,
+          " rows");
+  const auto n = static_cast<int>(one_each ? n_units : n_units / units * std::ssize(given));
+  return {one_per_column(given, n, Unit::binary), per_column(parameters.center, "center", n, false),
+          per_column(parameters.scale, "scale", n, true)};
+}
+
 bool is_identity(const Columns& columns) {
   return std::ranges::all_of(columns.center(), [](double center) { return center == 0; }) &&
          std::ranges::all_of(columns.scale(), [](double scale) { return scale == 1; });
@@ -70,9 +86,7 @@ Network Network::from_parameters(const Parameters& parameters) {
   require(parameters.kind == Kind::trbm || parameters.kind == Kind::rtrbm,
           "one layer's parameters cannot be a stack");
   const Shape shape = shape_of(parameters.tensors);
-  Columns visible(unit_per_column(parameters.visible, shape.n_visible),
-                  per_column(parameters.center, "center", shape.n_visible, false),
-                  per_column(parameters.scale, "scale", shape.n_visible, true));
+  Columns visible = columns_of(parameters, shape.n_visible);
   require(visible.any(&UnitKind::standardised) ||
               (parameters.center.empty() && parameters.scale.empty()),
           "parameters 'center' and 'scale' are for real-valued columns, but visible names none");
@@ -86,10 +100,11 @@ Network Network::from_parameters(const Parameters& parameters) {
 }
 
 Parameters Network::to_parameters() const {
-  Parameters parameters{kind_, layout_.to_tensors(values_), visible_.units()};
-  if (visible_.any(&UnitKind::standardised)) {
-    parameters.center = visible_.center();
-    parameters.scale = visible_.scale();
+  Parameters parameters{kind_, layout_.to_tensors(values_), visible_.described()};
+  const bool standardised = visible_.any(&UnitKind::standardised);
+  for (int c = 0; c < n_columns() && standardised; ++c) {
+    parameters.center.push_back(visible_.center()[visible_.first_unit(c)]);
+    parameters.scale.push_back(visible_.scale()[visible_.first_unit(c)]);
   }
   if (!is_identity(inputs_)) {
     parameters.input_center = inputs_.center();

@@ -1,6 +1,7 @@
 #include "queries/noise_filter.hpp"
 #include "queries/passes.hpp"
 #include "support/require.hpp"
+#include "units/warp.hpp"
 
 namespace trbm {
 
@@ -41,18 +42,25 @@ void remove_noise(const Network& network, const Data& data, const Matrix<double>
   job.parallel_for(data.sequences.size() * result.cols, [&](std::size_t task, int) {
     const std::size_t s = task / result.cols;
     const auto i = static_cast<int>(task % result.cols);
-    if (!columns.group_of(i).kind().follows_field) return;
-    const double scale = columns.scale()[i];
+    const Column& column = columns.described()[i];
+    const int unit = columns.first_unit(i);
+    if (column.unit == Unit::binary) return;
+    const double scale = Warp(column, columns.center()[unit], columns.scale()[unit]).slope(0);
+    const double lowest = column.unit == Unit::count ? 0 : column.low;
+    const double highest = column.unit == Unit::count ? HUGE_VAL : column.high;
     std::optional<double> variance;
     if (!noise.empty() && !std::isnan(noise[i])) variance = std::pow(noise[i] / scale, 2);
-    NoiseFilter filter(slopes[i], 1 / columns.gains().data[i], variance);
+    // Labels and rare events are no signal plus noise, so they stay as they are.
+    if (!columns.group_of(unit).kind().follows_field) variance = 0;
+    NoiseFilter filter(slopes[unit], 1 / columns.gains().data[unit], variance);
     for (std::size_t row = starts[s]; row < starts[s] + data.sequences[s].rows; ++row) {
       const double value = values(row, i);
       if (std::isnan(value)) {
         filter.skip();
       } else {
         const double found = variance == 0 ? 0 : filter.step((value - predicted(row, i)) / scale);
-        result(row, i) = static_cast<T>(value - scale * found);
+        result(row, i) =
+            static_cast<T>(found == 0 ? value : std::clamp(value - scale * found, lowest, highest));
       }
     }
   });
@@ -72,9 +80,9 @@ Matrix<T> Model::denoise(const Data& data, const RunOptions& run,
   Job job(run);
   const Ascent ascent(*this, data, job, "denoising", 2);
   Matrix<T> result = descend_to<T>(0, ascent, job, [](const Block& block, Rows out) {
-    block.rbm().visible_means(block.hidden(), out);
+    block.rbm().typical_visibles(block.hidden(), out);
   });
-  if (ascent.layer(0).columns().any(&UnitKind::follows_field)) {
+  if (!ascent.layer(0).columns().all(Unit::binary)) {
     remove_noise(ascent.layer(0), data, predict<double>(data, run), noise, job, result);
   }
   return result;

@@ -25,6 +25,12 @@ Forecast Model::forecast(const Frames& past, std::size_t horizon, const Forecast
   const Eigen::Map<const Eigen::MatrixXd> path_per_column(
       result.samples.values.data(), size, static_cast<Eigen::Index>(options.n_samples));
   Eigen::VectorXd::Map(result.mean.values.data(), size) = path_per_column.rowwise().mean();
+  for (Eigen::Index cell = 0; cell < size; ++cell) {
+    std::vector<int> votes(columns()[cell % n_visible()].labels);
+    if (votes.empty()) continue;
+    for (const double label : path_per_column.row(cell)) ++votes[static_cast<std::size_t>(label)];
+    result.mean.values[cell] = static_cast<double>(std::ranges::max_element(votes) - votes.begin());
+  }
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include "data/pieces.hpp"
 #include "model/access.hpp"
 #include "rbm/effort.hpp"
+#include "rbm/enumeration.hpp"
 #include "sequence/kalman.hpp"
 #include "sequence/message_smoother.hpp"
 #include "sequence/particle_smoother.hpp"
@@ -31,10 +32,12 @@ std::optional<ImputePlan> plan_particles(const Network& network, std::size_t n_f
   const double link_cost = static_cast<double>(network.layout().size) / 50;
   const double affordable =
       budget / (3 * Effort::exact(network).enumeration + link_cost + kLeastParticleCost);
-  const bool exact = affordable >= (refines ? kFewestToRefine : kUsualParticles);
+  const bool exact = affordable >= (refines ? kFewestToRefine : kUsualParticles) ||
+                     Enumeration::lists_labels(network);
   if (refines && !exact && !requested) return {};
   const int chosen =
-      exact ? static_cast<int>(std::min<double>(affordable, kEnoughParticles)) : kUsualParticles;
+      exact ? static_cast<int>(std::clamp<double>(affordable, kUsualParticles, kEnoughParticles))
+            : kUsualParticles;
   return ImputePlan{requested.value_or(chosen), exact, refines};
 }
 

@@ -50,7 +50,7 @@ inline Matrix<float> hidden_of(const Network& network, const Data& data, Job& jo
 
 template <class T>
 Matrix<T> visibles_of(const Network& network, const Data& data, Job& job, Visibles visibles) {
-  Matrix<T> result(data.n_frames(), network.n_visible());
+  Matrix<T> result(data.n_frames(), network.n_columns());
   PerWorker<Buffer> buffers(job, [&] { return Buffer(kTaskFrames, network.n_visible()); });
   for_each_block(network, data, job, [&](const Block& block) {
     const Rows out = buffers[block.worker].top(block.count);
@@ -104,7 +104,7 @@ Matrix<T> descend_to(std::size_t layer, const Ascent& ascent, Job& job, Visibles
     for (int i = 0; i < block.count; ++i) {
       std::copy_n(above.row(block.result_row(i)), above.cols, hidden.row(i));
     }
-    block.rbm().visible_means(hidden, out);
+    block.rbm().typical_visibles(hidden, out);
   });
 }
 

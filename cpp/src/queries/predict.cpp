@@ -1,4 +1,5 @@
 #include "queries/passes.hpp"
+#include "rbm/predictor.hpp"
 
 namespace trbm {
 
@@ -9,12 +10,12 @@ Matrix<T> Model::predict(const Data& data, const RunOptions& run) const {
   Job job(run);
   const Ascent ascent(*this, data, job, "predicting", 2);
   const Network& top = ascent.layer(ascent.top());
-  Solvers solvers(top, Effort::for_means(top), kTaskFrames, job);
+  PerWorker<Predictor> predictors(job, [&] { return Predictor(top, kTaskFrames, &job); });
   return descend_to<T>(0, ascent, job, [&](const Block& block, Rows out) {
     std::array<Key, kTaskFrames> keys{};
     for (int i = 0; i < block.count; ++i)
       keys[i] = derive(run.seed.value_or(0), block.frame(i).time);
-    solvers[block.worker].infer(block.rbm(), {}, keys.data(), {.visible_mean = out});
+    predictors[block.worker].predict(block.rbm(), keys.data(), out);
   });
 }
 

@@ -82,7 +82,8 @@ Matrix<double> Model::sample(std::size_t n_frames, const SampleOptions& options,
     for (std::size_t t = prefix.frames_read(); t < end; ++t) {
       const ConstRows frames = paths.draw(derive(seed, 1), first);
       for (int i = 0; i < count && t >= n_past; ++i) {
-        columns.to_user_units(frames.row(i), samples.row((first + i) * n_frames + t - n_past));
+        columns.to_user_units(frames.row(i), samples.row((first + i) * n_frames + t - n_past),
+                              true);
       }
       job.advance(count);
       job.poll();

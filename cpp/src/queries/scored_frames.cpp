@@ -4,7 +4,7 @@ namespace trbm::core {
 
 ScoredFrames::ScoredFrames(const Network& network, const Data& data, Job& job) {
   const Columns& columns = network.columns();
-  check_data(data, network.n_visible(), network.n_inputs());
+  check_data(data, network.n_columns(), network.n_inputs());
   is_scored.reserve(data.n_frames());
   Buffer buffer(1, columns.size());
   float* const frame = buffer.all().data;
@@ -13,8 +13,8 @@ ScoredFrames::ScoredFrames(const Network& network, const Data& data, Job& job) {
     for (std::size_t t = 0; t < data.sequences[sequence].rows; ++t) {
       const int missing = columns.read(data.sequences[sequence], t, origin, frame);
       if (const int grey = columns.first_grey(frame); grey >= 0 && first_grey_.empty()) {
-        first_grey_ = message(origin.name(), ", frame ", t, ", ", origin.column(grey), " holds ",
-                              frame[grey]);
+        first_grey_ = message(origin.name(), ", frame ", t, ", ",
+                              origin.column(columns.column_of(grey)), " holds ", frame[grey]);
       }
       any_missing |= missing > 0;
       is_scored.push_back(missing < columns.size());

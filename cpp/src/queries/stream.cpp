@@ -90,7 +90,8 @@ double Stream::score(std::span<const double> frame, std::span<const double> inpu
   state_->converged = true;
   const float* observed = state_->cursor.frame().data;
   if (const int grey = columns.first_grey(observed); grey >= 0) {
-    require(false, "column ", grey, " of the frame holds ", observed[grey], kWhyNotGrey);
+    require(false, "column ", columns.column_of(grey), " of the frame holds ", observed[grey],
+            kWhyNotGrey);
   }
   if (state_->cursor.missing() == columns.size()) return std::numeric_limits<double>::quiet_NaN();
   return state_->log_partition(true) - state_->log_partition(false) +

@@ -44,6 +44,11 @@ struct ConditionalRbm {
     visible_fields(hidden, out);
     network->columns().means(out, out);
   }
+  /// The same, as Columns::to_user_units takes it.
+  void typical_visibles(ConstRows hidden, Rows out) const {
+    visible_fields(hidden, out);
+    network->columns().typical(out, out);
+  }
   void sample_visibles(ConstRows hidden, float temperature, Draw draw, Rows out) const {
     visible_fields(hidden, out);
     network->columns().sample(out, out, temperature, draw);

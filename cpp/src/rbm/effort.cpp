@@ -54,6 +54,8 @@ Effort Effort::for_training_gaps(int sweeps) {
 }
 
 Effort Effort::for_reconstructions(const Network& network, Reconstruction how, int sweeps) {
+  require(how != Reconstruction::mean || !network.columns().any(&UnitKind::encoded),
+          "a mean reconstruction needs columns that are binary or Gaussian");
   if (how != Reconstruction::exact) {
     return {.sweeps = sweeps, .sample_visible = how == Reconstruction::sampled};
   }
@@ -74,7 +76,10 @@ Effort Effort::for_prefixes() { return {.enumeration = 500}; }
 Effort Effort::exact(const Network& network) { return {.enumeration = Enumeration::cost(network)}; }
 
 bool Effort::enumerates(const Network& network) const {
-  return Enumeration::cost(network) <= enumeration;
+  // Listing a lone column's labels costs about as much as one sweep.
+  const bool instead_of_sweeps = enumeration > 0 && (chains > 0 || anneals);
+  return Enumeration::cost(network) <= enumeration ||
+         (instead_of_sweeps && Enumeration::lists_labels(network));
 }
 
 double Effort::cost(const Network& network, int steps) const {

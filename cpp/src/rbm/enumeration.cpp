@@ -15,29 +15,45 @@ constexpr int kBlockStates = 1 << kBlockBits;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Measured, in nanoseconds.
-constexpr double kPerState = 0.6, kPerTabledState = 0.1, kPerWeight = 0.3;
+constexpr double kPerState = 0.6, kPerWeight = 0.3, kPerLabel = 1, kPerLabelWeight = 0.03;
 
-double cost_of_listing(int bits, int tabled) {
+/// `per_state` is the cost of summing out the other side.
+double cost_of_listing(int bits, double per_state) {
   if (bits > Enumeration::kMaxBits) return kInfinity;
-  return std::max(1 << bits, kernels::kPad) * (kPerState + kPerTabledState * tabled);
+  return std::max(1 << bits, kernels::kPad) * (kPerState + per_state);
 }
 
 }  // namespace
 
 Enumeration::Plan Enumeration::plan_for(const Network& network, const float* observed) {
   int free = 0, binary = 0, followers = 0;
+  double per_state = 0;
+  const Labels* free_labels = nullptr;
   for (const auto& group : network.columns().groups()) {
     const auto n = static_cast<int>(
         std::ranges::count_if(group->places(), [=](int i) { return is_free(observed, i); }));
     free += n;
     binary += group->kind().unit == Unit::binary ? n : 0;
-    followers += group->kind().follows_field ? n : 0;
+    followers += group->kind().has_closed_form() ? n : 0;
+    per_state += group->kind().has_closed_form() ? 0 : n * group->kind().cost;
+    for (const Labels& labels : group->labels()) {
+      if (!is_free(observed, labels.first())) continue;
+      free_labels = &labels;
+      if (labels.is_embedded())
+        per_state += labels.count() * (kPerLabel + kPerLabelWeight * labels.width());
+    }
   }
   const int hiddens = network.n_hidden();
   const double folding = kPerWeight * network.n_visible() * hiddens;
+  if (free_labels != nullptr && free == free_labels->width()) {
+    const int weights = hiddens + (free_labels->is_embedded() ? free : 0);
+    const double listing = free_labels->count() * (kPerLabel + kPerLabelWeight * weights);
+    return {false, 0, 0, folding + listing, free_labels};
+  }
   const double by_hiddens =
-      cost_of_listing(hiddens, free - followers) + kPerWeight * followers * hiddens * hiddens;
-  const double by_visibles = binary < free ? kInfinity : cost_of_listing(binary, hiddens);
+      cost_of_listing(hiddens, per_state) + kPerWeight * followers * hiddens * hiddens;
+  const double by_visibles =
+      binary < free ? kInfinity : cost_of_listing(binary, kBinary.cost * hiddens);
   if (free > 0 && by_hiddens < by_visibles) {
     return {true, hiddens, free - followers, folding + by_hiddens};
   }
@@ -46,6 +62,10 @@ Enumeration::Plan Enumeration::plan_for(const Network& network, const float* obs
 
 double Enumeration::cost(const Network& network, const float* observed) {
   return plan_for(network, observed).cost;
+}
+
+bool Enumeration::lists_labels(const Network& network) {
+  return network.n_columns() == 1 && network.columns().is(0, Unit::categorical);
 }
 
 Enumeration::Enumeration(const Network& network, double max_cost)
@@ -61,8 +81,10 @@ Enumeration::Enumeration(const Network& network, double max_cost)
   while (bits > 0 && cost_of_listing(bits, 0) > max_cost_) --bits;
   tree_.resize((2 << bits) + kernels::kPad);
   spare_.resize(1 << bits >> 1);
-  const int tabled =
-      std::max(network.n_hidden() > kMaxBits ? 0 : network.n_visible(), network.n_hidden());
+  const int labels = std::ranges::max(network.columns().described(), {}, &Column::labels).labels;
+  label_weights_ = Buffer(1, labels);
+  const bool tables_visibles = network.n_hidden() <= kMaxBits || labels > 0;
+  const int tabled = std::max(tables_visibles ? network.n_visible() : 0, network.n_hidden());
   for (auto* array : {&bias_, &offsets_, &first_moment_, &second_moment_}) array->resize(tabled);
   rounded_offsets_.resize(tabled);
   couplings_ = Buffer(tabled, kMaxBits);
@@ -90,6 +112,7 @@ double Enumeration::solve(const ConditionalRbm& rbm, int row, const float* obser
   has_levels_ = false;
   folded_.fold(rbm, row, observed);
   double constant = folded_.log_weight;
+  if (plan_.labels != nullptr) return constant + list_labels();
   for (const auto& [units, first, places] : folded_.parts) {
     if (first >= folded_.n_tabled)
       constant += units->log_normaliser(observed, folded_.anchor.data());
@@ -119,7 +142,7 @@ double Enumeration::solve(const ConditionalRbm& rbm, int row, const float* obser
 void Enumeration::list_hiddens() {
   const ConstRows weights = network_->weights();
   const int bits = plan_.bits;
-  // A unit that follows its field is Gaussian, and integrates to exp(gain · (h · W_i)² / 2).
+  // A Gaussian unit integrates to exp(gain · (h · W_i)² / 2).
   for (const int i : std::span(folded_.free).subspan(plan_.tabled)) {
     const float* w = weights.row(i);
     const double gain = double{network_->columns().gains().data[i]} / temperature_;
@@ -145,6 +168,14 @@ void Enumeration::list_visibles() {
   }
 }
 
+double Enumeration::list_labels() {
+  // Reshaping leaves what a column of more labels wrote in the padding.
+  set_zero(label_weights_.all());
+  const double shared = plan_.labels->log_marginals(label_weights(), folded_.visible_bias.data(),
+                                                    folded_.hidden_bias, temperature_);
+  return shared + normalise(label_weights());
+}
+
 /// Calls `visit(block of level(bits), units, their fields, their first row)` for each tabled kind.
 template <class Visit>
 void Enumeration::for_each_block(const Visit& visit) {
@@ -163,7 +194,7 @@ void Enumeration::for_each_block(const Visit& visit) {
     const auto visit_rows = [&](const Units& units, std::span<const int> places, int first, int n) {
       visit(level(plan_.bits).segment(Eigen::Index{block} * size, size), units,
             {places, &offsets_[first], &rounded_offsets_[first],
-             table_.all().slice(first, n).columns(0, size)},
+             table_.all().slice(first, n).columns(0, size), temperature_},
             first);
     };
     if (!plan_.lists_hiddens) visit_rows(*hiddens_, {}, 0, plan_.tabled);
@@ -188,27 +219,59 @@ void Enumeration::listed_means() {
   }
 }
 
-void Enumeration::tabled_moments() {
+/// As for_each_block, but with the block's probabilities in its place.
+template <class Visit>
+void Enumeration::for_weighted_blocks(const Visit& visit) {
   sum_levels();
-  first_moment_.head(plan_.tabled) = second_moment_.head(plan_.tabled) = 0;
   if (plan_.tabled == 0) return;
   for_each_block([&](auto block, const Units& units, const FieldTable& fields, int first) {
     std::array<float, kBlockStates> weights{};
     Eigen::ArrayXf::Map(weights.data(), block.size()) =
         (block * (1 / level(0)[0])).template cast<float>();
-    units.add_moments(fields, weights.data(), &first_moment_[first], &second_moment_[first]);
+    visit(weights.data(), units, fields, first);
+  });
+}
+
+void Enumeration::tabled_moments() {
+  first_moment_.head(plan_.tabled) = second_moment_.head(plan_.tabled) = 0;
+  for_weighted_blocks(
+      [&](const float* weights, const Units& units, const FieldTable& fields, int first) {
+        units.add_moments(fields, weights, &first_moment_[first], &second_moment_[first]);
+      });
+}
+
+void Enumeration::label_probabilities(const Labels& labels, Rows out) {
+  if (plan_.labels != nullptr) return copy(out, label_weights());
+  set_zero(out);
+  for_weighted_blocks([&](const float* weights, const Units&, const FieldTable& fields, int) {
+    const auto place = std::ranges::find(fields.places, labels.first());
+    if (place == fields.places.end()) return;
+    labels.add_probabilities(fields, static_cast<int>(place - fields.places.begin()), weights,
+                             out.data);
   });
 }
 
 void Enumeration::hidden_means(float* mean) {
-  plan_.lists_hiddens ? listed_means() : tabled_moments();
+  if (plan_.labels != nullptr) {
+    first_moment_ = 0;
+    rounded_offsets_.head(network_->n_hidden()) = folded_.hidden_bias.cast<float>();
+    plan_.labels->add_hidden_means(first_moment_.data(), rounded_offsets_.data(),
+                                   label_weights().data);
+  } else {
+    plan_.lists_hiddens ? listed_means() : tabled_moments();
+  }
   const double* found = plan_.lists_hiddens ? listed_mean_.data() : first_moment_.data();
   const int n = network_->n_hidden();
   Eigen::ArrayXf::Map(mean, n) = Eigen::ArrayXd::Map(found, n).min(1.0).cast<float>();
 }
 
 void Enumeration::visible_moments(float* mean, float* variance) {
-  listed_means();
+  if (plan_.labels != nullptr) {
+    first_moment_ = second_moment_ = 0;
+    plan_.labels->add_moments(label_weights().data, first_moment_.data(), second_moment_.data());
+  } else {
+    listed_means();
+  }
   if (plan_.lists_hiddens) tabled_moments();
   const auto n_free = static_cast<int>(folded_.free.size());
   if (variance != nullptr && folded_.n_tabled < n_free) hidden_covariance();
@@ -224,7 +287,7 @@ void Enumeration::visible_moments(float* mean, float* variance) {
       for (int j = 0; variance != nullptr && j < plan_.bits; ++j) {
         spread += w[j] * w.dot(covariance_.col(j).head(plan_.bits));
       }
-    } else if (plan_.lists_hiddens) {
+    } else if (plan_.lists_hiddens || plan_.labels != nullptr) {
       first = first_moment_[u];
       spread = second_moment_[u] - first * first;
     } else {
@@ -255,6 +318,9 @@ void Enumeration::draw(Key key, Rows visible, Rows hidden) {
   sum_levels();
   float* const states = hidden.rows > 0 ? hidden.row(0) : states_.all().data;
   if (!plan_.lists_hiddens) row_of(visible, 0) = folded_.anchor;
+  if (plan_.labels != nullptr) {
+    plan_.labels->write(label_at(label_weights(), uniform(derive(key, 0))), visible.row(0));
+  }
   for (int bit = 0, state = 0; bit < plan_.bits; ++bit) {
     const bool on =
         uniform(derive(key, bit)) * level(bit)[state] < level(bit + 1)[state + (1 << bit)];

@@ -9,8 +9,8 @@
 namespace trbm::core {
 
 /// Exact answers about one frame's RBM, by listing every state of the hiddens or, where that is
-/// cheaper, of the free visibles (which must then be binary). Nothing is allocated after
-/// construction.
+/// cheaper, of the free visibles, which must then be binary or one categorical column. Nothing is
+/// allocated after construction.
 ///
 /// `observed` is a frame with NaN where an entry is free, or null if all are.
 class Enumeration {
@@ -20,6 +20,9 @@ class Enumeration {
   /// The work of one solve(), roughly in nanoseconds; infinite beyond kMaxBits. It is highest
   /// with nothing observed. The moments cost as much again.
   static double cost(const Network& network, const float* observed = nullptr);
+
+  /// Whether the network has one column, which is categorical.
+  static bool lists_labels(const Network& network);
 
   /// Has room for every frame whose cost is at most `max_cost`, and for every complete frame. It
   /// reads the network afresh in each solve(), so the parameters may change between calls.
@@ -38,6 +41,8 @@ class Enumeration {
   void hidden_means(float* mean);
   /// Cov[h], if a free visible is not binary. It lasts until the next call.
   Eigen::Ref<const Eigen::MatrixXd> hidden_covariance();
+  /// Of a categorical column that is free, into one padded row.
+  void label_probabilities(const Labels& labels, Rows out);
   /// One exact draw, a row each, of which only the free visibles count. `hidden` may be empty.
   void draw(Key key, Rows visible, Rows hidden);
 
@@ -48,17 +53,22 @@ class Enumeration {
     bool lists_hiddens;
     int bits, tabled;
     double cost;
+    const Labels* labels = nullptr;  ///< If given, they are what is listed, and there are no bits.
   };
   static Plan plan_for(const Network& network, const float* observed);
 
   void list_hiddens();
   void list_visibles();
+  double list_labels();
+  Rows label_weights() { return label_weights_.reshaped(1, plan_.labels->count()); }
   template <class Visit>
   void for_each_block(const Visit& visit);
   /// The weights of the states of the first `bits` listed units.
   auto level(int bits) { return tree_.segment(Eigen::Index{1} << bits, Eigen::Index{1} << bits); }
   void sum_levels();
   void listed_means();
+  template <class Visit>
+  void for_weighted_blocks(const Visit& visit);
   void tabled_moments();
 
   const Network* network_;
@@ -80,7 +90,7 @@ class Enumeration {
   // Per tabled unit: its bias, its weight to each listed unit, and its input from the first few.
   Eigen::ArrayXd bias_, offsets_, first_moment_, second_moment_;
   Eigen::ArrayXf rounded_offsets_;
-  Buffer couplings_, table_, patterns_, states_;
+  Buffer couplings_, table_, patterns_, states_, label_weights_;
 };
 
 }  // namespace trbm::core

@@ -14,10 +14,10 @@ void FoldedRbm::fold(const ConditionalRbm& rbm, int row, const float* observed) 
   const Columns& columns = rbm.network->columns();
   free.clear();
   parts.clear();
-  for (const bool follows : {false, true}) {
+  for (const bool closed : {false, true}) {
     n_tabled = static_cast<int>(free.size());
     for (const auto& group : columns.groups()) {
-      if (group->kind().follows_field != follows) continue;
+      if (group->kind().has_closed_form() != closed) continue;
       const auto first = static_cast<int>(free.size());
       for (const int i : group->places()) {
         if (is_free(observed, i)) free.push_back(i);
@@ -28,7 +28,7 @@ void FoldedRbm::fold(const ConditionalRbm& rbm, int row, const float* observed) 
   }
 
   const auto bias = row_of(rbm.visible_bias, row);
-  anchor = bias * row_of(columns.followers(), 0);
+  anchor = bias * row_of(columns.closed_forms(), 0);
   visible_bias = bias - anchor;
   hidden_bias = widened(row_of(rbm.hidden_bias, row));
   const ConstRows weights = rbm.network->weights();

@@ -9,8 +9,8 @@ namespace trbm::core {
 
 /// One frame's RBM, reduced to one over its free visibles alone.
 ///
-/// Write v = anchor + r, where the anchor is the entry if it is observed, a_t for a free unit that
-/// follows its field, and otherwise 0. The anchor moves into the hidden bias. That can be huge and
+/// Write v = anchor + r, where the anchor is the entry if it is observed, a_t for a free
+/// Gaussian unit, and otherwise 0. The anchor moves into the hidden bias. That can be huge and
 /// cancel when a variance is small, so it is summed in double precision. Only the constructor
 /// allocates.
 struct FoldedRbm {
@@ -26,7 +26,7 @@ struct FoldedRbm {
   /// `observed` has NaN where an entry is free, or is null if all are.
   void fold(const ConditionalRbm& rbm, int row, const float* observed);
 
-  std::vector<int> free;  ///< Kind by kind; the first `n_tabled` do not follow their field.
+  std::vector<int> free;  ///< Kind by kind; the first `n_tabled` have no closed form.
   int n_tabled = 0;
   std::vector<Part> parts;  ///< Kinds that have none are left out.
   Eigen::ArrayXf anchor;

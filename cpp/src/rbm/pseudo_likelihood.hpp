@@ -19,6 +19,7 @@ class PseudoLikelihood final : EntryMoves {
   const Eigen::ArrayXd& gains(const float* shifts) override;
   const float* mean_drive() override;
   ConstRows weights() const override { return network_->weights(); }
+  ConstRows hidden_input() const override { return hidden_input_.all(); }
 
   const Network* network_;
   Buffer hidden_input_, hidden_, drive_;

@@ -150,7 +150,7 @@ BatchShape reading_shape(const Network& network, const std::vector<Piece>& piece
 
 void scan(const Network& network, const Data& data, Job& job,
           FunctionRef<void(const Filter&)> visit) {
-  check_data(data, network.n_visible(), network.n_inputs());
+  check_data(data, network.n_columns(), network.n_inputs());
   const std::vector<Piece> pieces = whole_sequences(data);
   const BatchShape shape = reading_shape(network, pieces);
   Filter filter(network, shape, Effort::for_means(network), job);

@@ -17,13 +17,10 @@ struct ImputeTask {
   bool keeps(std::int64_t time) const { return time >= first_kept && time < end_kept; }
 
   /// Records a missing entry's posterior, given in the model's units.
-  void write(std::int64_t time, int column, double mean, double variance) const {
+  void write(std::int64_t time, int unit, double mean, double variance) const {
     if (!keeps(time)) return;
-    const Columns& columns = network.columns();
-    columns.group_of(column).reconcile(mean, variance);
-    const double scale = columns.scale()[column];
-    result.mean(first_row + time, column) = columns.center()[column] + scale * mean;
-    result.stddev(first_row + time, column) = scale * std::sqrt(std::max(variance, 0.0));
+    network.columns().write_posterior(unit, mean, variance, result.mean.row(first_row + time),
+                                      result.stddev.row(first_row + time));
   }
 
   const Network& network;

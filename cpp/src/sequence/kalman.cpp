@@ -161,9 +161,10 @@ class KalmanSmoother {
     const bool is_last = cursor_.time() + 1 == task_.length();
     for (Unknown& unknown : unknowns_) {
       const bool is_entry = unknown.side == Side::visible;
-      const UnitKind& kind = is_entry ? network_.columns().group_of(unknown.unit).kind() : kBinary;
-      unknown.mean = std::clamp<double>(unknown.mean, std::max(kind.lowest, -kLargestGuess),
-                                        std::min(kind.highest, kLargestGuess));
+      const float lowest = is_entry ? network_.columns().lowest(unknown.unit) : 0;
+      const float highest = is_entry ? network_.columns().highest(unknown.unit) : 1;
+      unknown.mean = std::clamp<double>(unknown.mean, std::max(lowest, -kLargestGuess),
+                                        std::min(highest, kLargestGuess));
       if (age(unknown) <= reach(unknown.side)) {
         cursor_.revise(unknown.side, age(unknown), unknown.unit, static_cast<float>(unknown.mean));
       }
@@ -257,8 +258,9 @@ class KalmanSmoother {
 }  // namespace
 
 bool suits_linearising(const Network& network) {
-  const auto gaussian = std::ranges::count(network.columns().units(), Unit::gaussian);
-  return 4 * gaussian >= network.n_visible() && network.n_visible() <= kMostColumns &&
+  const float followers = row_of(network.columns().followers(), 0).sum();
+  return 4 * followers >= static_cast<float>(network.n_columns()) &&
+         network.columns().embeddings().empty() && network.n_visible() <= kMostColumns &&
          (network.layout().has_link_from(Side::visible) || carries_hiddens(network));
 }
 

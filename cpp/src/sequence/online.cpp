@@ -12,13 +12,13 @@ void pass_frame(Cursor& cursor, ConstRows frame) {
 
 void OnlineFilter::Level::expect(ConstRows observed, const Answers& out) {
   const Key key = derive(0, cursor.time());
-  solver.infer(next_rbm(cursor), observed, &key, out);
+  predictor.solver().infer(next_rbm(cursor), observed, &key, out);
 }
 
 OnlineFilter::OnlineFilter(const Model& model) {
   for (const auto& network : Access::layers(model)) {
-    layers_.push_back({Cursor(*network, 1), Solver(*network, Effort::for_means(*network), 1),
-                       Buffer(1, network->n_visible())});
+    layers_.push_back(
+        {Cursor(*network, 1), Predictor(*network, 1), Buffer(1, network->n_visible())});
   }
 }
 
@@ -41,9 +41,12 @@ void OnlineFilter::reset() {
 }
 
 const float* OnlineFilter::predict() {
-  layers_.back().expect({}, {layers_.back().predicted.all()});
+  Level& top = layers_.back();
+  const Key key = derive(0, top.cursor.time());
+  top.predictor.predict(next_rbm(top.cursor), &key, top.predicted.all());
   for (std::size_t i = layers_.size() - 1; i-- > 0;) {
-    next_rbm(cursor(i)).visible_means(layers_[i + 1].predicted.all(), layers_[i].predicted.all());
+    next_rbm(cursor(i)).typical_visibles(layers_[i + 1].predicted.all(),
+                                         layers_[i].predicted.all());
   }
   return layers_.front().predicted.all().data;
 }

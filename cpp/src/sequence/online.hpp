@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "links/cursor.hpp"
-#include "rbm/solver.hpp"
+#include "rbm/predictor.hpp"
 #include "trbm/model.hpp"
 
 namespace trbm::core {
@@ -35,7 +35,7 @@ class OnlineFilter {
     void expect(ConstRows observed, const Answers& out);
 
     Cursor cursor;
-    Solver solver;
+    Predictor predictor;
     Buffer predicted;
   };
 

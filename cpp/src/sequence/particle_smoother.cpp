@@ -27,7 +27,8 @@ struct Pending {
   ArrayXd mean, variance;  ///< Given the frames up to this one.
   double support;
   ArrayXXf draws;
-  ArrayXd shares;  ///< Of the draws, given later frames; empty until there are any.
+  ArrayXd first_shares;  ///< Of the draws, given the frames up to this one.
+  ArrayXd shares;        ///< Of the draws, given later frames; empty until there are any.
 };
 
 std::pair<ArrayXd, ArrayXd> weighted_moments(const ArrayXXf& values, const ArrayXd& shares) {
@@ -102,6 +103,7 @@ class ParticleSmoother {
     particles_.advance(key);
     particles_.remember_generation();
     frame.draws = missing(cursor.written(Side::visible, 1));
+    frame.first_shares = particles_.weights();
   }
 
   void write(const Pending& frame) const {
@@ -116,6 +118,25 @@ class ParticleSmoother {
     for (Eigen::Index k = 0; k < mean.size(); ++k) {
       task_.write(frame.time, frame.columns[k], mean[k], variance[k]);
     }
+    for (const Labels& labels : task_.network.columns().embeddings()) write_label(frame, labels);
+  }
+
+  /// Moments do not tell an embedded column's label, so the draws vote.
+  void write_label(const Pending& frame, const Labels& labels) const {
+    if (!task_.keeps(frame.time) || !std::ranges::binary_search(frame.columns, labels.first()))
+      return;
+    ArrayXd votes = ArrayXd::Zero(labels.count());
+    Eigen::ArrayXf drawn(task_.network.n_visible());
+    for (Eigen::Index i = 0; i < frame.draws.rows(); ++i) {
+      drawn(frame.columns) = frame.draws.row(i);
+      votes[labels.nearest(drawn.data())] +=
+          (frame.shares.size() > 0 ? frame.shares : frame.first_shares)[i];
+    }
+    Eigen::Index label = 0;
+    const std::size_t row = task_.first_row + frame.time;
+    task_.result.stddev(row, labels.column()) =
+        std::max(1 - votes.maxCoeff(&label) / votes.sum(), 0.0);
+    task_.result.mean(row, labels.column()) = static_cast<double>(label);
   }
 
   /// Whether the particles have forgotten how they differed, so that later frames tell nothing.

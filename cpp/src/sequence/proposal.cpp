@@ -98,12 +98,12 @@ class SharedStates final : public Proposal {
   /// Calls `visit(part, its fields)` for each kind of free unit, at this visible bias.
   template <class Visit>
   void for_free_fields(const float* bias, const Visit& visit) {
-    const float* followers = network_.columns().followers().data;
+    const float* anchored = network_.columns().closed_forms().data;
     for (const FoldedRbm::Part& part : folded_.parts) {
       const auto n = static_cast<int>(part.places.size());
       rounded_.resize(n);
       for (int u = 0; u < n; ++u)
-        rounded_[u] = bias[part.places[u]] * (1 - followers[part.places[u]]);
+        rounded_[u] = bias[part.places[u]] * (1 - anchored[part.places[u]]);
       offsets_ = widened(rounded_);
       visit(part, FieldTable{part.places, offsets_.data(), rounded_.data(),
                              drives_.all().slice(part.first, n)});

@@ -4,13 +4,18 @@
 #include <vector>
 
 #include "data/survey.hpp"
+#include "trbm/training.hpp"
 #include "units/columns.hpp"
 
 namespace trbm::core {
 
-/// Decides each column's kind unless `units` gives it, and standardises the real ones.
-Columns choose_columns(const ColumnStatistics& columns, const std::vector<Unit>& units,
-                       const Data& data);
+/// Decides each column's kind unless the settings give it, and standardises the real ones.
+Columns choose_columns(const ColumnStatistics& columns, const Settings& settings, const Data& data,
+                       const Team& team, Job& job);
+/// Whether `given` could have led to these columns.
+bool describes(const std::vector<Column>& given, const Columns& columns);
+/// Statistics of the columns as those of their units. Labels count as equally frequent.
+ColumnStatistics per_unit(ColumnStatistics statistics, const Columns& columns);
 /// Standardises only the inputs that are far from unit scale, so that links read the rest as given.
 Columns choose_inputs(const ColumnStatistics& columns);
 

@@ -2,40 +2,56 @@
 
 #include <cmath>
 #include <map>
+#include <tuple>
 #include <utility>
 
 #include "support/require.hpp"
 
 namespace trbm::core {
 
-Columns::Columns(std::vector<Unit> units, std::vector<double> center, std::vector<double> scale)
-    : units_(std::move(units)),
-      center_(std::move(center)),
-      scale_(std::move(scale)),
-      group_of_(size()),
-      gains_(1, size()),
-      followers_(1, size()) {
-  std::map<Unit, std::vector<int>> places;
-  for (int i = 0; i < size(); ++i) {
-    const UnitKind& kind = kind_of(units_[i]);
-    places[kind.unit].push_back(i);
-    lowest_.push_back(kind.lowest);
-    highest_.push_back(kind.highest);
-    gains_.all().data[i] = 1;
-    followers_.all().data[i] = kind.follows_field ? 1 : 0;
-    if (kind.standardised) continue;
-    center_[i] = 0;
-    scale_[i] = 1;
+Columns::Columns(std::vector<Column> columns, const std::vector<double>& center,
+                 const std::vector<double>& scale)
+    : columns_(std::move(columns)) {
+  // Groups follow the order of `Unit`, so that sums over them do.
+  std::map<std::tuple<Unit, bool, bool>, std::vector<int>> places;
+  for (int c = 0; c < n_columns(); ++c) {
+    const Column& column = columns_[c];
+    const UnitKind& kind = kind_of(column);
+    require(width_of(column) <= kMaxUnits - size(), "the columns have more than ", kMaxUnits,
+            " units");
+    first_unit_.push_back(size());
+    for (int k = 0; k < width_of(column); ++k) {
+      places[{column.unit, column.sparse, column.embedding > 0}].push_back(size());
+      units_.push_back(column.unit);
+      column_of_.push_back(c);
+      center_.push_back(kind.standardised ? center[c] : 0);
+      scale_.push_back(kind.standardised ? scale[c] : 1);
+    }
   }
-  for (auto& [unit, own] : places) {
+  group_of_.resize(size());
+  for (auto& [key, own] : places) {
     for (const int i : own) group_of_[i] = static_cast<std::uint8_t>(groups_.size());
-    groups_.emplace_back(kind_of(unit).make(std::move(own), size()));
+    const UnitKind& kind = kind_of(columns_[column_of_[own[0]]]);
+    groups_.emplace_back(kind.make(std::move(own), size()));
   }
+  for (int c = 0; c < n_columns(); ++c) {
+    const int i = first_unit_[c];
+    groups_[group_of_[i]]->adopt({columns_[c], c, i, center_[i], scale_[i]});
+  }
+  gains_ = followers_ = closed_forms_ = Buffer(1, size());
+  for (int i = 0; i < size(); ++i) {
+    const auto [lowest, highest] = group_of(i).range(i);
+    lowest_.push_back(lowest);
+    highest_.push_back(highest);
+    gains_.all().data[i] = 1;
+    followers_.all().data[i] = group_of(i).kind().follows_field ? 1 : 0;
+    closed_forms_.all().data[i] = group_of(i).kind().has_closed_form() ? 1 : 0;
+  }
+  any_encoded_ = any(&UnitKind::encoded);
 }
 
-Columns Columns::of_inputs(std::vector<double> center, std::vector<double> scale) {
-  std::vector<Unit> units(center.size(), Unit::gaussian);
-  Columns inputs(std::move(units), std::move(center), std::move(scale));
+Columns Columns::of_inputs(const std::vector<double>& center, const std::vector<double>& scale) {
+  Columns inputs(std::vector<Column>(center.size(), Unit::gaussian), center, scale);
   inputs.may_be_missing_ = false;
   return inputs;
 }
@@ -46,9 +62,23 @@ double Columns::sum_over(Unit unit, const Eigen::ArrayXd& values) const {
   return sum;
 }
 
+const Labels* Columns::labels_of(int column) const {
+  const std::span<const Labels> all = group_of(first_unit_[column]).labels();
+  return all.empty() ? nullptr : &*std::ranges::lower_bound(all, column, {}, &Labels::column);
+}
+
+std::span<const Labels> Columns::embeddings() const {
+  const bool any = !groups_.empty() && &groups_.back()->kind() == &kEmbedded;
+  return any ? groups_.back()->labels() : std::span<const Labels>();
+}
+
 int Columns::read(const Frames& frames, std::size_t t, const Origin& origin, float* out) const {
-  read_scaled(frames, t, any(&UnitKind::standardised) ? center_.data() : nullptr, scale_.data(),
-              out);
+  if (any_encoded_) {
+    encode(frames, t, origin, out);
+  } else {
+    read_scaled(frames, t, any(&UnitKind::standardised) ? center_.data() : nullptr, scale_.data(),
+                out);
+  }
   const int n = size();
   const float* lowest = lowest_.data();
   const float* highest = highest_.data();
@@ -59,26 +89,64 @@ int Columns::read(const Frames& frames, std::size_t t, const Origin& origin, flo
   for (int i = 0; unusual > 0 && i < n; ++i) {
     const bool allowed =
         std::isnan(out[i]) ? may_be_missing_ : out[i] >= lowest[i] && out[i] <= highest[i];
-    if (!allowed) refuse(frames, t, i, origin);
+    if (!allowed) refuse(frames, t, column_of_[i], origin);
   }
   return unusual;
+}
+
+void Columns::encode(const Frames& frames, std::size_t t, const Origin& origin, float* out) const {
+  thread_local std::vector<double> frame;
+  frame.resize(n_columns());
+  read_raw(frames, t, frame.data());
+  for (const Group& group : groups_) {
+    if (group->kind().encoded) {
+      const int fault = group->encode(frame.data(), out);
+      if (fault >= 0) refuse(frames, t, fault, origin);
+      continue;
+    }
+    for (const int i : group->places()) {
+      out[i] = static_cast<float>((frame[column_of_[i]] - center_[i]) / scale_[i]);
+    }
+  }
 }
 
 void Columns::refuse(const Frames& frames, std::size_t t, int column, const Origin& origin) const {
   std::vector<double> frame(frames.cols);
   read_raw(frames, t, frame.data());
   const double value = frame[column];
-  std::string cause = message(value, kind_of(units_[column]).why_not);
+  std::string cause = message(value, kind_of(columns_[column]).why_not);
   if (std::isinf(value)) cause = "the value is infinite";
   if (std::isnan(value)) cause = "known inputs cannot be missing (NaN)";
   throw std::invalid_argument(
       message(origin.name(), ", frame ", t, ", ", origin.column(column), ": ", cause));
 }
 
+double Columns::decode(int column, const float* frame, bool drawn) const {
+  const int i = first_unit_[column];
+  const Units& group = group_of(i);
+  return group.kind().encoded ? group.decode(i, frame, drawn) : center_[i] + scale_[i] * frame[i];
+}
+
+void Columns::write_posterior(int unit, double mean, double variance, double* values,
+                              double* spreads) const {
+  const Units& group = group_of(unit);
+  const Posterior out{values[column_of_[unit]], spreads[column_of_[unit]]};
+  if (group.kind().encoded) return group.write_posterior(unit, mean, variance, out);
+  group.reconcile(mean, variance);
+  out.value = center_[unit] + scale_[unit] * mean;
+  out.spread = scale_[unit] * std::sqrt(std::max(variance, 0.0));
+}
+
 double Columns::log_unit_change(const float* observed) const {
   double total = 0;
-  for (int i = 0; i < size(); ++i) {
-    if (scale_[i] != 1 && !is_free(observed, i)) total -= std::log(scale_[i]);
+  for (const Group& group : groups_) {
+    if (group->kind().encoded) {
+      total += group->log_unit_change(observed);
+      continue;
+    }
+    for (const int i : group->places()) {
+      if (scale_[i] != 1 && !is_free(observed, i)) total -= std::log(scale_[i]);
+    }
   }
   return total;
 }
@@ -96,6 +164,10 @@ void Columns::means(Rows out, ConstRows field) const {
 
 void Columns::variances(Rows out, ConstRows field) const {
   for (const Group& group : groups_) group->variances(out, std::exchange(field, out));
+}
+
+void Columns::typical(Rows out, ConstRows field) const {
+  for (const Group& group : groups_) group->typical(out, std::exchange(field, out));
 }
 
 void Columns::sample(Rows out, ConstRows field, float temperature, Draw draw) const {
@@ -119,6 +191,10 @@ void Columns::refresh(const Eigen::VectorXf& values, int first, int count) {
   for (Group& group : groups_) {
     group->refresh(group->slot().in(values), first, count, gains_.all().data);
   }
+}
+
+void Columns::refresh_labels(const Eigen::VectorXf& values, ConstRows weights) {
+  for (Group& group : groups_) group->refresh_labels(values, weights);
 }
 
 }  // namespace trbm::core

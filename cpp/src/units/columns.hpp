@@ -1,4 +1,7 @@
 /// A layer's columns, of all kinds. Every frame that enters the core is checked here.
+///
+/// The user's frames have an entry per column, and the model's one per unit. Only a categorical
+/// column has several units. Whatever is not said to be of a column here is of a unit.
 #pragma once
 
 #include <algorithm>
@@ -7,6 +10,7 @@
 #include <vector>
 
 #include "data/frames.hpp"
+#include "units/labels.hpp"
 #include "units/units.hpp"
 
 namespace trbm::core {
@@ -24,15 +28,26 @@ class Columns {
   };
 
   Columns() = default;
-  /// Kinds that are not standardised get center 0 and scale 1.
-  Columns(std::vector<Unit> units, std::vector<double> center, std::vector<double> scale);
+  /// All three are per column, and checked. Kinds that are not standardised get 0 and 1.
+  Columns(std::vector<Column> columns, const std::vector<double>& center,
+          const std::vector<double>& scale);
   /// Known inputs, which are real and may not be missing.
-  static Columns of_inputs(std::vector<double> center, std::vector<double> scale);
+  static Columns of_inputs(const std::vector<double>& center, const std::vector<double>& scale);
+
+  int n_columns() const { return static_cast<int>(columns_.size()); }
+  const std::vector<Column>& described() const { return columns_; }
+  int column_of(int unit) const { return column_of_[unit]; }
+  int first_unit(int column) const { return first_unit_[column]; }
+  /// Null unless the column is categorical.
+  const Labels* labels_of(int column) const;
+  std::span<const Labels> embeddings() const;
 
   int size() const { return static_cast<int>(units_.size()); }
   const std::vector<Unit>& units() const { return units_; }
   const std::vector<double>& center() const { return center_; }
   const std::vector<double>& scale() const { return scale_; }
+  float lowest(int i) const { return lowest_[i]; }
+  float highest(int i) const { return highest_[i]; }
   /// One for each kind that the layer has.
   const std::vector<Group>& groups() const { return groups_; }
   const Units& group_of(int i) const { return *groups_[group_of_[i]]; }
@@ -43,42 +58,58 @@ class Columns {
   }
   /// The sum of a number per column, over the columns of one kind.
   double sum_over(Unit unit, const Eigen::ArrayXd& values) const;
-  /// One row each: the gains, and 1 for the units that follow their field.
+  /// One row each: the gains, and 1 for the units that follow their field or have a closed form.
   ConstRows gains() const { return gains_.all(); }
   ConstRows followers() const { return followers_.all(); }
+  ConstRows closed_forms() const { return closed_forms_.all(); }
 
-  /// Writes frame t in the model's units and returns how many entries are missing (NaN). Refuses
+  /// Writes frame t in the model's units and returns how many units are missing (NaN). Refuses
   /// values that a column cannot hold. The frames must have passed check_frames.
   int read(const Frames& frames, std::size_t t, const Origin& origin, float* out) const;
+  /// For a frame that is typical(), or else was `drawn`.
   template <class T>
-  void to_user_units(const float* frame, T* out) const {
+  void to_user_units(const float* frame, T* out, bool drawn = false) const {
+    if (any_encoded_) {
+      for (int c = 0; c < n_columns(); ++c) out[c] = static_cast<T>(decode(c, frame, drawn));
+      return;
+    }
     for (int i = 0; i < size(); ++i) out[i] = static_cast<T>(center_[i] + scale_[i] * frame[i]);
   }
+  /// Writes what a missing unit's moments say of its column, into one of the user's frames each:
+  /// the mean and standard deviation, or the most probable label and the probability of all others.
+  void write_posterior(int unit, double mean, double variance, double* values,
+                       double* spreads) const;
   /// What turns the log-density of a frame's observed entries into the user's units.
   double log_unit_change(const float* observed) const;
-  /// The first binary column whose entry is neither 0, 1 nor missing, or -1.
+  /// The first binary unit whose entry is neither 0, 1 nor missing, or -1.
   int first_grey(const float* observed) const;
 
   // Those of Units, over all kinds.
 
   void means(Rows out, ConstRows field) const;
   void variances(Rows out, ConstRows field) const;
+  void typical(Rows out, ConstRows field) const;
   void sample(Rows out, ConstRows field, float temperature, Draw draw) const;
   double log_weight(const float* observed, const float* bias) const;
   void declare(Layout& layout);
   void refresh(const Eigen::VectorXf& values, int first, int count);
+  void refresh_labels(const Eigen::VectorXf& values, ConstRows weights);
 
  private:
+  void encode(const Frames& frames, std::size_t t, const Origin& origin, float* out) const;
+  double decode(int column, const float* frame, bool drawn) const;
   [[noreturn]] void refuse(const Frames& frames, std::size_t t, int column,
                            const Origin& origin) const;
 
+  std::vector<Column> columns_;
+  std::vector<int> first_unit_, column_of_;
   std::vector<Unit> units_;
   std::vector<double> center_, scale_;
   std::vector<Group> groups_;
   std::vector<std::uint8_t> group_of_;
   std::vector<float> lowest_, highest_;
-  Buffer gains_, followers_;
-  bool may_be_missing_ = true;
+  Buffer gains_, followers_, closed_forms_;
+  bool may_be_missing_ = true, any_encoded_ = false;
 };
 
 constexpr const char* kWhyNotGrey =

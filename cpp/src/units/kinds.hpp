@@ -17,21 +17,34 @@ struct UnitKind {
   float lowest, highest;  ///< Of its values, in the model's units.
   const char* why_not;    ///< Follows a value beyond them, in the refusal.
   bool standardised;      ///< Whether it is read as (v - center) / scale.
-  /// Whether a change of the field only moves its distribution along, by as much. Sums over such
-  /// units have a closed form.
+  /// Whether a change of the field moves its distribution along by as much, unless a bound is near.
   bool follows_field;
   bool often_zero;
   /// For the listed places of a row of `width`.
   std::unique_ptr<Units> (*make)(std::vector<int> places, int width);
+  /// Whether the way between the user's values and the units is the kind's own, and not linear.
+  bool encoded = false;
+  const char* tensor = nullptr;  ///< The name of its base, where two rows share one class.
+  double cost = 0.1;             ///< Nanoseconds to sum out one unit in one hidden state.
+
+  /// Of the sum over such a unit, which is then Gaussian.
+  bool has_closed_form() const { return follows_field && !encoded; }
 };
 
-extern const UnitKind kBinary, kGaussian;
+extern const UnitKind kBinary, kGaussian, kCount, kSparseCount, kBounded, kSparseBounded, kOneHot,
+    kEmbedded;
 
-const UnitKind& kind_of(Unit unit);
+constexpr int kMostLabels = 1 << 20, kWidestEmbedding = 4096;
+
+const UnitKind& kind_of(const Column& column);
 /// Refuses an unknown one.
 const UnitKind& kind_with_letter(char letter);
 
-/// One kind per column, from one per column, one for all, or none for binary.
-std::vector<Unit> unit_per_column(const std::vector<Unit>& given, int n);
+/// How many units a column has.
+int width_of(const Column& column);
+/// Refuses details that make no sense. Unless it `is_fitted`, some may be left to training.
+void check_column(const Column& column, bool is_fitted);
+/// From one per column, one for all, or none.
+std::vector<Column> one_per_column(const std::vector<Column>& given, int n, Unit otherwise);
 
 }  // namespace trbm::core

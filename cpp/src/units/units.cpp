@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "units/labels.hpp"
+
 namespace trbm::core {
 
 Units::Units(const UnitKind& kind, std::vector<int> places, int width)
@@ -11,6 +13,8 @@ Units::Units(const UnitKind& kind, std::vector<int> places, int width)
   mask_ = Buffer(1, width);
   for (const int i : places_) mask_.all().data[i] = 1;
 }
+
+std::span<const Labels> Units::labels() const { return {}; }
 
 std::span<const int> Units::places_within(int first, int count) const {
   return {std::ranges::lower_bound(places_, first),

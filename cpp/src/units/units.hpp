@@ -3,19 +3,35 @@
 ///
 ///     p(v | f) = base(v) · exp(f · gain · v) / normaliser(f)
 ///
-/// The hiddens read gain · v. All is in the model's units.
+/// The hiddens read gain · v. A categorical column has several units, which are observed, missing
+/// and drawn together. All is in the model's units unless it says otherwise.
 #pragma once
 
 #include <Eigen/Core>
 #include <cmath>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "model/layout.hpp"
 #include "units/kinds.hpp"
 
 namespace trbm::core {
+
+class Labels;
+
+/// One of a kind's columns.
+struct Member {
+  Column column;
+  int index, first;  ///< Among the columns, and of its first unit.
+  double center, scale;
+};
+
+/// A missing entry's results, in the user's units.
+struct Posterior {
+  double &value, &spread;
+};
 
 /// `observed` has NaN where an entry is free, or is null if all are.
 inline bool is_free(const float* observed, int i) {
@@ -29,6 +45,7 @@ struct FieldTable {
   const double* offsets;
   const float* rounded_offsets;
   ConstRows table;
+  float temperature = 1;
 };
 
 /// A batch of frames beside what the model made of them, a row per frame.
@@ -47,6 +64,7 @@ class EntryMoves {
   /// E[h] W'.
   virtual const float* mean_drive() = 0;
   virtual ConstRows weights() const = 0;
+  virtual ConstRows hidden_input() const = 0;  ///< One row, with nothing moved.
 
  protected:
   ~EntryMoves() = default;
@@ -61,12 +79,21 @@ class Units {
 
   const UnitKind& kind() const { return *kind_; }
   const std::vector<int>& places() const { return places_; }
+  /// Gets each of its columns in turn, before any other call.
+  virtual void adopt(const Member& /*member*/) {}
+  virtual std::pair<float, float> range(int /*place*/) const {
+    return {kind_->lowest, kind_->highest};
+  }
+  /// Of its categorical columns.
+  virtual std::span<const Labels> labels() const;
 
   // Blocks of rows. `out` may be `field`, whose other places it gets as they are.
 
   virtual void means(Rows out, ConstRows field) const = 0;
   virtual void variances(Rows out, ConstRows field) const = 0;
   virtual void sample(Rows out, ConstRows field, float temperature, Draw draw) const = 0;
+  /// The values that decode to the user's mean, or to the most probable label.
+  virtual void typical(Rows out, ConstRows field) const { means(out, field); }
 
   // One frame whose hiddens are all off. The two may leave out the same function of the bias.
 
@@ -77,7 +104,7 @@ class Units {
 
   // Many hidden states.
 
-  /// Adds the units' log-normalisers in each state, unless they follow their field.
+  /// Adds the units' log-normalisers in each state, unless the kind has a closed form.
   virtual void add_log_normalisers(const FieldTable& /*fields*/, double* /*per_state*/) const {}
   /// Adds each unit's E[v] and E[v²], over states with these weights.
   virtual void add_moments(const FieldTable& fields, const float* weights, double* first,
@@ -89,6 +116,20 @@ class Units {
   virtual double pseudo_log_likelihood(const float* observed, const float* visible,
                                        const float* bias, EntryMoves& moves) const = 0;
 
+  // For kinds that are encoded: between whole frames in the user's units and in the model's.
+
+  /// Returns a column that cannot hold its value, or -1.
+  virtual int encode(const double* /*frame*/, float* /*out*/) const { return -1; }
+  /// The column whose first unit is at `place`. A value that was `drawn` is one that it can hold.
+  virtual double decode(int /*place*/, const float* /*frame*/, bool /*drawn*/) const { return 0; }
+  /// What turns the log-density of the observed entries into the user's units.
+  virtual double log_unit_change(const float* /*observed*/) const { return 0; }
+  /// Turns means into what typical() gives, as far as two moments tell that.
+  virtual void make_typical(float* /*mean*/, const float* /*variance*/) const {}
+  /// From approximate moments. The units of one column come in order.
+  virtual void write_posterior(int /*place*/, double /*mean*/, double /*variance*/,
+                               Posterior /*out*/) const {}
+
   // The parameters of the base: at most one tensor, with a column for each unit of the layer.
 
   const Slot& slot() const { return slot_; }
@@ -97,6 +138,8 @@ class Units {
   virtual void check(ConstRows /*tensor*/) const {}
   /// Updates the gains, and whatever else is derived, for `count` units from `first`.
   virtual void refresh(ConstRows /*tensor*/, int /*first*/, int /*count*/, float* /*gains*/) {}
+  /// Updates what labels derive from all the parameters.
+  virtual void refresh_labels(const Eigen::VectorXf& /*values*/, ConstRows /*weights*/) {}
   /// Adds the batch's gradient for the units from `first` on, whose weights and theirs are given.
   virtual void add_gradient(const Contrast& /*batch*/, int /*first*/, ConstRows /*weights*/,
                             ConstRows /*weight_gradient*/, Rows /*sum*/) const {}

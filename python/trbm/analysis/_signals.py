@@ -82,12 +82,13 @@ def _step_sizes(rows: Rows) -> Array:
 
 def _drift_since_training(model: Estimator, values: Array) -> Array:
     """Levels that the training data had are normal too, though the held-out rows lack them."""
-    parameters = model._fitted.model.layer(0).parameters()[0]
+    parameters = model._fitted.model.layer(0).parameters()
     if "center" not in parameters:
         return np.zeros(values.shape[1])
     moved = (_mean(values) - parameters["center"]) ** 2
     wider = (parameters["scale"] ** 2 - _variance(values)).clip(0)
-    standardised = (parameters["center"] != 0) | (parameters["scale"] != 1)
+    is_linear = [one["bend"] == 0 for one in model._fitted.model.columns()]
+    standardised = ((parameters["center"] != 0) | (parameters["scale"] != 1)) & is_linear
     return np.asarray(standardised * (moved + wider))
 
 

@@ -82,16 +82,23 @@ def compare_moments(
 def bits_per_spike(model: Estimator, held_out: Any, train: Any, **options: Any) -> float:
     """The gain in log-likelihood of `held_out` over independent units with the rates of `train`.
 
-    `options` go to `model.log_likelihood`.
+    Those are Poisson where the model has counts. `options` go to `model.log_likelihood`.
     """
     tested = np.concatenate(read(held_out, model, "held_out").frames)
     known = np.concatenate(read(train, model, "train").frames)
-    spikes, silences = (tested == 1).sum(axis=0), (tested == 0).sum(axis=0)
-    if set(model.visible_) != {"binary"} or not spikes.any():
-        raise ValueError("bits per spike need a model of binary units, and spikes in held_out")
+    spikes, bins = np.nansum(tested, axis=0, dtype=np.float64), (tested == tested).sum(axis=0)
+    if set(model.visible_) - {"binary", "count"} or not spikes.any():
+        raise ValueError("bits per spike need binary units or counts, and spikes in held_out")
     # Half a spike keeps a unit that was silent in training from costing infinitely many bits.
     rates = (np.nansum(known, axis=0, dtype=np.float64) + 0.5) / ((known == known).sum(axis=0) + 1)
-    independent = spikes @ np.log(rates) + silences @ np.log1p(-rates)
+    binary = np.array(model.visible_) == "binary"
+    counts, times = np.unique(tested[tested > 1], return_counts=True)
+    independent = (
+        spikes @ np.log(rates)
+        + (bins - spikes)[binary] @ np.log1p(-rates[binary])
+        - bins[~binary] @ rates[~binary]
+        - times @ [math.lgamma(float(count) + 1) for count in counts]
+    )
     total = model.score(held_out, **options) * (tested == tested).any(axis=1).sum()
     return float((total - independent) / math.log(2) / spikes.sum())
 

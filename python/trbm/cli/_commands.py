@@ -12,6 +12,7 @@ from trbm.cli._console import Result, note
 from trbm.cli._models import MOST_PLOTTED, Model, column_names, last_time, load
 from trbm.cli._outputs import Output, as_table, save_picture
 from trbm.cli.reading import ARRAYS, Reader, frames_of
+from trbm.data import as_codes
 
 
 def _start(args: Namespace) -> tuple[Model, list[Any], dict[str, Any], Output]:
@@ -114,7 +115,7 @@ def impute(args: Namespace) -> Result:
     model, sequences, keywords, output = _start(args)
     lookahead: Any = "auto" if args.lookahead is None else args.lookahead
     filled, std = model.impute(sequences, lookahead, return_std=True, **keywords)
-    gaps = [np.isnan(np.asarray(frames)).sum(axis=0) for frames in sequences]
+    gaps = [np.isnan(as_codes(frames)).sum(axis=0) for frames in sequences]
     worst = np.argsort(-gaps[0], kind="stable")[: min(MOST_PLOTTED, np.count_nonzero(gaps[0]))]
     save_picture(args, partial(plot.gaps, sequences[0], filled[0], std=std[0]), worst.tolist())
     return output.write(filled, rewrite=True, filled_cells=int(np.sum(gaps)))

@@ -13,6 +13,7 @@ import numpy as np
 
 import trbm
 from trbm import plot
+from trbm._kinds import summary
 from trbm._optional import require
 from trbm.cli._console import Result, complain, note
 from trbm.cli._models import Model, apply_run_options, last_time
@@ -101,6 +102,7 @@ def _fit(args: Namespace, comm: Any) -> Result:
     return {
         "frames": sum(map(len, frames_of(train))),
         "visible_units": model.n_features_in_,
+        "kinds": summary(model._fitted.model.columns(), model._fitted.columns.names),
         "hidden_units": model.n_hidden_,
         "epochs": len(model.history_),
         "seconds": round(seconds, 2),
@@ -139,6 +141,8 @@ def _check_files(args: Namespace, checkpoint: Path) -> None:
 def _estimator(args: Namespace) -> Model:
     model = trbm.from_config(args.config) if args.config else trbm.TRBM()
     settings = {name: vars(args)[name] for name in _SETTINGS if vars(args)[name] is not None}
+    if args.onsets and getattr(model, "visible", None) == "auto":
+        settings.setdefault("visible", trbm.Categorical(n_labels=3))  # off, struck and held
     if isinstance(model, trbm.Stack):
         if settings or args.recurrent:
             raise ValueError("a stack takes its layers' settings from --config alone")

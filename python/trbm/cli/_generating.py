@@ -13,7 +13,7 @@ from trbm.cli._console import Result
 from trbm.cli._models import MOST_PLOTTED, column_names, load
 from trbm.cli._outputs import Output, as_table, save_picture
 from trbm.cli.reading import ARRAYS, BVH, MIDI, Reader, Recording, following, frames_of, suffix_of
-from trbm.data import is_pandas
+from trbm.data import as_codes, is_pandas
 
 
 def _future(args: Namespace, reader: Reader) -> list[Recording]:
@@ -46,7 +46,8 @@ def forecast(args: Namespace) -> Result:
             as_table(part, output.names, start=len(past.frames)).add_suffix(suffix)
             for suffix, part in parts.items()
         )
-        tables.append(mean.join(bands))
+        ordered = [kind != "categorical" for kind in model.visible_]  # labels have no band
+        tables.append(mean.join([band.loc[:, ordered] for band in bands]))
     return output.write(tables, horizon=horizon)
 
 
@@ -97,7 +98,7 @@ def _inputs(reader: Reader, prefix: Recording | None, future: list[Recording], c
 
 def _scaled(frames: Any) -> Any:
     """Real columns from their least to their greatest value, so that one picture shows all."""
-    values = np.asarray(frames, float)
+    values = np.asarray(as_codes(frames), float)
     if (values >= 0).all() and (values <= 2).all():
         return values
     return (values - values.min(axis=0)) / np.where(span := np.ptp(values, axis=0), span, 1)

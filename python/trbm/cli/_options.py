@@ -6,6 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from fractions import Fraction
 from pathlib import Path
 
+from trbm._kinds import as_kind
+
 
 def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
@@ -42,6 +44,16 @@ def names(text: str) -> list[str]:
     return next(csv.reader([text], skipinitialspace=True))
 
 
+def kinds(text: str) -> str | dict[str, str]:
+    """One kind, or pairs such as rain=positive,state=categorical."""
+    pairs = [item.rpartition("=") for item in names(text)] if "=" in text else [("", "", text)]
+    try:
+        given = {name: str(as_kind(kind)) for name, _, kind in pairs}
+    except ValueError as error:
+        raise ArgumentTypeError(f"{error}; bounds are spelled bounded(0:100)") from error
+    return given if "=" in text else given[""]
+
+
 def _rows(text: str) -> list[int]:
     return list(map(count, text.split(",")))
 
@@ -76,6 +88,7 @@ def add_reading(parser: ArgumentParser) -> None:
 
     add = parser.add_argument_group("reading music and motion").add_argument
     add("--frames-per-beat", type=count, metavar="N", help="of MIDI files (default: 4)")
+    add("--onsets", action="store_true", default=None, help="tell struck keys from held ones")
     add("--fps", type=fraction, metavar="N", help="keep about N frames a second of BVH files")
     add("--up", choices=["y", "z"], help="the vertical axis of BVH files (default: found)")
 

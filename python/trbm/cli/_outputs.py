@@ -23,7 +23,7 @@ from trbm.cli.reading import (
     files_in,
     suffix_of,
 )
-from trbm.data import is_pandas
+from trbm.data import as_codes, is_pandas
 from trbm.io._files import check_writable, replacing
 from trbm.io.tables import require_pandas
 from trbm.io.tables._formats import table_suffix
@@ -102,6 +102,8 @@ class Output:
         if not self.paths:
             self._write_one(STDIO, sequences, self._sources[0], rewrite)
             return {}
+        if self.suffix in ARRAYS:
+            sequences = list(map(as_codes, sequences))
         if self.suffix == ".npz":
             io.write_npz(self.paths[0], sequences)
         elif self.suffix == ".npy":

@@ -109,7 +109,8 @@ def _add_fit(command: Command) -> None:
     )
     add("--hidden", dest="n_hidden", type=options.count, metavar="N", help="hidden units")
     add("--lags", type=options.lags, help="a count, a list such as 1,2,24, or 'vv=1,24 hh=1'")
-    add("--visible", choices=["auto", "binary", "gaussian"], help="the kind of the columns")
+    text = "binary, gaussian, count, positive, bounded(0:1) or categorical; or A=KIND,B=KIND"
+    add("--visible", type=options.kinds, metavar="KIND", help=text)
     add("--epochs", type=options.count, metavar="N", help="default: stop on held-out frames")
     add("--recurrent", action="store_true", help="train an RTRBM")
     add("--inputs", type=options.names, action="extend", metavar="A,B", help="columns known ahead")

@@ -5,10 +5,11 @@ The modules for time import pandas, so they are loaded only once a DataFrame has
 
 from trbm.data._arrays import Array, Csr, Frames, as_numbers, is_sparse
 from trbm.data._calendar_inputs import CALENDAR_NAMES, calendar_inputs
-from trbm.data._columns import Columns, Names, find_columns
+from trbm.data._columns import Columns, Names, find_columns, to_numbers
 from trbm.data._continuation import Continuation
-from trbm.data._dataset import Dataset, check_unused_target
+from trbm.data._dataset import Dataset, check_unused_target, tables_in
 from trbm.data._foreign import as_pandas, is_pandas, with_values
+from trbm.data._labels import as_codes
 
 __all__ = [
     "CALENDAR_NAMES",
@@ -19,6 +20,7 @@ __all__ = [
     "Dataset",
     "Frames",
     "Names",
+    "as_codes",
     "as_numbers",
     "as_pandas",
     "calendar_inputs",
@@ -26,5 +28,7 @@ __all__ = [
     "find_columns",
     "is_pandas",
     "is_sparse",
+    "tables_in",
+    "to_numbers",
     "with_values",
 ]

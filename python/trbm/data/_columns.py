@@ -1,12 +1,13 @@
 """What a model remembers of its tables, and the way from a table to numbers and back."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from trbm.data._arrays import Array, as_numbers
+from trbm.data._labels import Label, to_codes
 
 Names = list[str] | None
 
@@ -20,14 +21,35 @@ class Columns:
     names: Names = None
     input_names: Names = None
     calendar: dict[str, Any] | None = None  # a `Calendar.record()`, which loads without pandas
+    labels: dict[str, list[Label]] = field(default_factory=dict)  # in the order of their codes
+    declared: list[str] = field(default_factory=list)  # columns that refuse other labels
+    left_out: list[int] = field(default_factory=list)  # places in the table that was fitted to
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Columns":
-        return cls(*(description.get(key) for key in ("columns", "input_columns", "calendar")))
+        return cls(
+            description.get("columns"),
+            description.get("input_columns"),
+            description.get("calendar"),
+            dict(description.get("labels", {})),
+            list(description.get("declared", [])),
+            list(description.get("left_out", [])),
+        )
 
     def describe(self) -> dict[str, Any]:
         """The entries of a model file's description."""
-        return {"columns": self.names, "input_columns": self.input_names, "calendar": self.calendar}
+        of_text = {"labels": self.labels, "declared": self.declared, "left_out": self.left_out}
+        return {
+            "columns": self.names,
+            "input_columns": self.input_names,
+            "calendar": self.calendar,
+            **{key: value for key, value in of_text.items() if value},
+        }
+
+    def labels_by_place(self) -> dict[int, list[Label]]:
+        return {
+            i: self.labels[name] for i, name in enumerate(self.names or []) if name in self.labels
+        }
 
 
 def names_of(labels: Any, what: str) -> list[str]:
@@ -48,15 +70,21 @@ def find_columns(labels: Any, names: Names, what: str) -> Array:
     return np.array([places[name] for name in names], np.intp)
 
 
-def to_numbers(table: Any, places: Array, what: str) -> Array:
+def to_numbers(table: Any, places: Array, known: Columns, what: str) -> Array:
     """The columns at `places` of a pandas DataFrame, as the core reads them."""
     if not np.array_equal(places, np.arange(table.shape[1])):
         table = table.iloc[:, places]
     dtypes = set(table.dtypes)
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+    if not known.labels and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes
+    ):
         return as_numbers(table.to_numpy(np.result_type(bool, *dtypes)), what)
     values = np.empty(table.shape)
     for place, (name, column) in enumerate(table.items()):
+        if (labels := known.labels.get(str(name))) is not None:
+            title = f"column {name!r} of {what}" if str(name) in known.declared else None
+            values[:, place] = to_codes(column, labels, title)
+            continue
         try:
             if column.dtype.kind in "mMc":
                 raise TypeError(f"it holds {column.dtype}")

@@ -5,8 +5,9 @@ from typing import Any
 
 from trbm import _core
 from trbm.data._arrays import Array
-from trbm.data._columns import Columns
+from trbm.data._columns import Columns, to_table
 from trbm.data._dataset import Dataset, view_of
+from trbm.data._labels import from_codes
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Continuation:
         sequence = data.sequences[0]
         if n_samples is not None:
             return sequence.in_own_order(frames).reshape(n_samples, -1, frames.shape[-1])
+        if sequence.table is None and data.columns.labels and not len(sequence.frames):
+            result = to_table(frames, None, data.columns.names)
+            for place, labels in data.columns.labels_by_place().items():
+                result.isetitem(place, from_codes(frames[:, place], labels))
+            return result
         result = sequence.restore(frames, "visible") if clamped else sequence.continue_with(frames)
         return data.in_own_type(result)
 

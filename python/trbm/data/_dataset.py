@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from trbm import _core
-from trbm.data._arrays import Array, Frames, cut
+from trbm.data._arrays import Array, Csr, Frames, cut
 from trbm.data._columns import PANEL_HINT, Columns, Names, names_of
-from trbm.data._foreign import is_pandas
+from trbm.data._foreign import is_foreign, is_pandas
 from trbm.data._frames import Layer, Sequence
 from trbm.data._parts import Form, Parts, is_list_of_sequences
 
@@ -29,6 +29,18 @@ def _shared_names(items: list[Any], what: str) -> Names:
                 f"sequence {number} of {what} has columns that the first lacks: {extra[:5]}"
             )
     return names
+
+
+def tables_in(X: Any, lengths: Any) -> tuple[Names, list[Any]]:
+    """The names that training would take, and the pandas DataFrames under such names."""
+    several = is_list_of_sequences(X)
+    if not any(is_pandas(item) or is_foreign(item) for item in (X if several else [X])):
+        return None, []
+    items = Parts.of(X, lengths, Columns(), "X").items
+    tables = [item for item in items if is_pandas(item) and item.shape[1]]
+    return _shared_names(items, "X"), [
+        one.set_axis(names_of(one.columns, "X"), axis=1) for one in tables
+    ]
 
 
 def _on_calendar(
@@ -78,8 +90,9 @@ class Dataset:
         columns = columns or Columns()
         parts = Parts.of(X, lengths, columns, what)
         names = _shared_names(parts.items, what) if columns.names is None else columns.names
-        sequences, calendar = _on_calendar(parts.read(names, what), parts, columns.calendar, what)
-        columns = replace(columns, names=names, calendar=calendar)
+        columns = replace(columns, names=names)
+        sequences, calendar = _on_calendar(parts.read(columns, what), parts, columns.calendar, what)
+        columns = replace(columns, calendar=calendar)
         if inputs is None:
             return cls(sequences, [], replace(columns, input_names=None), parts)
 
@@ -93,7 +106,7 @@ class Dataset:
                 f"{what} hold {len(given.items)} sequences, and the data {len(sequences)}"
             )
         input_names = columns.input_names or _shared_names(given.items, what)
-        known = given.read(input_names, what)
+        known = given.read(Columns(input_names), what)
         aligned = [s.align(x, what, ahead) for s, x in zip(sequences, known, strict=True)]
         return cls(sequences, aligned, replace(columns, input_names=input_names), parts)
 
@@ -104,6 +117,12 @@ class Dataset:
     @property
     def lengths(self) -> list[int]:
         return [len(sequence.frames) for sequence in self.sequences]
+
+    @property
+    def width(self) -> int:
+        """Of the first sequence that has frames."""
+        frames = next((one.frames for one in self.sequences if len(one.frames)), np.empty((0, 0)))
+        return frames.n_columns if isinstance(frames, Csr) else int(frames.shape[1])
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -124,14 +143,14 @@ class Dataset:
         """Sequences of the same lengths, such as the next layer of a stack reads."""
         return Dataset([Sequence(rows) for rows in cut(values, self.lengths, "X")])
 
-    def restore(self, values: Array, layer: Layer) -> Any:
+    def restore(self, values: Array, layer: Layer, names: Any = None) -> Any:
         """The core's rows, which lie end to end, in the form that the data came in."""
         if self.form == "stacked":
             return values.reshape(len(self.sequences), -1, *values.shape[1:])
         if self.form != "list" and all(sequence.table is None for sequence in self.sequences):
             return values
         pieces = zip(self.sequences, cut(values, self.lengths, "X"), strict=True)
-        results = [sequence.restore(rows, layer) for sequence, rows in pieces]
+        results = [sequence.restore(rows, layer, names) for sequence, rows in pieces]
         if self.form == "list":
             return [self.in_own_type(one, number, layer) for number, one in enumerate(results)]
         whole = results[0] if self.form == "single" else _joined(results)
@@ -140,9 +159,12 @@ class Dataset:
         return self.in_own_type(whole, 0, layer)
 
     def restore_futures(
-        self, futures: list[tuple[Array, Array]], result: Callable[[Any, Array], Result]
+        self,
+        futures: list[tuple[Array, Array]],
+        result: Callable[[Any, Array, Array], Result],
+        has_labels: Array,
     ) -> Result | list[Result]:
-        """`result(mean, paths)` of the frames that follow each sequence, given the core's pairs.
+        """`result(mean, paths, has_labels)` of what follows each sequence, given the core's pairs.
 
         One sequence or a panel has one result, whose series lie end to end. Others have a list.
         """
@@ -150,9 +172,10 @@ class Dataset:
         for past, (mean, drawn) in zip(self.sequences, futures, strict=True):
             means.append(past.continue_with(mean))
             paths.append(past.in_own_order(drawn).reshape(-1, *mean.shape))
+        marks = [past.in_own_order(has_labels) for past in self.sequences]
         if self.form == "panel":
-            return result(_joined(means), np.concatenate(paths, axis=1))
-        results = [result(self.in_own_type(mean, n), paths[n]) for n, mean in enumerate(means)]
+            return result(_joined(means), np.concatenate(paths, axis=1), marks[0])
+        results = [result(self.in_own_type(x, n), paths[n], marks[n]) for n, x in enumerate(means)]
         return results[0] if self.form == "single" else results
 
     def in_own_type(self, result: Any, sequence: int = 0, layer: Layer = "visible") -> Any:

@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from trbm._optional import require
 from trbm.data._arrays import Array
 
@@ -26,12 +28,17 @@ def as_pandas(value: Any) -> Any:
     return Foreign.read(value).table if is_foreign(value) else value
 
 
-def with_values(like: Any, values: Array) -> Any:
-    """`values` under the labels of `like`, an array or a DataFrame."""
+def with_values(like: Any, values: Array, kept: Array | None = None) -> Any:
+    """`values` in the form of `like`, an array or a DataFrame, whose `kept` columns stay."""
     if is_foreign(like):
         foreign = Foreign.read(like)
-        return foreign.restore(with_values(foreign.table, values))
-    return type(like)(values, like.index, like.columns) if is_pandas(like) else values
+        return foreign.restore(with_values(foreign.table, values, kept))
+    if not is_pandas(like):
+        return values if kept is None else np.where(kept, like, values)
+    result = type(like)(values, like.index, like.columns)
+    for place in () if kept is None else np.flatnonzero(kept):
+        result.isetitem(place, like.iloc[:, place].array)
+    return result
 
 
 @dataclass(frozen=True)

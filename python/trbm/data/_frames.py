@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from trbm.data._arrays import Array, Csr, Frames, as_frames
-from trbm.data._columns import Names, find_columns, to_numbers, to_table
+from trbm.data._columns import Columns, find_columns, to_numbers, to_table
 from trbm.data._foreign import is_pandas
+from trbm.data._labels import Label, fill, from_codes
 
 if TYPE_CHECKING:
     from trbm.data._timeline import Timeline
 
-Layer = Literal["visible", "hidden", "filled", "scores"]
+Layer = Literal["visible", "hidden", "filled", "spread", "scores"]
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,19 @@ class Sequence:
     table: Any = None  # the pandas DataFrame that they came from
     columns: Array | None = None  # the place in `table` of each column
     timeline: Timeline | None = None
+    labels: dict[int, list[Label]] = field(default_factory=dict)  # of the model's columns
 
     @classmethod
-    def read(cls, value: Any, names: Names, what: str) -> Sequence:
+    def read(cls, value: Any, known: Columns, what: str) -> Sequence:
         """The rows as they stand."""
         if not is_pandas(value):
             return cls(as_frames(value, what))
         if value.shape == (0, 0):
             return cls(as_frames([], what))
-        columns = find_columns(value.columns, names, what)
-        return cls(to_numbers(value, columns, what), value, columns)
+        columns = find_columns(value.columns, known.names, what)
+        return cls(
+            to_numbers(value, columns, known, what), value, columns, None, known.labels_by_place()
+        )
 
     def on(self, timeline: Timeline) -> Sequence:
         """With the rows in time order, and missing frames for the skipped steps."""
@@ -44,8 +48,8 @@ class Sequence:
             frames[positions[positions >= 0]] = rows[positions >= 0]
         return replace(self, frames=frames, timeline=timeline)
 
-    def restore(self, values: Array, layer: Layer) -> Any:
-        """A result with one row per frame, in the form of this sequence."""
+    def restore(self, values: Array, layer: Layer, names: Any = None) -> Any:
+        """A result with one row per frame, in this sequence's form. `names` replace h0, h1..."""
         if self.table is None:
             return values
         import pandas as pd
@@ -54,8 +58,10 @@ class Sequence:
         if layer == "scores":
             return pd.Series(values, index, name="log_likelihood", copy=False)
         if layer == "hidden":
-            names = [f"h{unit}" for unit in range(values.shape[1])]
+            names = names or [f"h{unit}" for unit in range(values.shape[1])]
             return pd.DataFrame(values, index, names, copy=False)
+        if layer == "spread":
+            return self._table_of(values, index)
         return self._fill(values) if layer == "filled" else self._label(values, index)
 
     def continue_with(self, values: Array) -> Any:
@@ -103,6 +109,15 @@ class Sequence:
 
     def _label(self, values: Array, index: Any) -> Any:
         assert self.columns is not None
+        result = self._table_of(values, index)
+        for column, labels in self.labels.items():
+            place = self.columns[column]
+            found = from_codes(values[:, column], labels, self.table.iloc[:, place])
+            result.isetitem(int((self.columns < place).sum()), found)
+        return result
+
+    def _table_of(self, values: Array, index: Any) -> Any:
+        assert self.columns is not None
         return to_table(self.in_own_order(values), index, self.table.columns[np.sort(self.columns)])
 
     def _fill(self, values: Array) -> Any:
@@ -112,5 +127,7 @@ class Sequence:
         filled, new = self.table.copy(), self._label(values, self.table.index)
         gaps = self.in_own_order(np.asarray(np.isnan(self._by_row(self.frames)).any(axis=0)))
         for column, place in zip(np.flatnonzero(gaps), np.sort(self.columns)[gaps], strict=True):
-            filled.isetitem(place, new.iloc[:, column].array)
+            whole = new.iloc[:, column].array
+            has_labels = place in self.columns[list(self.labels)]
+            filled.isetitem(place, fill(self.table.iloc[:, place], whole) if has_labels else whole)
         return filled

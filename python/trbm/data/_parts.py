@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from trbm.data._arrays import Array, as_frames, as_numbers, cut, is_sparse
-from trbm.data._columns import Columns, Names
+from trbm.data._columns import Columns
 from trbm.data._foreign import Foreign, is_foreign, is_pandas
 from trbm.data._frames import Sequence
 
@@ -69,10 +69,10 @@ class Parts:
             return f"series {list(self.series)[number]!r} of {what}"
         return f"sequence {number} of {what}" if len(self.items) > 1 else what
 
-    def read(self, names: Names, what: str) -> list[Sequence]:
+    def read(self, known: Columns, what: str) -> list[Sequence]:
         several = len(self.items) > 1 and self.form != "panel"
         return [
-            Sequence.read(item, names, self.title(number, what) if several else what)
+            Sequence.read(item, known, self.title(number, what) if several else what)
             for number, item in enumerate(self.items)
         ]
 

@@ -21,6 +21,7 @@ from trbm._arguments import (
     seed_from,
     whole_number,
 )
+from trbm._kinds import name_of, place_of
 from trbm._lags import Lags
 from trbm._progress import Progress
 from trbm._results import Estimate, Forecast
@@ -104,7 +105,7 @@ class Estimator(ScikitLearnProtocol, ABC):
             start = init._fitted if init else None
             held_out = validation, validation_lengths, validation_inputs
             given = X, lengths_from(lengths, sequence_ids), inputs
-            data = TrainingData.read(given, held_out, start, cluster)
+            data = TrainingData.read(given, held_out, start, self._visible, cluster)
             files = None
             if checkpoint is not None:
                 files = Checkpoints(checkpoint, checkpoint_interval, cluster)
@@ -128,7 +129,8 @@ class Estimator(ScikitLearnProtocol, ABC):
         with training_lock(self), Cluster(comm) as cluster:
             check_unused_target(X, y)
             held_out = validation, validation_lengths, validation_inputs
-            data = TrainingData.read((X, lengths, inputs), held_out, self._state, cluster)
+            given = X, lengths, inputs
+            data = TrainingData.read(given, held_out, self._state, self._visible, cluster)
             if self._state:
                 self._check_width(data.frames, self._state)
             self._partial_fit(data)
@@ -159,11 +161,28 @@ class Estimator(ScikitLearnProtocol, ABC):
     def predict(
         self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
     ) -> Any:
-        """E[v_t | v_<t] for every row. Row t depends on rows 0..t-1 only."""
+        """E[v_t | v_<t], or the most probable label. Row t depends on rows 0..t-1 only."""
         data, model = self._snapshot(X, lengths, inputs)
         predict = model.predict32 if data.dtype == np.float32 else model.predict64
         with self._running(random_state) as run:
             return data.restore(predict(data.view(), run), "visible")
+
+    def probabilities(
+        self,
+        X: Any,
+        column: Any,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        random_state: RandomState = None,
+    ) -> Any:
+        """Frames by labels, of a categorical column's name or position, each row given the past."""
+        data, model = self._snapshot(X, lengths, inputs)
+        place = place_of(column, data.columns.names, model.n_visible(), "probabilities")
+        with self._running(random_state) as run:
+            found = model.probabilities(data.view(), place, run)
+        labels = data.columns.labels_by_place().get(place, range(found.shape[1]))
+        return data.restore(found, "hidden", list(labels))
 
     def denoise(
         self,
@@ -272,7 +291,8 @@ class Estimator(ScikitLearnProtocol, ABC):
     ) -> Any:
         """`X` with each NaN replaced by its posterior mean, seeing `lookahead` later frames.
 
-        With `return_std`, a pair whose second part is each entry's standard deviation.
+        With `return_std`, a pair whose second part is each entry's standard deviation. A
+        categorical column gets its most probable label, and the probability that it is another.
         """
         data, model = self._snapshot(X, lengths, inputs)
         options = core_options(lookahead=lookahead, particles=particles)
@@ -281,7 +301,7 @@ class Estimator(ScikitLearnProtocol, ABC):
         filled = data.restore(mean.astype(data.dtype, copy=False), "filled")
         if not return_std:
             return filled
-        return filled, data.restore(std.astype(data.dtype, copy=False), "visible")
+        return filled, data.restore(std.astype(data.dtype, copy=False), "spread")
 
     def sample(
         self,
@@ -340,7 +360,8 @@ class Estimator(ScikitLearnProtocol, ABC):
             run = self._run(self._draws(random_state), report if progress.shown else None)
             for number in range(count):
                 futures.append(fitted.model.forecast(*data.views_of(number), run, **options))
-        return data.restore_futures(futures, Forecast)
+        has_labels = np.array([column["labels"] > 0 for column in fitted.model.columns()])
+        return data.restore_futures(futures, Forecast, has_labels)
 
     def stream(self) -> Stream:
         """State for filtering, scoring and predicting one sequence frame by frame."""
@@ -371,8 +392,13 @@ class Estimator(ScikitLearnProtocol, ABC):
 
     @property
     def visible_(self) -> list[str]:
-        """Each column's kind: "binary" or "gaussian"."""
-        return self._fitted.model.layer(0).parameters()[1]
+        """Each column's kind: binary, gaussian, count, positive, bounded or categorical."""
+        return [name_of(column) for column in self._fitted.model.columns()]
+
+    @property
+    def labels_(self) -> dict[str, list[Any]]:
+        """Of a table's categorical columns, in the order of the codes that arrays hold."""
+        return {name: list(labels) for name, labels in self._fitted.columns.labels.items()}
 
     @property
     def lags_(self) -> Lags:
@@ -414,6 +440,11 @@ class Estimator(ScikitLearnProtocol, ABC):
         return self._state is not None
 
     # What each kind of estimator supplies
+
+    @property
+    @abstractmethod
+    def _visible(self) -> Any:
+        """The argument `visible` of the layer that reads the data."""
 
     @abstractmethod
     def _fit(self, data: TrainingData, options: FitOptions) -> None: ...

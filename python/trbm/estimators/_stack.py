@@ -7,7 +7,8 @@ from numbers import Integral
 from typing import Any, Self
 
 from trbm import _core
-from trbm._arguments import Auto, RandomState, Record, core_options, is_auto, seed_from
+from trbm._arguments import Auto, RandomState, Record, is_auto, seed_from
+from trbm._kinds import per_column
 from trbm.data import Array, Dataset
 from trbm.estimators._checkpoints import Checkpoint
 from trbm.estimators._estimator import Estimator
@@ -61,7 +62,9 @@ def _filtered_by(layer: TRBM, data: TrainingData) -> TrainingData:
         with layer._running_on(data.cluster, None) as (run, _):
             return part.with_frames(layer._fitted.model.filter(part.view(), run))
 
-    return TrainingData(filtered(data.frames), filtered(data.validation), data.cluster)
+    return TrainingData(
+        filtered(data.frames), filtered(data.validation), data.cluster, layer.n_hidden_
+    )
 
 
 def _stacked(layers: Sequence[TRBM], metadata: Record | None = None) -> Fitted:
@@ -146,12 +149,17 @@ class Stack(Estimator):
             for key, value in layer.parameters_.items()
         }
 
+    @property
+    def _visible(self) -> Any:
+        _check_layers(self.layers)
+        return self.layers[0].visible
+
     def _new_layers(self) -> list[TRBM]:
         _check_layers(self.layers)
         layers, seed = [_unfitted(layer) for layer in self.layers], seed_from(self.random_state)
         for index, layer in enumerate(layers):
             if index > 0:
-                if set(core_options(visible=layer.visible).get("visible", [])) - {"binary"}:
+                if set(per_column(layer.visible, None, 1)) - {"auto", "binary"}:
                     raise ValueError(
                         f"upper layers are binary, but layer {index} has other visible"
                     )

@@ -14,6 +14,7 @@ from trbm.estimators._checkpoints import Checkpoint, Checkpoints
 from trbm.estimators._cluster import Cluster
 from trbm.estimators._fitted import Fitted
 from trbm.estimators._scikit_learn import width_of_matrix
+from trbm.estimators._table_columns import choose_columns
 
 Callback = Callable[[Record], bool | None]
 
@@ -35,6 +36,7 @@ class TrainingData:
     frames: Dataset
     validation: Dataset
     cluster: Cluster
+    width: int = 0  # of the frames, also on a rank that has none
 
     @classmethod
     def read(
@@ -42,16 +44,19 @@ class TrainingData:
         given: tuple[Any, Any, Any],
         held_out: tuple[Any, Any, Any],
         start: Fitted | None,
+        visible: Any,
         cluster: Cluster,
     ) -> Self:
         """Each triple is data, lengths and inputs. A model to `start` from fixes the columns."""
-        frames = _read_share(*given, start.columns if start else Columns(), cluster)
+        columns = start.columns if start else choose_columns(*given[:2], visible, cluster)
+        frames = _read_share(*given, columns, cluster)
         if width_of_matrix(frames) == 0:
             raise ValueError(
                 f"X has no columns: 0 feature(s) (shape=({frames.lengths[0]}, 0)) "
                 "while a minimum of 1 is required."
             )
-        return cls(frames, _read_validation(*held_out, frames.columns, cluster), cluster)
+        validation = _read_validation(*held_out, replace(frames.columns, declared=[]), cluster)
+        return cls(frames, validation, cluster, max(cluster.gather(frames.width)))
 
     def views(self) -> tuple[_core.Data, _core.Data]:
         return self.frames.view(), self.validation.view()

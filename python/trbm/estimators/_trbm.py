@@ -1,17 +1,19 @@
 """The single-layer estimators."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from trbm import _core
-from trbm._arguments import Auto, RandomState, Record, core_options
+from trbm._arguments import Auto, RandomState, Record, core_options, is_auto
+from trbm._kinds import Visible, details_of, from_core, summary, with_details
 from trbm._lags import LagList, Lags, as_lags
-from trbm.data import Array, Dataset, as_numbers
+from trbm.data import Array, Columns, Dataset, as_numbers
 from trbm.estimators._estimator import Estimator
 from trbm.estimators._fitted import Fitted
+from trbm.estimators._table_columns import core_columns
 from trbm.estimators._training import FitOptions, TrainingData
 
 _SCALINGS = ("center", "scale", "input_center", "input_scale", "grey")
@@ -24,7 +26,9 @@ def _progress_note(record: Record) -> str:
 
 
 def _learned(trainer: _core.Trainer, data: TrainingData, history: list[Record]) -> Fitted:
-    return Fitted(trainer.model(), data.frames.columns, trainer.settings(), history)
+    settings = trainer.settings()
+    settings["visible"] = [str(from_core(column)) for column in settings["visible"]]
+    return Fitted(trainer.model(), data.frames.columns, settings, history)
 
 
 def _agreed(trainer: _core.Trainer, data: TrainingData, history: list[Record]) -> Fitted:
@@ -32,6 +36,24 @@ def _agreed(trainer: _core.Trainer, data: TrainingData, history: list[Record]) -
     own = _learned(trainer, data, history)
     model, settings = data.cluster.from_first_rank((own.model, own.settings))
     return replace(own, model=model, settings=settings)
+
+
+def _columns_of(visible: Any, arrays: dict[str, Array]) -> list[Record]:
+    """Takes "columns" from the arrays. Without it, an embedding tells the number of its labels."""
+    if "columns" in arrays:
+        return with_details(visible, arrays.pop("columns"))
+    if is_auto(visible):
+        return []
+    n_units = len(np.atleast_1d(arrays.get("weights", ())))
+    columns = core_columns(visible, Columns(), n_units)
+    for place, column in enumerate(columns):
+        if column.get("embedding"):
+            column["labels"] = len(np.atleast_1d(arrays.get(f"embedding_{place}", ())))
+    one_hot = [one for one in columns if one.get("labels") == 0 and not one["embedding"]]
+    if len(one_hot) == 1:
+        others = sum(one.get("embedding") or 1 for one in columns) - 1
+        one_hot[0]["labels"] = max(n_units - others, 0)
+    return columns
 
 
 @dataclass
@@ -52,7 +74,8 @@ class TRBM(Estimator):
     Args:
         n_hidden: Hidden units.
         lags: A `Lags`, or n for `Lags(vv=n, vh=n, hh=n)`.
-        visible: "binary" (values in [0, 1]), "gaussian", or one of them per column.
+        visible: "binary" (values in [0, 1]), "gaussian", "count", "positive", "categorical", a
+            `Bounded` or a `Categorical`; a list of one per column; or a dict of some columns.
         gibbs_steps: The k of CD-k.
         reconstruction: "sampled" or "mean" visibles in the chain, or "exact" draws without one.
         batch_size: Sequences per update.
@@ -75,7 +98,7 @@ class TRBM(Estimator):
     n_hidden: int | Auto = "auto"
     _: KW_ONLY
     lags: Lags | LagList | Auto = "auto"
-    visible: str | Sequence[str] = "auto"
+    visible: Visible = "auto"
     gibbs_steps: int | Auto = "auto"
     reconstruction: Literal["sampled", "mean", "exact"] | Auto = "auto"
     batch_size: int | Auto = "auto"
@@ -102,7 +125,8 @@ class TRBM(Estimator):
         estimator = cls(**arguments)
         arrays = {key: as_numbers(value, key) for key, value in parameters.items()}
         scalings = {key: arrays.pop(key).ravel().tolist() for key in _SCALINGS if key in arrays}
-        description = core_options(kind=cls._kind, visible=estimator.visible, **scalings)
+        visible = _columns_of(estimator.visible, arrays)
+        description = core_options(kind=cls._kind, visible=visible, **scalings)
         with np.errstate(over="ignore"):  # the core names the tensor that is not finite
             model = _core.Model(arrays, description)
         own = cls._from_model(model, {})
@@ -131,7 +155,8 @@ class TRBM(Estimator):
     @property
     def parameters_(self) -> dict[str, Array]:
         """A copy of the weights, biases and links; `from_parameters` makes a model of it."""
-        return self._fitted.model.parameters()[0]
+        model = self._fitted.model
+        return model.parameters() | details_of(model.columns())
 
     def gradient(
         self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
@@ -140,23 +165,32 @@ class TRBM(Estimator):
         fitted = self._fitted
         data = Dataset.read(X, lengths, inputs, fitted.columns)
         with self._running(self._draws(random_state)) as run:
-            settings = self._trainer_after(fitted).settings()
+            settings = self._trainer_after(fitted, self._settings(), 0).settings()
             return _core.gradient(fitted.model, data.view(), settings, run)
 
-    def _settings(self) -> Record:
-        names = TRBM._defaults().keys() - {"n_threads", "random_state", "verbose"}
-        return core_options(**{name: getattr(self, name) for name in names}, kind=self._kind)
+    @property
+    def _visible(self) -> Any:
+        return self.visible
 
-    def _trainer_after(self, fitted: Fitted | None, updates: int = 0) -> _core.Trainer:
+    def _settings(self, columns: Columns | None = None, width: int = 0) -> Record:
+        """With `visible` only for data whose `columns` are given."""
+        names = TRBM._defaults().keys() - {"visible", "n_threads", "random_state", "verbose"}
+        given = {name: getattr(self, name) for name in names}
+        visible = columns and core_columns(self.visible, columns, width)
+        return core_options(**given, visible=visible, kind=self._kind)
+
+    def _trainer_after(
+        self, fitted: Fitted | None, settings: Record, updates: int
+    ) -> _core.Trainer:
         start, chosen = (fitted.model, fitted.settings) if fitted else (None, {})
-        return _core.Trainer(self._settings(), start, updates, chosen)
+        return _core.Trainer(settings, start, updates, chosen | {"visible": None})
 
     def _fit(
         self, data: TrainingData, options: FitOptions, whole: Callable[[], Estimator] | None = None
     ) -> None:
         """`whole` gives the model that a checkpoint holds, if this layer is only its top."""
         start = options.init.model if options.init else None
-        trainer = _core.Trainer(self._settings(), start, 0, {})
+        trainer = _core.Trainer(self._settings(data.frames.columns, data.width), start, 0, {})
         before, files = self._state, options.checkpoints
 
         def adopt() -> None:
@@ -191,15 +225,18 @@ class TRBM(Estimator):
                 if trainer.has_model():
                     adopt()
                 raise
+            if progress.shown and start is None:
+                kinds = summary(trainer.settings()["visible"], data.frames.columns.names)
+                progress.note = f"{kinds}\n{progress.note}"
         self._state = _agreed(trainer, data, trainer.history())
 
     def _partial_fit(self, data: TrainingData) -> None:
-        before, settings = self._state, self._settings()
+        before, settings = self._state, self._settings(data.frames.columns, data.width)
         start, history = (before.model, before.history) if before else (None, [])
         last = history[-1] if history else {"epoch": 0, "updates": 0}
         kept: _OpenTrainer | None = vars(self).get("_open_trainer")
         if not (start and kept and kept.model is start and kept.settings == settings):
-            kept = _OpenTrainer(self._trainer_after(before, last["updates"]), settings)
+            kept = _OpenTrainer(self._trainer_after(before, settings, last["updates"]), settings)
         trainer, metadata = kept.trainer, before.metadata if before else {}
 
         with self._running_on(data.cluster, self.random_state) as (run, _):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trbm._optional import require
-from trbm.data import Array, as_pandas, is_pandas, is_sparse
+from trbm.data import Array, as_codes, as_pandas, is_pandas, is_sparse
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +40,7 @@ def quantity(column: int | str) -> str:
 
 
 def matrix(X: Any, what: str) -> Array:
-    values = np.asarray(X.toarray() if is_sparse(X) else as_pandas(X), dtype=np.float64)
+    values = np.asarray(X.toarray() if is_sparse(X) else as_codes(as_pandas(X)), dtype=np.float64)
     if values.ndim != 2 or not values.size:
         raise ValueError(f"{what} must be one sequence, frames x features, not {values.shape}")
     return values
@@ -49,7 +49,7 @@ def matrix(X: Any, what: str) -> Array:
 def column_of(X: Any, column: int | str, what: str) -> Array:
     """By name in a DataFrame that has one; else by position."""
     if is_pandas(X := as_pandas(X)) and column in X.columns:
-        return np.asarray(X[column], dtype=np.float64)
+        return np.asarray(as_codes(X[[column]]), dtype=np.float64)[:, 0]
     if isinstance(column, str):
         raise ValueError(f"{what} has no column {column!r}")
     return matrix(X, what)[:, column]

@@ -1,8 +1,10 @@
 #include "kernels/isa/arithmetic.hpp"
 #include "kernels/isa/ascend.hpp"
 #include "kernels/isa/bit_product.hpp"
+#include "kernels/isa/labels.hpp"
 #include "kernels/isa/lag_products.hpp"
 #include "kernels/isa/log_sums.hpp"
+#include "kernels/isa/ordered.hpp"
 #include "kernels/isa/product.hpp"
 #include "kernels/isa/tempering.hpp"
 #include "kernels/isa/units.hpp"
@@ -23,6 +25,9 @@ constinit const Kernels kTable = {
     .binary_means = binary_means,
     .sample_binary = sample_binary,
     .sample_gaussian = sample_gaussian,
+    .ordered_moments = ordered_moments,
+    .sample_ordered = sample_ordered,
+    .exponentials = exponentials,
     .sample_bits = sample_bits,
     .count_bits = count_bits,
     .clamp = clamp,
@@ -36,6 +41,9 @@ constinit const Kernels kTable = {
     .sample_on_path = sample_on_path,
     .softplus_sums = softplus_sums,
     .weighted_sigmoids = weighted_sigmoids,
+    .ordered_log_sums = ordered_log_sums,
+    .ordered_weighted_moments = ordered_weighted_moments,
+    .add_log_products = add_log_products,
     .quadratic_table = quadratic_table,
     .exponentiate = exponentiate,
 };

@@ -19,14 +19,13 @@ constexpr double kMostWorkOverTraining = 4;
 constexpr int kLanesForRates = 24, kSweepsForRates = 100, kLanesForSpreads = 6,
               kSweepsForSpreads = 15;
 
-/// Moves the biases of the columns that are often zero.
+/// Moves the biases of binary columns.
 class Rates {
  public:
   Rates(Network& network, const DataSummary& summary)
       : network_(network), targets_(ArrayXd::Zero(network.n_visible())), shifts_(targets_) {
     for (int i = 0; i < network.n_visible(); ++i) {
-      const UnitKind& kind = network.columns().group_of(i).kind();
-      if (kind.often_zero && !kind.standardised) targets_[i] = summary.visible.mean[i];
+      if (network.columns().is(i, Unit::binary)) targets_[i] = summary.visible.mean[i];
     }
   }
 

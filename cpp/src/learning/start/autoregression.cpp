@@ -42,7 +42,7 @@ class Autoregression {
       if (term.link->source == Side::visible) own_links_.push_back(term.link);
     }
     for (int i = 0; i < network.n_visible(); ++i) {
-      if (network.columns().is(i, Unit::gaussian)) columns_.push_back(i);
+      if (network.columns().group_of(i).kind().follows_field) columns_.push_back(i);
     }
   }
 

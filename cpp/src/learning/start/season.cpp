@@ -32,16 +32,16 @@ std::vector<ArrayXXd> read_pieces(const Data& data, const Columns& columns) {
   const std::vector<Piece> pieces = cut(whole_sequences(data), kPieceFrames);
   const std::size_t stride = 1 + count_frames(pieces) / (kMostPieces * kPieceFrames);
   std::vector<ArrayXXd> tables;
-  std::vector<double> frame(columns.size());
+  Buffer frame(1, columns.size());
   for (std::size_t p = 0; p < pieces.size(); p += stride) {
     if (pieces[p].size() <= kOrder) continue;
     ArrayXXd& table = tables.emplace_back(pieces[p].size(), columns.size());
     for (Index t = 0; t < table.rows(); ++t) {
-      read_raw(data.sequences[pieces[p].sequence], pieces[p].begin + t, frame.data());
+      const std::size_t s = pieces[p].sequence;
+      columns.read(data.sequences[s], pieces[p].begin + t, Origin::of(data, s), frame.all().data);
       for (int i = 0; i < columns.size(); ++i) {
-        table(t, i) = columns.is(i, Unit::gaussian) && std::isfinite(frame[i])
-                          ? (frame[i] - columns.center()[i]) / columns.scale()[i]
-                          : std::numeric_limits<double>::quiet_NaN();
+        table(t, i) = columns.followers().data[i] > 0 ? frame.all().data[i]
+                                                      : std::numeric_limits<double>::quiet_NaN();
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "learning/start/autoregression.hpp"
+#include "learning/start/bases.hpp"
 #include "learning/start/persistence.hpp"
 #include "learning/update/coordinates.hpp"
 
@@ -10,6 +11,8 @@ namespace trbm::core {
 namespace {
 
 constexpr double kWeightRange = 0.02;
+/// An embedding learns through its weights, so with small ones both would stay near zero.
+constexpr double kEmbeddedWeightRange = 0.5;
 
 }  // namespace
 
@@ -21,14 +24,18 @@ void start_parameters(Learner& learner, const TrainingSet& set, const Team& team
   for (int i = 0; i < columns.size(); ++i) {
     bias.data[i] = columns.group_of(i).starting_bias(seen.mean[i], seen.count[i]);
   }
+  start_labels(network, set, derive(learner.state.seed, kWeights, kMaxUnits), team, job);
   learner.state.optimiser.least_variances = start_from_autoregression(network, set, team, job);
   start_from_persistence(network, set, learner.summary, team);
   network.refresh();
+  start_atoms(network, set, team, job);
 
   const Key key = derive(learner.state.seed, kWeights);
   const Rows weights = network.layout().weights.in(network.values());
   for (int i = 0; i < weights.rows; ++i) {
-    const double range = kWeightRange / std::sqrt(double{columns.gains().data[i]});
+    const bool is_embedded = &columns.group_of(i).kind() == &kEmbedded;
+    const double range = is_embedded ? kEmbeddedWeightRange
+                                     : kWeightRange / std::sqrt(double{columns.gains().data[i]});
     for (int j = 0; j < weights.cols; ++j) {
       weights.row(i)[j] = static_cast<float>(range * (2 * uniform(derive(key, i, j)) - 1));
     }

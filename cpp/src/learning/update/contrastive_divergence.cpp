@@ -19,6 +19,7 @@ ContrastiveDivergence::ContrastiveDivergence(const Network& network, BatchShape 
           Effort::for_reconstructions(network, *settings.reconstruction, *settings.gibbs_steps),
           filter_.window().capacity(), job, rounded),
       backpropagation_(network, job, rounded != nullptr),
+      embeddings_(network, filter_.window().capacity(), job),
       initial_(static_cast<int>(network.layout().links.size()),
                std::max(network.n_visible(), network.n_hidden())),
       keys_(filter_.window().capacity()),
@@ -59,6 +60,7 @@ const Differences& ContrastiveDivergence::run(const Data& data, std::span<const 
                   .contrast = {filter_.completed(), model_visible_.top(n),
                                filter_.rbm().visible_bias, top_or(taught_, {}), model_is_mean_}};
   weigh();
+  differences_.of_labels = &embeddings_.sum(differences_);
   return differences_;
 }
 

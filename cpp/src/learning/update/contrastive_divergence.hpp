@@ -6,6 +6,7 @@
 #include "learning/teaching.hpp"
 #include "learning/update/backpropagation.hpp"
 #include "learning/update/coordinates.hpp"
+#include "learning/update/embedding_gradient.hpp"
 #include "sequence/filter.hpp"
 #include "trbm/training.hpp"
 
@@ -38,6 +39,7 @@ class ContrastiveDivergence {
   Filter filter_;
   Solvers solvers_;
   Backpropagation backpropagation_;
+  EmbeddingGradient embeddings_;
 
   // A row per frame. The last four only if some columns are not binary.
   Buffer visible_, hidden_, data_hidden_, model_visible_, model_hidden_;

@@ -22,6 +22,7 @@ struct Differences {
   ConstRows data_visible, data_hidden, model_visible, model_hidden;
   ConstRows initial;  ///< Already summed: a row for each link, as wide as any.
   Contrast contrast;
+  const Eigen::VectorXf* of_labels = nullptr;  ///< Already summed; see EmbeddingGradient.
 };
 
 }  // namespace trbm::core

@@ -79,6 +79,13 @@ GradientTiles::GradientTiles(const Network& network, const Coordinates& coordina
     add_link_tiles(run, height);
     links = links.first(links.size() - run.size());
   }
+  for (const Labels& labels : network.columns().embeddings()) {
+    for (const Slot* slot : {&labels.embedding_slot(), &labels.base_slot()}) {
+      for_parts(slot->rows, kTileRows, kernels::kPad, [&](int row, int rows) {
+        tiles_.push_back({{{slot, nullptr, Side::visible, row, rows, 0, slot->cols}}});
+      });
+    }
+  }
   const auto add_vector = [&](const Slot& slot, const Link* link, Side target) {
     if (slot.rows == 0) return;
     for_parts(slot.cols, kTileColumns, RoundedMatrix::kAlignment, [&](int col, int cols) {
@@ -92,6 +99,7 @@ GradientTiles::GradientTiles(const Network& network, const Coordinates& coordina
   int rows = 0, cols = 0, dense_units = 0, dense_cols = 0;
   for (const auto& [regions, dense] : tiles_) {
     const Region& last = regions.back();
+    if (last.slot->of_labels) continue;
     rows =
         std::max(rows, last.rows * (last.link != nullptr ? static_cast<int>(regions.size()) : 1));
     cols = std::max(cols, last.cols);
@@ -124,6 +132,7 @@ void GradientTiles::sum(const Differences& batch, Sink sink) {
   if (rounded_) rounded_->round(batch, *job_);
   job_->parallel_for_whole(tiles_.size(), [&](std::size_t i, int worker) {
     const Region& last = tiles_[i].regions.back();
+    if (last.slot->of_labels) return sink(last, last.in(*batch.of_labels));
     if (last.slot->is_vector) return sum_vector(last, batch, sink, scratch_[worker]);
     if (last.link != nullptr) return sum_links(tiles_[i], batch, sink, scratch_[worker]);
     sum_weights(tiles_[i], batch, sink, scratch_[worker]);

@@ -68,6 +68,12 @@ void Optimiser::apply(const Region& region, ConstRows sum) {
       static_cast<float>(of_link ? *settings_.link_learning_rate : *settings_.learning_rate);
   if (region.slot == &network_->layout().weights) return ascend_weights(region, sum, step);
   if (of_link && region.link->is_own) return ascend_own(region, sum, step);
+  if (region.slot->of_labels) {
+    // A prior on the length of a label's vector, whatever its width.
+    if (!region.slot->is_vector)
+      step.l2 = static_cast<float>(*settings_.weight_decay * region.cols / 4);
+    return ascend(region, sum, step);
+  }
   for (const auto& group : network_->columns().groups()) {
     if (region.slot != &group->slot()) continue;
     ascend(region, sum, step);

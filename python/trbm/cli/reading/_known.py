@@ -114,6 +114,8 @@ def _clocks(columns: list[str], tables: list[Any]) -> list[str]:
     parts = {part: np.concatenate([getattr(one, part) for one in times]) for part in _CLOCKS}
 
     def is_clock(name: str) -> bool:
+        if any(table[name].dtype.kind != "f" for table in tables):
+            return False
         values = np.concatenate([table[name].to_numpy(float) for table in tables])
         seen = ~np.isnan(values)
         if not seen.any() or not np.ptp(values[seen]):

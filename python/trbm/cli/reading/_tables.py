@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from trbm.io.tables._gridded_table import Table
 
 _SPELLING = ("decimal", "dayfirst", "time", "group", "sheet", "header", "skip")
-TABLE_OPTIONS = ("missing", "columns", "drop", "encoding", *_SPELLING)
+TABLE_OPTIONS = ("missing", "columns", "drop", "encoding", "text", *_SPELLING)
 _OWN_TIMES = (["time"], ["frame"])  # as trbm names the time when it writes a table
 
 Options = dict[str, Any]
@@ -39,6 +39,12 @@ class TableFiles:
         self._options, self._asked, self._known, self._say = options, asked, known, say
         self._verbose = verbose
         self._calendar = model._fitted.columns.calendar if model else None
+        if model is None:
+            options.setdefault("text", True)
+        else:
+            labels = model.labels_
+            text = [name for name in labels if any(isinstance(x, str) for x in labels[name])]
+            options |= {"text": text} if text else {}
 
     def read(self, files: list[Path]) -> dict[Path, list[Recording]]:
         if not files:
@@ -84,8 +90,16 @@ class TableFiles:
 
         errors, time = [], self._options.get("time", [])
         for options in self._forms():
+            if columns is not None and isinstance(text := options.get("text"), list):
+                options = options | {"text": [name for name in text if name in columns]}
             try:
-                table = Table(rereadable(file), columns=columns, calendar=self._calendar, **options)
+                table = Table(
+                    rereadable(file),
+                    columns=columns,
+                    calendar=self._calendar,
+                    only_labels=True,
+                    **options,
+                )
             except ValueError as error:
                 errors.append(error)
                 continue
@@ -112,6 +126,10 @@ class TableFiles:
         if any(table.options["time"] != first["time"] for table in tables):
             found.pop("time", None)
         self._options |= found | self._options | {"columns": columns}
+        if self._options.get("text") is True or not self._options.get("text"):
+            self._options.pop("text", None)
+            text = [name for name in columns if any(name in one.options["text"] for one in tables)]
+            self._options |= {"text": text} if text else {}
         self._options.pop("drop", None)  # `columns` says it all, and later files may lack these
 
 

@@ -1,6 +1,6 @@
 """A file's table as frames on a regular time grid."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from trbm._arguments import Auto
 from trbm._progress import Progress
 from trbm.data import Array
+from trbm.data._labels import are_labels
 from trbm.data._timeline import RepeatedTimeError, TimeError, on_grid
 from trbm.io._files import PathLike, naming
 from trbm.io.tables._dates import DateReader
@@ -41,6 +42,7 @@ class Table:
         drop: Any = None,
         group: Any = None,
         text: Any = None,
+        only_labels: bool = False,  # with text=True, leaves out identifiers and free text
         skip: Any = None,
         dayfirst: bool | None = None,
         calendar: dict[str, Any] | None = None,
@@ -69,7 +71,9 @@ class Table:
             self.time = self._times.find(free) if time is None else self._columns(time)
             if columns is None:
                 unused = {*dropped, *self.group, *self.time}
-                wanted = {name: name for name in self._measurements(unused, text is True)}
+                is_wanted = self._holds_labels if only_labels else self._holds_words
+                is_wanted = is_wanted if text is True else lambda name: False
+                wanted = {name: name for name in self._measurements(unused, is_wanted)}
             self.sources = {name: own for name, own in wanted.items() if own not in dropped}
             if not self.sources:
                 raise ValueError("the table has no columns of numbers")
@@ -122,11 +126,14 @@ class Table:
     def _holds_words(self, name: str) -> bool:
         return self.sheet.is_text(name) and not self.numbers.is_numeric(name)
 
-    def _measurements(self, unused: set[str], words: bool) -> list[str]:
+    def _holds_labels(self, name: str) -> bool:
+        return self._holds_words(name) and are_labels(pd.Series(self.numbers.labels(name)))
+
+    def _measurements(self, unused: set[str], is_wanted: Callable[[str], bool]) -> list[str]:
         """The columns of numbers, and of text if it is wanted. The others are named in a note."""
         kept, left_out = [], []
         for name in (name for name in self.sheet.columns if name not in unused):
-            if name in self._text or (words and self._holds_words(name)):
+            if name in self._text or is_wanted(name):
                 kept.append(name)
             elif not self.numbers.is_numeric(name):
                 left_out.append(f"{name!r} ({'text' if self.sheet.is_text(name) else 'times'})")

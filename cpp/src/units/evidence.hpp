@@ -1,0 +1,23 @@
+/// What the training data says of each column's kind, and of the details of counts, bounded values
+/// and categories.
+#pragma once
+
+#include <vector>
+
+#include "data/survey.hpp"
+#include "trbm/parameters.hpp"
+
+namespace trbm::core {
+
+/// An entry per column.
+struct Choices {
+  std::vector<Column> columns;
+  std::vector<double> center, scale;
+};
+
+/// Starts from the choices for Gaussian columns. It decides the automatic columns that are not
+/// Gaussian or binary, leaves the rest automatic, and fills in all details.
+void weigh_evidence(Choices& choices, const ColumnStatistics& seen, const Data& data,
+                    const Team& team, Job& job);
+
+}  // namespace trbm::core

@@ -1,0 +1,99 @@
+"""The labels of a table's categorical columns, and the way to their codes and back."""
+
+from typing import Any
+
+import numpy as np
+
+from trbm.data._arrays import Array
+
+Label = str | int | float | bool
+
+_FEW_LABELS = 20
+
+
+def _plain(label: Any) -> Label:
+    """As a model file can hold it."""
+    label = label.item() if isinstance(label, np.number | np.bool_) else label
+    return label if isinstance(label, Label) else str(label)
+
+
+def is_categorical(column: Any) -> bool:
+    return bool(column.dtype == "category")
+
+
+def holds_words(column: Any) -> bool:
+    """As opposed to numbers, which may be written as text and have a few words among them."""
+    import pandas as pd
+
+    if column.dtype.kind not in "OSU":
+        return False
+    values = column.dropna().astype(object)
+    if not all(isinstance(value, str) for value in values.iloc[:: len(values) // 1000 + 1]):
+        return False
+    numbers = pd.to_numeric(values.unique(), errors="coerce")
+    return len(numbers) > 0 and bool(pd.isna(numbers).mean() >= 0.5)
+
+
+def are_labels(column: Any) -> bool:
+    """Whether its values differ and come again, unlike names of rows, dates and free text."""
+    values = column.dropna().astype(object)
+    distinct, cut = values.nunique(), len(values) * 4 // 5
+    if distinct <= _FEW_LABELS:
+        return bool(1 < distinct < len(values))
+    return bool(values.iloc[cut:].isin(values.iloc[:cut]).mean() >= 0.5)
+
+
+def labels_of(column: Any) -> list[Label]:
+    if is_categorical(column):
+        return [_plain(label) for label in column.cat.categories]
+    labels = [_plain(label) for label in column.dropna().unique()]
+    whole = all(isinstance(label, float) and label.is_integer() for label in labels)
+    return sorted(map(int, labels) if whole else labels, key=lambda x: (isinstance(x, str), x))
+
+
+def to_codes(column: Any, labels: list[Label], what: str | None) -> Array:
+    """A label that is not known is refused if `what` names the column, and else missing."""
+    places, found = column.factorize()
+    known = {label: code for code, label in enumerate(labels)}
+    # A file may spell as text what another held as numbers.
+    spelled = {str(label): code for label, code in known.items()}
+    codes = [known.get(x, spelled.get(str(x), np.nan)) for x in map(_plain, found)]
+    if what is not None and np.isnan(codes).any():
+        label = _plain(found[np.isnan(codes).argmax()])
+        raise ValueError(f"{what} holds {label!r}, which is not among the labels it was fitted to")
+    return np.asarray(np.array([*codes, np.nan])[places])
+
+
+def from_codes(codes: Array, labels: list[Label], like: Any = None) -> Any:
+    """The labels, in the type of the column `like` as far as that can hold them."""
+    import pandas as pd
+
+    whole = np.nan_to_num(codes, nan=-1).astype(np.intp)
+    if like is not None and is_categorical(like):
+        own = {_plain(label): label for label in like.cat.categories}
+        wanted = [own.get(label, label) for label in labels]
+        categories = list(dict.fromkeys([*own.values(), *wanted]))
+        dtype = like.dtype if len(categories) == len(own) else pd.CategoricalDtype(categories)
+        places = np.append(dtype.categories.get_indexer(pd.Index(wanted)), -1)
+        return pd.Categorical.from_codes(places[whole], dtype=dtype)
+    result = pd.Categorical.from_codes(whole, dtype=pd.CategoricalDtype(labels))
+    return np.asarray(result) if like is not None and like.dtype.kind in "biuf" else result
+
+
+def as_codes(frames: Any) -> Any:
+    """A DataFrame as an array, with a number for each label. An array stays as it is."""
+    if not hasattr(frames, "iloc"):
+        return frames
+    result = frames.copy(deep=False)
+    for place, (_, column) in enumerate(frames.items()):
+        if is_categorical(column) or holds_words(column):
+            result.isetitem(place, to_codes(column, labels_of(column), None))
+    return np.asarray(result)
+
+
+def fill(column: Any, labels: Any) -> Any:
+    """Only the missing cells change, so a label that the model does not know stays."""
+    if is_categorical(column):
+        return column.astype(labels.dtype).where(column.notna().to_numpy(), labels).array
+    filled = column.where(column.notna().to_numpy(), np.asarray(labels))
+    return filled.array
