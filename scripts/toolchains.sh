@@ -60,7 +60,7 @@ use_zig() {
 
 # need_toolchain TARGET sets $toolchain, a file for CMake, and the $platform tag of its wheels.
 need_toolchain() {
-  local system processor link_flags=""
+  local system processor link_flags="" module_flags=""
   need_wheel_tools
   case $1 in
     linux-64) system=Linux processor=x86_64 ;;&
@@ -76,6 +76,7 @@ need_toolchain() {
     osx-arm64)
       system=Darwin processor=arm64 platform=macosx_14_0_arm64
       use_zig aarch64-macos.14.0
+      module_flags=-shared # Zig crashes on -bundle alone.
       ;;
     *)
       echo "The targets are linux-64, linux-aarch64, win-64 and osx-arm64, not '$1'." >&2
@@ -90,5 +91,6 @@ set(CMAKE_CXX_COMPILER "$compiler")
 foreach(kind EXE SHARED MODULE)
   set(CMAKE_\${kind}_LINKER_FLAGS_INIT "$link_flags")
 endforeach()
+string(APPEND CMAKE_MODULE_LINKER_FLAGS_INIT " $module_flags")
 END
 }
