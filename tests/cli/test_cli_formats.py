@@ -72,6 +72,14 @@ def test_a_dance_goes_on_from_its_prefix_on_the_same_skeleton(cli):
     assert_allclose(trbm.io.read_bvh("c.bvh").index, longer.index[:5], atol=1e-4)
 
 
+def test_takes_are_thinned_to_one_frame_rate(cli):
+    features = trbm.io.read_bvh(take := save_take(Path("a.bvh")))
+    trbm.io.write_bvh("fast.bvh", features.set_axis(features.index / 4), take)
+    assert cli.json(f"fit a.bvh fast.bvh -o m {QUICK}")["frames"] == 60 + 15
+    assert cli.json("score m fast.bvh")["frames"] == 15
+    assert cli.json(f"fit fast.bvh --fps 120 -o m {QUICK}")["frames"] == 60
+
+
 def test_a_calibration_pose_is_not_learned(cli):
     features = trbm.io.read_bvh(take := save_take(Path("a.bvh")))
     features.loc[0.0, ["head xx", "head xz", "left_hip yy", "left_hip yz"]] = [0, 1, 0, 1]

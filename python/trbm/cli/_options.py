@@ -89,7 +89,7 @@ def add_reading(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading music and motion").add_argument
     add("--frames-per-beat", type=count, metavar="N", help="of MIDI files (default: 4)")
     add("--onsets", action="store_true", default=None, help="tell struck keys from held ones")
-    add("--fps", type=fraction, metavar="N", help="keep about N frames a second of BVH files")
+    add("--fps", type=fraction, metavar="N", help="BVH frames a second to keep (default: 30)")
     add("--up", choices=["y", "z"], help="the vertical axis of BVH files (default: found)")
 
     about = "a table is read as (unit, time) spikes if it has a bin width or a sample rate"

@@ -20,6 +20,8 @@ from trbm.cli.reading._tables import TABLE_OPTIONS, TableFiles
 from trbm.io._arrays import read_splits
 
 _OPTIONS = (*TABLE_OPTIONS, *SPIKE_OPTIONS, "frames_per_beat", "onsets", "fps", "up")
+# Lags count frames. At a capture's 120 a second they span no stride, and long samples drift.
+_FPS = 30
 
 
 class Reader:
@@ -35,6 +37,7 @@ class Reader:
         self.verbose: bool | Auto = not quiet and (
             "auto" if args.progress is None else args.progress
         )
+        self._fitting = model is None
         self.known = KnownInputs(args, model, self.say)
         self.tables = TableFiles(self.options, asked, model, self.known, self.say, self.verbose)
         self._spikes = SpikeFiles(self.options, args, self.say, self.verbose)
@@ -96,6 +99,9 @@ class Reader:
             self.options["frames_per_beat"] = self.frames_per_beat
             return [Recording(file, io.read_midi(file, self.frames_per_beat, onsets=self.onsets))]
         if suffix_of(file) in BVH:
+            if self._fitting and "fps" not in self.options:
+                self.options["fps"] = _FPS
+                self.say(f"frames a second: about {_FPS}, unless --fps is given")
             features = io.read_bvh(file, self.options.get("fps"), up=self.options.get("up"))
             return [Recording(file, features)]
         return [Recording(file, frames) for frames in self._arrays(file, split)]
