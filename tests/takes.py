@@ -1,5 +1,7 @@
 """BVH files of a figure with two legs that walks in a circle."""
 
+import warnings
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -33,7 +35,9 @@ def save_take(
         if position is not None or limbs_move:
             channels = [f"{axis}position" for axis in "XYZ"] + channels
             columns.append(at + 0.1 * swing[:, None] if position is None else position)
-        columns.append(rotation.as_euler(order, degrees=True) if axes == order else 400 * time)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Gimbal lock")  # the rotation is right all the same
+            columns.append(rotation.as_euler(order, degrees=True) if axes == order else 400 * time)
         lines.extend([f"{'JOINT' if len(lines) > 1 else 'ROOT'} {name}", "{"])
         lines.extend(
             ["OFFSET {} {} {}".format(*at), f"CHANNELS {len(channels)} {' '.join(channels)}"]

@@ -116,10 +116,14 @@ def test_what_the_inputs_explain_is_no_fault():
     inputs = pd.DataFrame(noise(1600, columns=1), times, ["price"])
     inputs.iloc[1100:1250] += 6
     model = autoregression(0.5, columns=2, drive=3)
-    x = pd.DataFrame(model.sample(1600, inputs=inputs, random_state=1), times, ["east", "west"])
-    x.iloc[1400:1500, 1] += 4
-    found = analysis.find_anomalies(model, x[1000:], x[:1000], inputs=inputs)
-    assert found.anomalous.iloc[:400].mean() < 0.03
+    false_alarms = []
+    for seed in range(8):  # alarms come in runs, so one path says little about their rate
+        path = model.sample(1600, inputs=inputs, random_state=seed)
+        x = pd.DataFrame(path, times, ["east", "west"])
+        x.iloc[1400:1500, 1] += 4
+        found = analysis.find_anomalies(model, x[1000:], x[:1000], inputs=inputs)
+        false_alarms.append(found.anomalous.iloc[:400].mean())
+    assert np.mean(false_alarms) < 0.03
     assert found.anomalous.iloc[400:500].mean() > 0.85
     assert found.column.iloc[450] == "west"
 

@@ -62,7 +62,7 @@ def test_a_dance_goes_on_from_its_prefix_on_the_same_skeleton(cli):
     save_take(Path("a.bvh"), 200, turns=2, place=300)
     assert cli.json(f"fit a.bvh --fps 15 -o m {QUICK}")["frames"] == 100
     cli("sample m --prefix a.bvh --prefix-frames 20 -n 30 -o b.bvh --plot b.svg")
-    longer, prefix = trbm.io.read_bvh("b.bvh"), trbm.io.read_bvh("a.bvh", 15)[:20]
+    longer, prefix = trbm.io.read_bvh("b.bvh"), trbm.io.read_bvh("a.bvh", 15).iloc[:20]
     assert_allclose(longer.index, np.arange(50) / 15, atol=1e-4)
     assert_allclose(longer.iloc[:20], prefix, atol=1e-4)
     assert longer["hips height"].between(80, 100).all()
