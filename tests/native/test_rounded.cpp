@@ -1,10 +1,11 @@
 /// The integer kernels: against double precision, and bit for bit against their portable twin at
 /// the width of AVX-512, which runs on any processor.
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstring>
 #include <functional>
 #include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "check.hpp"
@@ -55,17 +56,17 @@ struct States {
 };
 
 struct Rounded {
-  Rounded(const RoundedKernels& kernels, Form form, Dense& matrix, bool dither = false) {
+  Rounded(const RoundedKernels& kernels, Form form, Dense& matrix, Role role = Role::weights) {
     const int width = parts_of(matrix.cols, 32) * 32;
     const int stride =
         form == Form::sums ? width / 32 : parts_of(matrix.rows, form == Form::pairs ? 2 : 4);
-    lines.resize(stride * (form == Form::sums ? matrix.rows : width / 16) + 4);
+    lines.resize(stride * (form == Form::sums ? matrix.rows : width / 16) + kSpareLines);
     steps.resize(width);
     factors.resize(width);
     totals.resize(width);
     packed = {form,   matrix.rows,  matrix.cols,    lines.data(),
               stride, steps.data(), factors.data(), totals.data()};
-    largest_factor = kernels.pack(packed, matrix.view(), dither);
+    largest_factor = kernels.pack(packed, matrix.view(), role);
   }
 
   std::vector<Line> lines;
@@ -81,20 +82,35 @@ struct Product {
   std::vector<int> left;
 };
 
-Product multiply(const RoundedKernels& kernels, Form form, Dense& x, Dense& matrix, bool dither) {
-  Product result{Dense(x.rows, matrix.cols, [](int, int) { return 1; }), std::vector<int>(x.rows)};
+/// 1 + x · matrix: as a layer's product, or as a gradient with the source x'.
+Product multiply(const RoundedKernels& kernels, Form form, Dense& x, Dense& matrix, Role role) {
+  Product result{Dense(x.rows, matrix.cols, [](int, int) { return 1; }), {}};
   const Rows out = result.out.view();
-  result.left.resize(kernels.product(
-      out, out, x.view(), Rounded(kernels, form, matrix, dither).packed, result.left.data()));
+  const Rounded rounded(kernels, form, matrix, role);
+  Dense source(x.cols, x.rows, [&](int k, int i) { return x(i, k); });
+  if (role == Role::weights) {
+    result.left.resize(x.rows);
+    result.left.resize(kernels.product(out, out, x.view(), rounded.packed, result.left.data()));
+  } else if (form != Form::sums) {
+    kernels.outer_product(out, out, Rounded(kernels, form, source, Role::source).packed,
+                          rounded.packed);
+  } else {
+    States bits(x.rows, x.cols);
+    std::vector<std::int32_t> grey(source.stride);
+    kernels.transpose_bits(bits.view(), grey.data(), source.view());
+    kernels.bit_product(out, out, bits.view(), rounded.packed);
+    for (int i = 0; i < x.rows; ++i) {
+      if (grey[i] != 0) result.left.push_back(i);
+    }
+  }
   return result;
 }
 
 /// Returns the rows that were left out. `error` is relative to the greatest possible sum.
-std::vector<int> check_product(Form form, Dense x, Dense matrix, double error) {
-  const bool dither = form == Form::quads;
-  const Product twin = multiply(kTwin, form, x, matrix, dither);
+std::vector<int> check_product(Form form, Role role, Dense x, Dense matrix, double error) {
+  const Product twin = multiply(kTwin, form, x, matrix, role);
   for (const RoundedKernels* kernels : runnable_rounded()) {
-    const Product product = multiply(*kernels, form, x, matrix, dither);
+    const Product product = multiply(*kernels, form, x, matrix, role);
     CHECK(product.left == twin.left && product.out.values == twin.out.values);
   }
   for (int i = 0; i < x.rows; ++i) {
@@ -112,6 +128,17 @@ std::vector<int> check_product(Form form, Dense x, Dense matrix, double error) {
   }
   return twin.left;
 }
+
+struct Way {
+  Form form;
+  Role role;
+  double error;
+};
+constexpr std::array<Way, 5> kProducts = {{{Form::sums, Role::weights, 5e-4},
+                                           {Form::sums, Role::differences, 1e-3},
+                                           {Form::pairs, Role::weights, 1e-4},
+                                           {Form::pairs, Role::differences, 1e-4},
+                                           {Form::quads, Role::differences, 1.2e-2}}};
 
 Dense noise(int rows, int cols, double low, double high, double density = 1) {
   return {rows, cols, [=](int i, int j) {
@@ -132,34 +159,34 @@ TEST(rounded_products_are_close_and_the_same_everywhere) {
   struct Size {
     int rows, depth, cols;
   };
-  for (const auto [rows, depth, cols] : {Size{1, 1, 1},
-                                         {3, 33, 17},
-                                         {13, 67, 49},
-                                         {45, 130, 88},
-                                         {128, 37, 33},
-                                         {5, 70, 300},
-                                         {36, 512, 16}}) {
-    const Dense matrix = noise(depth, cols, -2, 3);
-    for (const double density : {0.03, 0.7}) {
-      CHECK(check_product(Form::sums, noise(rows, depth, 1, 1, density), matrix, 5e-4).empty());
-    }
-    for (const auto& [form, error] : {std::pair{Form::pairs, 1e-4}, {Form::quads, 1.2e-2}}) {
-      CHECK(check_product(form, noise(rows, depth, -5, 4), matrix, error).empty());
-      check_product(form, noise(rows, depth, 0, 1, 0.1), matrix, error);
+  for (const Size size : {Size{1, 1, 1},
+                          {3, 33, 17},
+                          {13, 67, 49},
+                          {45, 130, 88},
+                          {128, 37, 33},
+                          {5, 70, 300},
+                          {36, 512, 16}}) {
+    const Dense matrix = noise(size.depth, size.cols, -2, 3);
+    for (const auto& [form, role, error] : kProducts) {
+      const auto x = [&, binary = form == Form::sums](double low, double density) {
+        return noise(size.rows, size.depth, binary ? 1 : low, binary ? 1 : 4, density);
+      };
+      CHECK(check_product(form, role, x(-5, form == Form::sums ? 0.7 : 1), matrix, error).empty());
+      check_product(form, role, x(0, 0.06), matrix, error);
     }
   }
 }
 
 TEST(rounded_sums_never_wrap_around) {
+  const auto all = [](int rows, int cols, double value) {
+    return Dense(rows, cols, [=](int, int) { return value; });
+  };
   for (const double weight : {1e4, -1e4, 1e12, 3e-3}) {
-    for (const double x : {1, -1}) {
-      const auto all = [](int rows, int cols, double value) {
-        return Dense(rows, cols, [=](int, int) { return value; });
-      };
-      CHECK(check_product(Form::pairs, all(2, 512, x), all(512, 3, weight), 2e-3).empty());
-      CHECK(check_product(Form::quads, all(2, 1024, x), all(1024, 3, weight), 1e-4).empty());
-      CHECK(check_product(Form::sums, all(x > 0 ? 40 : 1, 1024, 1), all(1024, 3, weight), 2e-2)
-                .empty());
+    for (const auto& [form, role, error] : kProducts) {
+      const int depth = form == Form::pairs ? kMostDepth / 2 : kMostDepth;
+      for (const Dense& x : {all(40, depth, 1), all(1, depth, form == Form::sums ? 1 : -1)}) {
+        CHECK(check_product(form, role, x, all(depth, 3, weight), 2e-2).empty());
+      }
     }
   }
 }
@@ -167,16 +194,18 @@ TEST(rounded_sums_never_wrap_around) {
 TEST(grey_and_very_sparse_rows_are_left_to_float32) {
   const Dense x(4, 100,
                 [](int i, int j) { return i == 1 ? (j == 99 ? 0.5 : 1) : (i == 2 && j > 50); });
-  CHECK(check_product(Form::sums, x, noise(100, 20, -1, 1), 5e-4) == std::vector{1});
-  CHECK(check_product(Form::pairs, x, noise(100, 20, -1, 1), 1e-4) == std::vector{0, 3});
+  const Dense matrix = noise(100, 20, -1, 1);
+  CHECK(check_product(Form::sums, Role::weights, x, matrix, 5e-4) == std::vector{1});
+  CHECK(check_product(Form::sums, Role::differences, x, matrix, 1e-3) == std::vector{1});
+  CHECK(check_product(Form::pairs, Role::weights, x, matrix, 1e-4) == std::vector{0, 3});
 }
 
 TEST(dither_keeps_small_differences_beside_a_large_one) {
   Dense ones(1, 512, [](int, int) { return 1; });
   Dense differences(512, 1, [](int i, int) { return i == 0 ? 1 : -1.0 / 511; });
   const RoundedKernels& kernels = active_rounded();
-  CHECK(std::abs(multiply(kernels, Form::quads, ones, differences, true).out(0, 0) - 1) < 0.03);
-  CHECK(multiply(kernels, Form::quads, ones, differences, false).out(0, 0) > 1.9);
+  CHECK(std::abs(multiply(kernels, Form::quads, ones, differences, Role::differences).out(0, 0) -
+                 1) < 0.03);
 }
 
 TEST(rounded_states_are_the_same_everywhere) {

@@ -17,7 +17,14 @@ namespace trbm::kernels {
 enum class Form : std::uint8_t {
   sums,   ///< For binary rows: 16 bits, which add up in 16 bits.
   pairs,  ///< For real rows, which are rounded to 14 bits: 16 bits.
-  quads,  ///< For real rows, which are rounded to 7 bits: 8 bits. Good enough for a gradient.
+  quads,  ///< For real rows, which are rounded to 7 bits: 8 bits. Only for a gradient.
+};
+
+/// A gradient is source' · differences, over the frames of a batch.
+enum class Role : std::uint8_t {
+  weights,
+  differences,  ///< Dithered: what a column loses in one row, it makes up for in others.
+  source,       ///< Rounded like the rows that its form is for. Binary ones become Bits instead.
 };
 
 /// A cache line of 32 entries of 16 bits, or of 16 cells that each hold a pair or a quad.
@@ -25,6 +32,8 @@ struct alignas(64) Line {
   std::uint32_t cells[16];
 };
 constexpr int kLineUnits = 32;
+/// Kernels prefetch this far past the end of a matrix.
+constexpr int kSpareLines = 4;
 
 /// The most rows of a rounded matrix, or half that for pairs; and the most rows of a call.
 constexpr int kMostDepth = 1024, kMostRoundedRows = 128;
@@ -38,7 +47,7 @@ struct Packed {
   std::ptrdiff_t stride;
   float* steps;
   std::int16_t* factors;  ///< Sums: what turns a column's sum into a field, over 2^15.
-  std::int32_t* totals;   ///< Quads: the sum of a column.
+  std::int32_t* totals;   ///< Quads: the sum of a column, or what stands for zero in a source.
 };
 
 /// The log-odds of binary units, in 64ths of a bit. `stride` counts lines and `cols` units.
@@ -56,13 +65,17 @@ struct FieldSum {
 struct RoundedKernels {
   const char* name;
 
-  /// Rounds `matrix`, and returns the largest of its factors. With `dither`, what a column loses
-  /// in one row it makes up for in others.
-  int (*pack)(const Packed& out, ConstRows matrix, bool dither);
+  /// Rounds `matrix`, and returns the largest of its factors.
+  int (*pack)(const Packed& out, ConstRows matrix, Role role);
+  /// out = x'. A column that is not binary becomes zero, and sets its entry of the padded `grey`.
+  void (*transpose_bits)(Bits out, std::int32_t* grey, ConstRows x);
+
   /// out = base + x · matrix, as in Kernels::product. It leaves out the rows that do not suit the
   /// form, being grey or very sparse, lists them in `left` and returns their number.
   int (*product)(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left);
   void (*bit_product)(Rows out, ConstRows base, Bits x, const Packed& matrix);
+  /// out = base + source' · matrix, both pairs or both quads.
+  void (*outer_product)(Rows out, ConstRows base, const Packed& source, const Packed& matrix);
 
   void (*to_fields)(Fields out, ConstRows log_odds);
   /// Bernoulli(sigmoid(x / temperature)). A probability is right to 1%, down to 1e-9.

@@ -24,7 +24,7 @@ ConstRows OuterProducts::FrameList::of_target(ConstRows target, int later) const
 }
 
 OuterProducts::OuterProducts(int rows, int dense_units, int dense_cols)
-    : by_unit_(rows, RoundedMatrix::kPartRows),
+    : by_unit_(rows, kFramesAtOnce),
       source_terms_(kFramesAtOnce, dense_units),
       target_terms_(kFramesAtOnce, dense_cols),
       shared_(dense_units, dense_cols) {
@@ -38,23 +38,10 @@ void OuterProducts::add(Rows sum, Sources sources, ConstRows target) {
   const auto n = static_cast<int>(sources.size());
   for (int first = 0; first < target.rows; first += kFramesAtOnce) {
     const int count = std::min(kFramesAtOnce, target.rows - first);
-    const Rows by_unit = by_unit_.reshaped(sum.rows, count);
+    const Rows by_unit = by_unit_.top(sum.rows).columns(0, count);
     for (int i = 0; i < n; ++i)
       ops().transpose(part(by_unit, i, n), sources[i].slice(first, count));
     ops().product(sum, sum, by_unit, target.slice(first, count));
-  }
-}
-
-void OuterProducts::sum_rounded(Rows sum, bool adds, Sources sources, const RoundedMatrix& target,
-                                int first_col) {
-  const auto n = static_cast<int>(sources.size());
-  for (int first = 0; first < target.rows(); first += RoundedMatrix::kPartRows) {
-    const int count = std::min(RoundedMatrix::kPartRows, target.rows() - first);
-    const Rows by_unit = by_unit_.reshaped(sum.rows, count);
-    for (int i = 0; i < n; ++i) {
-      ops().transpose(part(by_unit, i, n), sources[i].slice(first, count));
-    }
-    target.multiply_part(sum, adds || first > 0 ? sum : Rows{}, by_unit, first, first_col);
   }
 }
 
@@ -78,7 +65,7 @@ void OuterProducts::add_dense_lags(Rows sum, Sources sources, ConstRows target) 
 
 void OuterProducts::add_singles(Rows sum, Sources sources, ConstRows target) {
   const auto n = static_cast<int>(sources.size());
-  const Rows by_unit = by_unit_.reshaped(sum.rows, singles_.size());
+  const Rows by_unit = by_unit_.top(sum.rows).columns(0, singles_.size());
   for (int i = 0; i < n; ++i) ops().transpose(part(by_unit, i, n), singles_.of_source(sources[i]));
   const Rows packed = target_terms_.reshaped(singles_.size(), target.cols);
   copy(packed, singles_.of_target(target));
@@ -97,7 +84,7 @@ void OuterProducts::add_runs(Rows sum, Sources sources, ConstRows target) {
   const int units = sources.front().cols;
   const Rows source_term = source_terms_.reshaped(runs_.size(), units);
   const Rows target_term = target_terms_.reshaped(runs_.size(), target.cols);
-  const Rows by_unit = by_unit_.reshaped(units, runs_.size());
+  const Rows by_unit = by_unit_.top(units).columns(0, runs_.size());
   const Rows shared = shared_.reshaped(units, target.cols);
   for (int i = 0; i < n; ++i) {
     const Rows own = part(sum, i, n);

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "support/rounded_matrix.hpp"
+#include "support/buffer.hpp"
 
 namespace trbm::core {
 
@@ -25,10 +25,7 @@ class OuterProducts {
   OuterProducts(int rows, int dense_units, int dense_cols);
 
   void add(Rows sum, Sources sources, ConstRows target);
-  /// Overwrites the sum, or adds to it if `adds`. The target's columns start at `first_col`.
-  void sum_rounded(Rows sum, bool adds, Sources sources, const RoundedMatrix& target,
-                   int first_col);
-  /// `add` with fewer multiplications, for a side without zeros at lags that fall by one.
+  /// The same with fewer multiplications, for a side without zeros at lags that fall by one.
   void add_dense_lags(Rows sum, Sources sources, ConstRows target);
 
  private:

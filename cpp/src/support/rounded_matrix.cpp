@@ -26,21 +26,30 @@ void for_row_blocks(int rows, const F& block) {
 
 }  // namespace
 
-RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, bool dither)
+bool RoundedMatrix::pays(Form form, int rows, int cols) {
+  return form == Form::sums || std::min(rows, cols) >= kLeastRealSide;
+}
+
+RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, Role role)
     : form_(form),
-      dither_(dither),
-      depth_(dither || form == Form::pairs ? kPartRows : kernels::kMostDepth),
+      role_(role),
+      depth_(kernels::kMostDepth / (role == Role::weights && form == Form::sums ? 1 : 2)),
       width_(count_parts(cols, kAlignment) * kAlignment) {
-  if (form != Form::sums && std::min(most_rows, cols) < kLeastRealSide) return;
+  if (role == Role::weights && !pays(form, most_rows, cols)) return;
   const int parts = count_parts(most_rows, depth_), rows = std::min(most_rows, depth_);
+  totals_.resize(static_cast<std::size_t>(parts) * width_);
+  if (is_bits()) {
+    stride_ = count_parts(rows, 32);
+    words_.resize(totals_.size() * stride_);
+    return;
+  }
   // Odd strides spread over the cache's sets.
   const bool by_rows = form == Form::sums;
   stride_ = (by_rows ? width_ / kAlignment : count_parts(rows, form == Form::pairs ? 2 : 4)) | 1;
   lines_per_part_ = static_cast<std::size_t>(stride_) * (by_rows ? rows : width_ / kernels::kPad);
-  lines_.resize(parts * lines_per_part_ + 4);  // Kernels prefetch a little past the end.
-  steps_.resize(static_cast<std::size_t>(parts) * width_);
+  lines_.resize(parts * lines_per_part_ + kernels::kSpareLines);
+  steps_.resize(totals_.size());
   factors_.resize(steps_.size());
-  totals_.resize(steps_.size());
   largest_factors_.resize(static_cast<std::size_t>(parts) * stripes());
 }
 
@@ -52,7 +61,8 @@ void RoundedMatrix::assign(ConstRows matrix) {
 }
 
 kernels::Packed RoundedMatrix::part(int first_row, int first_col, int cols) const {
-  assert(first_row % depth_ == 0 && first_col % kAlignment == 0);
+  assert(first_row % depth_ == 0 &&
+         first_col % (form_ == Form::sums ? kAlignment : kernels::kPad) == 0);
   const std::size_t index = first_row / depth_, column = index * width_ + first_col;
   const int line =
       form_ == Form::sums ? first_col / kAlignment : first_col / kernels::kPad * stride_;
@@ -67,6 +77,23 @@ kernels::Packed RoundedMatrix::part(int first_row, int first_col, int cols) cons
           &self.totals_[column]};
 }
 
+Bits RoundedMatrix::bits(int first_row, int first_col, int cols) const {
+  const std::size_t column = static_cast<std::size_t>(first_row / depth_) * width_ + first_col;
+  return {const_cast<std::uint32_t*>(&words_[column * stride_]), stride_, cols,
+          std::min(depth_, rows() - first_row)};
+}
+
+void RoundedMatrix::round_part(int task) {
+  const int index = task / stripes(), row = index * depth_, col = task % stripes() * kStripeColumns;
+  const ConstRows some = matrix_.slice(row, std::min(depth_, rows() - row))
+                             .columns(col, std::min(kStripeColumns, matrix_.cols - col));
+  if (is_bits()) {
+    return rounded_ops().transpose_bits(
+        bits(row, col, some.cols), &totals_[static_cast<std::size_t>(index) * width_ + col], some);
+  }
+  largest_factors_[task] = rounded_ops().pack(part(row, col, some.cols), some, role_);
+}
+
 void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
   const auto tasks_of = [](const RoundedMatrix* one) -> std::size_t {
     return one->can_round() ? count_parts(one->rows(), one->depth_) * one->stripes() : 0;
@@ -74,13 +101,7 @@ void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
   const auto run = [&](std::size_t task, int /*worker*/) {
     auto next = matrices.begin();
     for (; task >= tasks_of(*next); ++next) task -= tasks_of(*next);
-    RoundedMatrix& one = **next;
-    const int row = static_cast<int>(task / one.stripes()) * one.depth_;
-    const int col = static_cast<int>(task % one.stripes()) * kStripeColumns;
-    const kernels::Packed out =
-        one.part(row, col, std::min(kStripeColumns, one.matrix_.cols - col));
-    one.largest_factors_[task] = rounded_ops().pack(
-        out, one.matrix_.slice(row, out.rows).columns(col, out.cols), one.dither_);
+    (*next)->round_part(static_cast<int>(task));
   };
   std::size_t tasks = 0;
   for (RoundedMatrix* one : matrices) {
@@ -94,15 +115,13 @@ void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
 void RoundedMatrix::multiply(Rows out, ConstRows base, ConstRows x) const {
   if (!rounded_) return ops().product(out, base, x, matrix_);
   for (int k = 0; k < x.cols; k += depth_) {
-    multiply_part(out, k == 0 ? base : out, x.columns(k, std::min(depth_, x.cols - k)), k, 0);
+    multiply_part(out, k == 0 ? base : out, x.columns(k, std::min(depth_, x.cols - k)), k);
   }
 }
 
-void RoundedMatrix::multiply_part(Rows out, ConstRows base, ConstRows x, int first_row,
-                                  int first_col) const {
-  const ConstRows exact = matrix_.slice(first_row, x.cols).columns(first_col, out.cols);
-  if (!rounded_) return ops().product(out, base, x, exact);
-  const kernels::Packed packed = part(first_row, first_col, out.cols);
+void RoundedMatrix::multiply_part(Rows out, ConstRows base, ConstRows x, int first_row) const {
+  const ConstRows exact = matrix_.slice(first_row, x.cols);
+  const kernels::Packed packed = part(first_row, 0, out.cols);
   for_row_blocks(out.rows, [&](int first, int count) {
     using List = std::array<int, kernels::kMostRoundedRows>;
     List left, of_out, of_base, of_x;
@@ -123,11 +142,40 @@ void RoundedMatrix::multiply(Rows out, ConstRows base, Bits x) const {
   assert(rounded_ && form_ == Form::sums);
   for (int k = 0; k < x.cols; k += depth_) {
     const Bits some{x.data + k / 32, x.stride, x.rows, std::min(depth_, x.cols - k), x.index};
-    for_row_blocks(out.rows, [&](int first, int count) {
-      rounded_ops().bit_product(out.slice(first, count),
-                                rows_if_any<const float>(k == 0 ? base : out, first, count),
-                                some.slice(first, count), part(k, 0, out.cols));
-    });
+    multiply_part(out, k == 0 ? base : out, some, k, 0);
+  }
+}
+
+void RoundedMatrix::multiply_part(Rows out, ConstRows base, Bits x, int first_row,
+                                  int first_col) const {
+  for_row_blocks(out.rows, [&](int first, int count) {
+    rounded_ops().bit_product(out.slice(first, count), rows_if_any(base, first, count),
+                              x.slice(first, count), part(first_row, first_col, out.cols));
+  });
+}
+
+void RoundedMatrix::multiply(Rows out, ConstRows base, const RoundedMatrix& source, int first_unit,
+                             int first_col, Buffer& scratch) const {
+  assert(rounded_ && source.rounded_ && source.form_ == form_ && source.rows() == rows());
+  for (int k = 0; k < rows(); k += depth_, base = out) {
+    if (!source.is_bits()) {
+      rounded_ops().outer_product(out, base, source.part(k, first_unit, out.rows),
+                                  part(k, first_col, out.cols));
+      continue;
+    }
+    const Bits bits = source.bits(k, first_unit, out.rows);
+    multiply_part(out, base, bits, k, first_col);
+
+    const auto grey =
+        std::span(source.totals_)
+            .subspan(static_cast<std::size_t>(k / depth_) * source.width_ + first_unit, out.rows);
+    if (std::ranges::count(grey, 0) == out.rows) continue;
+    const Rows by_unit = scratch.reshaped(out.rows, bits.cols);
+    ops().transpose(by_unit, source.matrix_.slice(k, bits.cols).columns(first_unit, out.rows));
+    for (int i = 0; i < out.rows; ++i) {
+      if (grey[i] == 0) row_of(by_unit, i) = 0;
+    }
+    ops().product(out, out, by_unit, matrix_.slice(k, bits.cols).columns(first_col, out.cols));
   }
 }
 

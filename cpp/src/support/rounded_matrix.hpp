@@ -12,6 +12,7 @@ namespace trbm::core {
 
 using kernels::Fields;
 using kernels::Form;
+using kernels::Role;
 
 inline const kernels::RoundedKernels& rounded_ops() { return kernels::active_rounded(); }
 
@@ -21,13 +22,13 @@ class RoundedMatrix {
  public:
   /// Views of some columns start at a multiple of this.
   static constexpr int kAlignment = kernels::kLineUnits;
-  /// The most rows of a matrix that is dithered, per `multiply_part`.
-  static constexpr int kPartRows = 512;
+
+  /// Whether a product with such a matrix, or one that gives its gradient, gains by rounding.
+  static bool pays(Form form, int rows, int cols);
 
   /// One that is never rounded.
   RoundedMatrix() = default;
-  /// With `dither`, small entries count on average even beside large ones, as a gradient needs.
-  RoundedMatrix(Form form, int most_rows, int cols, bool dither = false);
+  RoundedMatrix(Form form, int most_rows, int cols, Role role = Role::weights);
 
   /// Borrows `matrix`, which is not rounded until `round` has been called.
   void assign(ConstRows matrix);
@@ -38,8 +39,11 @@ class RoundedMatrix {
   void multiply(Rows out, ConstRows base, ConstRows x) const;
   /// Only for sums.
   void multiply(Rows out, ConstRows base, Bits x) const;
-  /// The same with the matrix from `first_row` and `first_col` on, as far as the operands reach.
-  void multiply_part(Rows out, ConstRows base, ConstRows x, int first_row, int first_col) const;
+  /// out = base + source' · matrix, from the source's column `first_unit` and the matrix's
+  /// `first_col` on. Both are rounded, in one form. `scratch` has out's rows and kMostDepth / 2
+  /// columns.
+  void multiply(Rows out, ConstRows base, const RoundedMatrix& source, int first_unit,
+                int first_col, Buffer& scratch) const;
 
   /// Whether sums stay small enough for `sample`.
   bool gives_fields() const;
@@ -48,20 +52,27 @@ class RoundedMatrix {
               std::int32_t* drives = nullptr) const;
 
   int rows() const { return matrix_.rows; }
-  bool can_round() const { return !lines_.empty(); }
+  bool can_round() const { return !totals_.empty(); }
 
  private:
+  bool is_bits() const { return form_ == Form::sums && role_ == Role::source; }
   int stripes() const;
+  void round_part(int task);
+  Bits bits(int first_row, int first_col, int cols) const;
+  void multiply_part(Rows out, ConstRows base, ConstRows x, int first_row) const;
+  void multiply_part(Rows out, ConstRows base, Bits x, int first_row, int first_col) const;
   kernels::Packed part(int first_row, int first_col, int cols) const;
 
   Form form_ = Form::sums;
-  bool dither_ = false, rounded_ = false;
+  Role role_ = Role::weights;
+  bool rounded_ = false;
   int depth_ = kernels::kMostDepth;  ///< Each so many rows have their own steps.
   int width_ = 0;                    ///< Columns, padded.
   int stride_ = 0;
   std::size_t lines_per_part_ = 0;
   ConstRows matrix_;
   std::vector<kernels::Line> lines_;
+  std::vector<std::uint32_t> words_;
   std::vector<float> steps_;
   std::vector<std::int16_t> factors_;
   std::vector<std::int32_t> totals_;

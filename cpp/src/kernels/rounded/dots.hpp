@@ -12,77 +12,31 @@ constexpr int kMostCells = kMostDepth / 4;
 constexpr int kTileLines = kBytes == 64 ? 3 : 1;
 constexpr int kTileRows = kBytes == 64 ? 8 : kRegisters / 2 / kParts;
 constexpr int kRowsAtOnce = 32;
-constexpr int kQuadZero = 64;  // Where a row has negative entries.
 
-/// Rounded rows.
+/// Rows that go together. Their cells lie row by row, or in a source, cell by cell.
 struct RowGroup {
-  alignas(64) std::int32_t cells[kTileRows][kMostCells + 16];
-  float steps[kTileRows];
-  int zeros[kTileRows];
+  /// Walking a list costs about as much as an eighth more cells.
+  TRBM_FUSED void keep_list(int listed, int all) {
+    dense = 8 * listed > 7 * all;
+    count = dense ? all : listed;
+  }
+
+  const std::int32_t* cells;
+  const float* steps;
+  const std::int32_t* zeros;
+  Target targets[kTileRows];
   std::uint16_t list[kMostCells + kListedAtOnce];
   int rows, count;
   bool dense;  // Whether the list is 0, 1, 2..., and so not spelled out.
 };
+constexpr int kRowCells = kMostCells + 16;
 
-/// False if the row is so sparse that it is faster as it is.
-template <Form kForm>
-TRBM_FUSED bool round_row(RowGroup& group, int r, const float* x, int cols) {
-  // As integers, magnitudes keep their order.
-  Cells peaks{}, signs{}, nonzeros{};
-  for (int j = 0; j < cols; j += 16) {
-    const Floats values = load<F32>(x + j);
-    const Cells sizes = as<I32>(absolute(values));
-    peaks = larger(peaks, sizes);
-    signs = signs | as<I32>(values);
-    nonzeros = nonzeros + smaller(sizes, splat<I32>(1));
-  }
-  if (24 * sum_of(nonzeros) < cols) return false;
-  const float peak =
-      __builtin_bit_cast(float, reduce(peaks, [](auto a, auto b) { return a > b ? a : b; }));
-  const int zero = kForm == Form::quads && nonzero_bits(signs >> 31) != 0 ? kQuadZero : 0;
-  const int largest = kForm == Form::quads ? kLargestOfQuad - zero : kLargestOfPair;
-  group.zeros[r] = zero;
-  group.steps[r] = peak / static_cast<float>(largest) + 1e-30F;
-  const Floats scale = splat<F32>(1 / group.steps[r]);
-  const auto shorts = [&](int j) {
-    return narrow(nearest(load_within(x, j, cols) * scale),
-                  nearest(load_within(x, j + 16, cols) * scale));
-  };
-  const Counts shift = splat<U16>(static_cast<std::uint16_t>(zero));
-  const auto shifted = [&](int j) { return as<I16>(as<U16>(shorts(j)) + shift); };
-  for (int j = 0; j < cols; j += kForm == Form::quads ? 64 : 32) {
-    if constexpr (kForm == Form::quads) {
-      store(group.cells[r] + j / 4, narrow(shifted(j), shifted(j + 32)));
-    } else {
-      store(group.cells[r] + j / 2, shorts(j));
-    }
-  }
-  return true;
-}
-
-/// Fills the group up with zeros, and lists its cells.
-inline void finish_group(RowGroup& group, int cells) {
-  std::uint32_t masks[kMostCells / 16];
-  int count = 0;
-  for (int k = 0; k < cells; k += 16) {
-    Cells any{};
-    for (int r = 0; r < group.rows; ++r) any = any | load<I32>(group.cells[r] + k);
-    for (int r = group.rows; r < kTileRows; ++r) store(group.cells[r] + k, Cells{});
-    masks[k / 16] = nonzero_bits(any) & ~(~0U << least(16, cells - k));
-    count += __builtin_popcount(masks[k / 16]);
-  }
-  // Walking a list costs about as much as an eighth more cells.
-  group.dense = 8 * count > 7 * cells;
-  group.count = group.dense ? cells : count;
-  std::uint16_t* end = group.list;
-  for (int k = 0; k < cells && !group.dense; k += 16) end = list_bits(end, masks[k / 16], k);
-}
-
-template <Form kForm, int kRows, int kLines>
-__attribute__((noinline)) void multiply_tile(const Target* targets, const RowGroup& group,
-                                             const Packed& matrix, int line) {
+template <Form kForm, bool kSource, int kRows, int kLines>
+__attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed& matrix,
+                                             int line) {
   Cells sums[kRows][kLines] = {};
   const Line* lines = matrix.lines + line * matrix.stride;
+  const std::int32_t* cells = group.cells;
   const std::ptrdiff_t stride = matrix.stride, count = group.count;
   const auto add_cell = [&](std::ptrdiff_t k) __attribute__((always_inline)) {
     Cells entries[kLines];
@@ -90,7 +44,7 @@ __attribute__((noinline)) void multiply_tile(const Target* targets, const RowGro
     for (int n = 0; n < kLines; ++n) entries[n] = load<I32>(lines + n * stride + k);
     TRBM_UNROLLED
     for (int r = 0; r < kRows; ++r) {
-      const Cells x = splat<I32>(group.cells[r][k]);
+      const Cells x = splat<I32>(cells[kSource ? 16 * k + r : kRowCells * r + k]);
       TRBM_UNROLLED
       for (int n = 0; n < kLines; ++n) {
         Cells& sum = sums[r][n];
@@ -103,57 +57,151 @@ __attribute__((noinline)) void multiply_tile(const Target* targets, const RowGro
   } else {
     for (std::ptrdiff_t i = 0; i < count; ++i) add_cell(group.list[i]);
   }
+  const float* steps = matrix.steps;
   TRBM_UNROLLED
   for (int r = 0; r < kRows; ++r) {
     if (r >= group.rows) break;
-    const Target target = targets[r];
+    const Target target = group.targets[r];
     const Floats step = splat<F32>(group.steps[r]);
+    const bool shifted = kForm == Form::quads && group.zeros[r] != 0;
     TRBM_UNROLLED
     for (int n = 0; n < kLines; ++n) {
       const int column = 16 * (line + n);
       Cells sum = sums[r][n];
-      if (kForm == Form::quads && group.zeros[r] != 0) {
-        sum = sum - load<I32>(matrix.totals + column) * splat<I32>(kQuadZero);
-      }
-      target.write(column, to_floats(sum) * (step * load<F32>(matrix.steps + column)));
+      if (shifted) sum = sum - load<I32>(matrix.totals + column) * splat<I32>(kQuadZero);
+      target.write(column, to_floats(sum) * (step * load<F32>(steps + column)));
     }
   }
 }
 
-template <Form kForm>
-int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left) {
-  const int lines = ceil_div(out.cols, 16), tiles = ceil_div(lines, kTileLines);
+/// Each stripe of the matrix meets all the groups while it is in cache.
+template <Form kForm, bool kSource>
+void multiply_groups(const RowGroup* groups, int count, const Packed& matrix) {
+  const int lines = ceil_div(matrix.cols, 16), tiles = ceil_div(lines, kTileLines);
+  for (int tile = 0, line = 0; tile < tiles; ++tile) {
+    const int width = kTileLines == 1 ? 1 : ceil_div(lines - line, tiles - tile);
+    with_constant<kTileLines>(width, [&]<int kLines>() {
+      for (const RowGroup* group = groups; group != groups + count; ++group) {
+        if (group->rows > kTileRows / 2) {
+          multiply_tile<kForm, kSource, kTileRows, kLines>(*group, matrix, line);
+        } else {
+          multiply_tile<kForm, kSource, kTileRows / 2, kLines>(*group, matrix, line);
+        }
+      }
+    });
+    line += width;
+  }
+}
+
+/// Returns the row's step, or 0 if it is so sparse that it is faster as it is.
+TRBM_FUSED float round_row(std::int32_t* cells, const float* x, int cols) {
+  // As integers, magnitudes keep their order.
+  Cells peaks{}, nonzeros{};
+  for (int j = 0; j < cols; j += 16) {
+    const Cells sizes = as<I32>(absolute(load<F32>(x + j)));
+    peaks = larger(peaks, sizes);
+    nonzeros = nonzeros + smaller(sizes, splat<I32>(1));
+  }
+  if (24 * sum_of(nonzeros) < cols) return 0;
+  const float peak =
+      __builtin_bit_cast(float, reduce(peaks, [](auto a, auto b) { return a > b ? a : b; }));
+  const float step = peak / kLargestOfPair + 1e-30F;
+  const Floats scale = splat<F32>(1 / step);
+  for (int j = 0; j < cols; j += 32) {
+    store(cells + j / 2,
+          narrow(nearest(load<F32>(x + j) * scale), nearest(load_within(x, j + 16, cols) * scale)));
+  }
+  return step;
+}
+
+/// Fills the group up with zeros, and lists its cells.
+inline void list_rows(RowGroup& group, std::int32_t* cells, int all) {
+  std::uint64_t masks[kMostCells / 64] = {};
+  int count = 0;
+  for (int k = 0; k < all; k += 16) {
+    Cells any{};
+    for (int r = 0; r < group.rows; ++r) any = any | load<I32>(cells + r * kRowCells + k);
+    for (int r = group.rows; r < kTileRows; ++r) store(cells + r * kRowCells + k, Cells{});
+    const std::uint64_t mask = nonzero_bits(any) & ~(~0U << least(16, all - k));
+    masks[k / 64] |= mask << k % 64;
+    count += __builtin_popcountll(mask);
+  }
+  group.keep_list(count, all);
+  std::uint16_t* end = group.list;
+  for (int k = 0; k < all && !group.dense; k += 64) end = list_bits(end, masks[k / 64], k);
+}
+
+inline int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left) {
   RowGroup groups[kRowsAtOnce / kTileRows];
+  alignas(64) std::int32_t cells[kRowsAtOnce * kRowCells];
+  float steps[kRowsAtOnce];
   int n_left = 0;
   for (int i = 0; i < x.rows;) {
-    Targets targets;
-    for (; i < x.rows && targets.count < kRowsAtOnce; ++i) {
-      RowGroup& group = groups[targets.count / kTileRows];
-      if (round_row<kForm>(group, targets.count % kTileRows, row(x, i), x.cols)) {
-        targets.add(out, base, i);
+    int n = 0;
+    for (; i < x.rows && n < kRowsAtOnce; ++i) {
+      steps[n] = round_row(cells + n * kRowCells, row(x, i), x.cols);
+      groups[n / kTileRows].targets[n % kTileRows] = target_of(out, base, i);
+      if (steps[n] != 0) {
+        ++n;
       } else {
         left[n_left++] = i;
       }
     }
-    const int n_groups = ceil_div(targets.count, kTileRows);
-    for (int g = 0; g < n_groups; ++g) {
-      groups[g].rows = least(kTileRows, targets.count - g * kTileRows);
-      finish_group(groups[g], ceil_div(x.cols, kForm == Form::quads ? 4 : 2));
+    for (int first = 0; first < n; first += kTileRows) {
+      RowGroup& group = groups[first / kTileRows];
+      group.cells = cells + first * kRowCells;
+      group.steps = steps + first;
+      group.rows = least(kTileRows, n - first);
+      list_rows(group, cells + first * kRowCells, ceil_div(x.cols, 2));
     }
-    for (int tile = 0, line = 0; tile < tiles; ++tile) {
-      const int width = ceil_div(lines - line, tiles - tile);
-      for (int g = 0; g < n_groups; ++g) {
-        with_constant<kTileLines>(width, [&]<int kLines>() {
-          const auto multiply = groups[g].rows > kTileRows / 2
-                                    ? multiply_tile<kForm, kTileRows, kLines>
-                                    : multiply_tile<kForm, kTileRows / 2, kLines>;
-          multiply(targets.rows + g * kTileRows, groups[g], matrix, line);
-        });
-      }
-      line += width;
-    }
+    multiply_groups<Form::pairs, false>(groups, ceil_div(n, kTileRows), matrix);
   }
   return n_left;
+}
+
+/// Lists the cells of the groups that share these lines of a source.
+inline void list_source(RowGroup* groups, const Line* lines, int all) {
+  constexpr int kGroups = 16 / kTileRows, kSampled = 13;
+  const auto is_on = [](std::uint32_t bits, int group) {
+    return (bits >> group * kTileRows & ((1U << kTileRows) - 1)) != 0;
+  };
+  bool dense = true;
+  for (int k = 0; k < all; k += kSampled) {
+    const std::uint32_t bits = nonzero_bits(load<I32>(lines + k));
+    for (int g = 0; g < kGroups; ++g) dense &= is_on(bits, g);
+  }
+  int counts[kGroups] = {};
+  for (int k = 0; k < all && !dense; ++k) {
+    const std::uint32_t bits = nonzero_bits(load<I32>(lines + k));
+    TRBM_UNROLLED
+    for (int g = 0; g < kGroups; ++g) {
+      groups[g].list[counts[g]] = static_cast<std::uint16_t>(k);
+      counts[g] += is_on(bits, g) ? 1 : 0;
+    }
+  }
+  for (int g = 0; g < kGroups; ++g) groups[g].keep_list(dense ? all : counts[g], all);
+}
+
+inline void outer_product(Rows out, ConstRows base, const Packed& source, const Packed& matrix) {
+  assert(out.rows == source.cols && out.cols == matrix.cols && source.rows == matrix.rows);
+  assert(source.form == matrix.form && matrix.form != Form::sums);
+  const bool quads = matrix.form == Form::quads;
+  RowGroup groups[kRowsAtOnce / kTileRows];
+  for (int first = 0; first < out.rows; first += kRowsAtOnce) {
+    const int count = ceil_div(least(kRowsAtOnce, out.rows - first), kTileRows);
+    for (int g = 0, unit = first; g < count; ++g, unit += kTileRows) {
+      RowGroup& group = groups[g];
+      const Line* lines = source.lines + unit / 16 * source.stride;
+      if (unit % 16 == 0) list_source(&group, lines, ceil_div(source.rows, quads ? 4 : 2));
+      group.cells = reinterpret_cast<const std::int32_t*>(lines) + unit % 16;
+      group.steps = source.steps + unit;
+      group.zeros = source.totals + unit;
+      group.rows = least(kTileRows, out.rows - unit);
+      for (int r = 0; r < group.rows; ++r) group.targets[r] = target_of(out, base, unit + r);
+    }
+    (quads ? multiply_groups<Form::quads, true> : multiply_groups<Form::pairs, true>)(groups, count,
+                                                                                      matrix);
+  }
 }
 
 }  // namespace trbm::kernels::TRBM_ISA::rounded

@@ -191,7 +191,9 @@ TRBM_FUSED std::uint16_t* list_bits(std::uint16_t* list, std::uint64_t word, int
   do {
     TRBM_UNROLLED
     for (int i = 0; i < kListedAtOnce; ++i) {
-      *list++ = static_cast<std::uint16_t>(first + __builtin_ctzll(word | std::uint64_t{1} << 63));
+      int place = first + __builtin_ctzll(word | std::uint64_t{1} << 63);
+      asm("" : "+r"(place));  // Or GCC would slowly gather them into a vector.
+      *list++ = static_cast<std::uint16_t>(place);
       word &= word - 1;
     }
   } while (word != 0);
@@ -208,13 +210,8 @@ struct Target {
   const float* base;
 };
 
-struct Targets {
-  TRBM_FUSED void add(const Rows& out, const ConstRows& base, int i) {
-    rows[count++] = {row(out, i), base.data != nullptr ? row(base, i) : nullptr};
-  }
-
-  Target rows[kMostRoundedRows];
-  int count = 0;
-};
+TRBM_FUSED Target target_of(const Rows& out, const ConstRows& base, int i) {
+  return {row(out, i), base.data != nullptr ? row(base, i) : nullptr};
+}
 
 }  // namespace trbm::kernels::TRBM_ISA::rounded

@@ -7,17 +7,19 @@ namespace trbm::kernels::TRBM_ISA::rounded {
 
 /// The largest entries of the rows that multiply pairs, and of both operands of quads.
 constexpr int kLargestOfPair = 8191, kLargestOfQuad = 127;
+constexpr int kQuadZero = 64;    // In a source's column that has negative entries.
 constexpr int kStripCells = 16;  // Of 16 columns each. A strip is read twice, from the cache.
 constexpr int kRowsAhead = 8;
 
 /// What 16 columns add up to.
 struct Extent {
   Floats sum, absolute_sum, peak;
+  Cells signs;
 };
 
 /// Rounding may add one step for each row.
 template <Form kForm>
-TRBM_FUSED Floats step_for(const Extent& extent) {
+TRBM_FUSED Floats step_for(const Extent& extent, Role role, const Cells& zeros) {
   const auto over = [](const Floats& x, int limit) {
     return x * splat<F32>(1 / static_cast<float>(limit));
   };
@@ -31,7 +33,11 @@ TRBM_FUSED Floats step_for(const Extent& extent) {
   }
   // The least step keeps its inverse finite. A sum that is not a number stays so.
   const Floats tiny = splat<F32>(1e-30F) + extent.absolute_sum * Floats{};
-  if constexpr (kForm == Form::quads) return over(extent.peak, kLargestOfQuad) + tiny;
+  if constexpr (kForm == Form::quads) {
+    const Floats largest = to_floats(splat<I32>(kLargestOfQuad) - zeros);
+    return each([](F32 peak, F32 most) { return peak / most; }, extent.peak, largest) + tiny;
+  }
+  if (role == Role::source) return over(extent.peak, kLargestOfPair) + tiny;
   constexpr int kLargestSum = INT32_MAX / kLargestOfPair - kMostDepth;
   return larger(over(extent.peak, 32700), over(extent.absolute_sum, kLargestSum)) + tiny;
 }
@@ -42,7 +48,7 @@ TRBM_FUSED float dither_of(int row) {
 }
 
 template <Form kForm>
-int pack_strip(const Packed& out, const ConstRows& matrix, int first, bool dither) {
+int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role) {
   const int cols = least(matrix.cols - first, 16 * kStripCells), cells = ceil_div(cols, 16);
   Extent extents[kStripCells];
   for (int c = 0; c < cells + cells % 2; ++c) extents[c] = {};
@@ -62,12 +68,15 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, bool dithe
         extent.sum = extent.sum + (x + y);
       } else {
         extent.peak = larger(extent.peak, larger(absolute(x), absolute(y)));
+        if (kForm == Form::quads) extent.signs = extent.signs | as<I32>(x) | as<I32>(y);
       }
     }
   }
   Floats scales[kStripCells];
+  Cells zeros[kStripCells];
   for (int c = 0; c < cells + cells % 2; ++c) {
-    const Floats step = step_for<kForm>(extents[c]);
+    zeros[c] = extents[c].signs >> 31 & splat<I32>(role == Role::source ? kQuadZero : 0);
+    const Floats step = step_for<kForm>(extents[c], role, zeros[c]);
     store(out.steps + first + 16 * c, step);
     scales[c] = each([](F32 x) { return 1 / x; }, step);
   }
@@ -79,15 +88,20 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, bool dithe
     Floats shifts[kRows];
     for (int r = 0; r < kRows; ++r) {
       rows[r] = k + r < matrix.rows ? row(matrix, k + r) + first : nullptr;
-      shifts[r] = splat<F32>(dither ? dither_of(k + r) : 0);
+      shifts[r] = splat<F32>(role == Role::differences ? dither_of(k + r) : 0);
     }
     const auto entries = [&](int r, int c) {
       if (rows[r] == nullptr || c >= cells) return Cells{};
-      return nearest(load<F32>(rows[r] + 16 * c) * scales[c] + shifts[r]);
+      const Cells whole = nearest(load<F32>(rows[r] + 16 * c) * scales[c] + shifts[r]);
+      return kForm == Form::quads ? as<I32>(as<U32>(whole) + as<U32>(zeros[c])) : whole;
     };
     if constexpr (kForm == Form::sums) {
       Line* lines = out.lines + k * out.stride + first / kLineUnits;
-      for (int c = 0; c < cells; c += 2) store(lines++, narrow(entries(0, c), entries(0, c + 1)));
+      const std::ptrdiff_t ahead = least(kRowsAhead, matrix.rows - 1 - k) * out.stride;
+      for (int c = 0; c < cells; c += 2, ++lines) {
+        __builtin_prefetch(lines + ahead);
+        store(lines, narrow(entries(0, c), entries(0, c + 1)));
+      }
       continue;
     }
     for (int c = 0; c < cells; ++c) {
@@ -97,7 +111,9 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, bool dithe
       for (int r = 0; r < kRows; ++r) {
         cell = cell | (as<U32>(entries(r, c)) & splat<U32>(~0U >> (32 - kBits))) << kBits * r;
       }
-      store(out.lines + (first / 16 + c) * out.stride + k / kRows, cell);
+      Line* line = out.lines + (first / 16 + c) * out.stride + k / kRows;
+      __builtin_prefetch(line + kSpareLines);
+      store(line, cell);
       if constexpr (kForm == Form::quads) {
         totals[c] = dot_quads(totals[c], splat<I32>(0x01010101), as<I32>(cell));
       }
@@ -106,7 +122,7 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, bool dithe
 
   Cells largest{};
   for (int c = 0; c < cells && kForm == Form::quads; ++c) {
-    store(out.totals + first + 16 * c, totals[c]);
+    store(out.totals + first + 16 * c, role == Role::source ? zeros[c] : totals[c]);
   }
   for (int c = 0; c < cells && kForm == Form::sums; c += 2) {
     const auto factors = [&](int cell) {
@@ -120,7 +136,7 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, bool dithe
   return reduce(largest, [](auto a, auto b) { return a > b ? a : b; });
 }
 
-inline int pack(const Packed& out, ConstRows matrix, bool dither) {
+inline int pack(const Packed& out, ConstRows matrix, Role role) {
   assert(out.rows == matrix.rows && out.cols == matrix.cols);
   assert(out.rows <= (out.form == Form::pairs ? kMostDepth / 2 : kMostDepth));
   const auto strip = out.form == Form::sums    ? pack_strip<Form::sums>
@@ -128,10 +144,39 @@ inline int pack(const Packed& out, ConstRows matrix, bool dither) {
                                                : pack_strip<Form::quads>;
   int largest = 0;
   for (int first = 0; first < matrix.cols; first += 16 * kStripCells) {
-    const int factor = strip(out, matrix, first, dither);
+    const int factor = strip(out, matrix, first, role);
     largest = factor > largest ? factor : largest;
   }
   return largest;
+}
+
+inline void transpose_bits(Bits out, std::int32_t* grey, ConstRows x) {
+  assert(out.rows == x.cols && out.cols == x.rows && out.index == nullptr);
+  for (int j = 0; j < x.cols; j += 16) store(grey + j, Cells{});
+  for (int first = 0; first < x.rows; first += 32) {
+    const int count = least(32, x.rows - first);
+    const float* rows[32];
+    for (int i = 0; i < count; ++i) rows[i] = row(x, first + i);
+    for (int j = 0; j < x.cols; j += 16) {
+      Words bits{};
+      Cells errors = load<I32>(grey + j);
+      for (int i = 0; i < count; ++i) {
+        const Floats values = load<F32>(rows[i] + j);
+        __builtin_prefetch(rows[i] + least(j + 32, x.cols - 1));
+        // Bit 29 is set in 1, and not in 0.
+        bits = bits >> 1 | (as<U32>(values) << 2 & splat<U32>(1U << 31));
+        errors = errors | as<I32>(values * values - values);
+      }
+      store(grey + j, errors);
+      std::uint32_t words[16];
+      store(words, bits >> (32 - count));
+      std::uint32_t* to = out.data + j * out.stride + first / 32;
+      for (int u = 0; u < least(16, x.cols - j); ++u) to[u * out.stride] = words[u];
+    }
+  }
+  for (int u = 0; u < out.rows; ++u) {
+    for (int w = 0; grey[u] != 0 && w < ceil_div(out.cols, 32); ++w) row(out, u)[w] = 0;
+  }
 }
 
 }  // namespace trbm::kernels::TRBM_ISA::rounded

@@ -10,6 +10,7 @@ namespace trbm::kernels::TRBM_ISA::rounded {
 
 constexpr int kTableLines = 2, kTableUnits = 64;
 constexpr int kSumLines = kMostRoundedRows * kTableLines;
+constexpr int kListedRows = 16, kListedUnits = kListedRows * kMostDepth;
 constexpr int kLinesInRegisters = kBytes == 64 ? 8 : (kRegisters - 4) / kParts;
 
 struct BitRows {
@@ -128,29 +129,37 @@ __attribute__((noinline)) void sum_by_table(Line* out, const BitRows& x, const P
   }
 }
 
-/// The sums of one block.
+/// The sums of one block. All its lists come first, so that a loop's end is known early.
 __attribute__((noinline)) inline void sum_by_list(Line* out, const BitRows& x, const Packed& matrix,
-                                                  const Block& block) {
-  const std::ptrdiff_t stride = matrix.stride;
+                                                  const Block block) {
+  std::uint16_t list[kListedUnits + kListedAtOnce];
+  std::uint16_t* ends[kListedRows];
+  std::uint16_t* end = list;
+  const int units = x.units;
+  for (int i = 0; i < block.rows; ++i) {
+    for (int unit = 0; unit < units; unit += 64) {
+      end = list_bits(end, x.word(block.first_row + i, unit), unit);
+    }
+    ends[i] = end;
+  }
+  const std::ptrdiff_t stride = matrix.stride * sizeof(Line);
   const int at_once = ceil_div(block.lines, ceil_div(block.lines, kLinesInRegisters));
-  for (int i = block.first_row; i < block.first_row + block.rows; ++i, out += block.lines) {
-    std::uint16_t list[kMostDepth + kListedAtOnce];
-    std::uint16_t* end = list;
-    for (int unit = 0; unit < x.units; unit += 64) end = list_bits(end, x.word(i, unit), unit);
-    for (int line = 0; line < block.lines; line += at_once) {
-      const Line* lines = matrix.lines + block.first_line + line;
-      with_constant<kLinesInRegisters>(least(at_once, block.lines - line), [&]<int kLines>() {
+  for (int line = 0; line < block.lines; line += at_once) {
+    const char* lines = reinterpret_cast<const char*>(matrix.lines + block.first_line + line);
+    with_constant<kLinesInRegisters>(least(at_once, block.lines - line), [&]<int kLines>() {
+      const std::uint16_t* k = list;
+      for (int i = 0; i < block.rows; ++i) {
         Counts sums[kLines] = {};
-        for (const std::uint16_t* k = list; k != end; ++k) {
-          const Line* from = lines + *k * stride;
+        for (const std::uint16_t* last = ends[i]; k != last; ++k) {
+          const char* from = lines + *k * stride;
           asm("" : "+r"(from));  // Or GCC would derive each line's address from its parts.
           TRBM_UNROLLED
-          for (int n = 0; n < kLines; ++n) sums[n] = sums[n] + load<U16>(from + n);
+          for (int n = 0; n < kLines; ++n) sums[n] = sums[n] + load<U16>(from + 64 * n);
         }
         TRBM_UNROLLED
-        for (int n = 0; n < kLines; ++n) store(out + line + n, sums[n]);
-      });
-    }
+        for (int n = 0; n < kLines; ++n) store(out + i * block.lines + line + n, sums[n]);
+      }
+    });
   }
 }
 
@@ -163,11 +172,12 @@ TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish
   for (int i = 0; i < x.count; i += skip) {
     for (int unit = 0; unit < x.units; unit += 64) ones += __builtin_popcountll(x.word(i, unit));
   }
-  // A table costs as much as 40 rows' look-ups, and a listed row of the matrix as two.
-  const bool by_table = 2 * ones * skip > ceil_div(x.units, 4) * (x.count + 40);
-  const int lines = ceil_div(matrix.cols, kLineUnits);
+  // In half cycles. Filling a table costs as much as 40 rows' look-ups.
+  const int lines = ceil_div(matrix.cols, kLineUnits), loads = kParts * least(lines, 64);
+  const bool by_table = ones * skip * (12 + 2 * loads) + 50 * x.count >
+                        ceil_div(x.units, 4) * (x.count + 40) * (loads + loads / 4);
   const int width = least(lines, by_table ? kTableLines : kSumLines);
-  const int height = by_table ? x.count : least(16, kSumLines / width);
+  const int height = by_table ? x.count : least(kListedRows, kSumLines / width);
   Line sums[kSumLines];
   for (int line = 0; line < lines; line += width) {
     for (int first = 0; first < x.count; first += height) {
@@ -183,14 +193,14 @@ TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish
   }
 }
 
-inline void add_sums(const Targets& targets, const BitRows& x, const Packed& matrix) {
+inline void add_sums(const Target* targets, const BitRows& x, const Packed& matrix) {
   const float* steps = matrix.steps;
   for_sums(x, matrix, [&](const Block block) {
     const int first = block.first_line * kLineUnits;
     const int cells = least(2 * block.lines, ceil_div(matrix.cols - first, 16));
     for (int i = 0; i < block.rows; ++i) {
       const Line* sums = block.sums + i * block.lines;
-      const Target target = targets.rows[block.first_row + i];
+      const Target target = targets[block.first_row + i];
       for (int c = 0, column = first; c < cells; ++c, column += 16) {
         target.write(column, to_floats(widened(sums, c)) * load<F32>(steps + column));
       }
@@ -202,8 +212,8 @@ inline void bit_product(Rows out, ConstRows base, Bits x, const Packed& matrix) 
   assert(out.rows == x.rows && out.cols == matrix.cols);
   BitRows rows;
   point_to(rows, x);
-  Targets targets;
-  for (int i = 0; i < x.rows; ++i) targets.add(out, base, i);
+  Target targets[kMostRoundedRows];
+  for (int i = 0; i < x.rows; ++i) targets[i] = target_of(out, base, i);
   add_sums(targets, rows, matrix);
 }
 
@@ -222,19 +232,20 @@ TRBM_FUSED bool to_bits(std::uint32_t* words, const float* x, int cols) {
 inline int multiply_binary(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left) {
   std::uint32_t words[kMostRoundedRows][kMostDepth / 32];
   BitRows rows;
-  Targets targets;
+  Target targets[kMostRoundedRows];
+  int count = 0;
   for (int i = 0; i < x.rows; ++i) {
-    if (to_bits(words[targets.count], row(x, i), x.cols)) {
-      rows.words[targets.count] = words[targets.count];
-      targets.add(out, base, i);
+    if (to_bits(words[count], row(x, i), x.cols)) {
+      rows.words[count] = words[count];
+      targets[count++] = target_of(out, base, i);
     } else {
       *left++ = i;
     }
   }
-  rows.count = targets.count;
+  rows.count = count;
   rows.units = x.cols;
   add_sums(targets, rows, matrix);
-  return x.rows - targets.count;
+  return x.rows - count;
 }
 
 }  // namespace trbm::kernels::TRBM_ISA::rounded

@@ -8,17 +8,17 @@ namespace trbm::kernels::TRBM_ISA::rounded {
 inline int product(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left) {
   assert(out.rows == x.rows && x.rows <= kMostRoundedRows);
   assert(x.cols == matrix.rows && out.cols == matrix.cols);
-  const auto multiply = matrix.form == Form::sums    ? multiply_binary
-                        : matrix.form == Form::pairs ? multiply_real<Form::pairs>
-                                                     : multiply_real<Form::quads>;
-  return multiply(out, base, x, matrix, left);
+  assert(matrix.form != Form::quads);
+  return (matrix.form == Form::sums ? multiply_binary : multiply_real)(out, base, x, matrix, left);
 }
 
 constexpr RoundedKernels table(const char* name) {
   return {.name = name,
           .pack = pack,
+          .transpose_bits = transpose_bits,
           .product = product,
           .bit_product = bit_product,
+          .outer_product = outer_product,
           .to_fields = to_fields,
           .sample_bits = sample_bits,
           .sample_layer = sample_layer,

@@ -52,16 +52,17 @@ Rows cleared(Buffer& buffer, int rows, int cols) {
 }  // namespace
 
 GradientTiles::GradientTiles(const Network& network, const Coordinates& coordinates, Job& job,
-                             const RoundedNetwork* rounded, int most_frames)
+                             const RoundedNetwork* copy, int most_frames)
     : network_(&network), coordinates_(&coordinates), job_(&job) {
   const Layout& layout = network.layout();
-  if (rounded != nullptr) rounded_.emplace(network, *rounded, most_frames);
+  if (copy != nullptr) rounded_.emplace(network, *copy, most_frames);
   // Tall tiles read the differences less often, and share tables; more threads need more tiles.
   int source_rows = layout.weights.rows;
   for (const Link& link : layout.links) {
     source_rows = std::min(kMaxUnits, source_rows + link.matrix.rows);
   }
-  const int height = std::min(whole_blocks(source_rows / (6 * job.threads())), kTileRows);
+  const int tiles_each = rounded_ ? 3 : 6;
+  const int height = std::min(whole_blocks(source_rows / (tiles_each * job.threads())), kTileRows);
 
   int small_rows = 1;
   for_parts(layout.weights.rows, height, kernels::kPad, [&](int row, int rows) {
@@ -75,7 +76,7 @@ GradientTiles::GradientTiles(const Network& network, const Coordinates& coordina
   });
   // Dense sources first and vectors last, so that the threads finish together.
   for (std::span<const Link> links = layout.links; !links.empty();) {
-    const std::span<const Link> run = last_run(links);
+    const std::span<const Link> run = rounded(links.back()) ? links.last(1) : last_run(links);
     add_link_tiles(run, height);
     links = links.first(links.size() - run.size());
   }
@@ -108,14 +109,14 @@ GradientTiles::GradientTiles(const Network& network, const Coordinates& coordina
   }
   for (int worker = 0; worker < job.threads(); ++worker) {
     scratch_.push_back({Buffer(rows, cols), Buffer(small_rows, kTileColumns),
+                        Buffer(rounded_ ? rows : 0, kernels::kMostDepth / 2),
                         OuterProducts(rows, dense_units, dense_cols)});
   }
 }
 
 void GradientTiles::add_link_tiles(std::span<const Link> links, int height) {
   const Link& any = links.front();
-  const bool dense =
-      rounded_into(any) == nullptr && shares_products(*network_, any.source, links.size());
+  const bool dense = shares_products(*network_, any.source, links.size());
   // Shared products take one link's rows at a time.
   if (!dense) height = whole_blocks(height / static_cast<int>(links.size()));
   for_parts(any.matrix.rows, height, kernels::kPad, [&](int row, int rows) {
@@ -150,12 +151,8 @@ void GradientTiles::sum_links(const Tile& tile, const Differences& batch, Sink s
   const Region& any = tile.regions.front();
   const auto n = static_cast<int>(tile.regions.size());
   const Rows sum = scratch.sum.reshaped(n * any.rows, any.cols);
-  if (const RoundedMatrix* target = rounded_into(*any.link)) {
-    std::array<ConstRows, OuterProducts::kMostSources> sources;
-    std::ranges::transform(tile.regions, sources.begin(), [&](const Region& one) {
-      return batch.window->all().lagged(one.link->source, one.link->lag).columns(one.row, one.rows);
-    });
-    scratch.products.sum_rounded(sum, false, std::span(sources).first(n), *target, any.col);
+  if (const auto term = rounded(*any.link)) {
+    term.differences->multiply(sum, {}, *term.source, any.row, any.col, scratch.by_unit);
   } else {
     cleared(scratch.sum, sum.rows, sum.cols);
     any.link->form->add_gradient(tile.regions, tile.dense, batch.window->all(),
@@ -172,16 +169,14 @@ void GradientTiles::sum_weights(const Tile& tile, const Differences& batch, Sink
                                 Scratch& scratch) const {
   const Region& region = tile.regions.back();
   const Rows sum = cleared(scratch.sum, region.rows, region.cols);
-  const auto add_products = [&](ConstRows visible, ConstRows hidden, const RoundedMatrix* rounded) {
-    const std::array source{visible.columns(region.row, region.rows)};
-    rounded != nullptr ? scratch.products.sum_rounded(sum, true, source, *rounded, 0)
-                       : scratch.products.add(sum, source, hidden);
+  using Term = RoundedDifferences::Term;
+  const auto add_products = [&](ConstRows visible, ConstRows hidden, Term term) {
+    term ? term.differences->multiply(sum, sum, *term.source, region.row, 0, scratch.by_unit)
+         : scratch.products.add(sum, std::array{visible.columns(region.row, region.rows)}, hidden);
   };
-  add_products(batch.model_visible, batch.model_hidden,
-               rounded_ ? &rounded_->model_hidden() : nullptr);
+  add_products(batch.model_visible, batch.model_hidden, rounded_ ? rounded_->of_model() : Term{});
   scale(sum, -1, sum);
-  add_products(batch.data_visible, batch.data_hidden,
-               rounded_ ? &rounded_->data_hidden() : nullptr);
+  add_products(batch.data_visible, batch.data_hidden, rounded_ ? rounded_->of_data() : Term{});
   if (network_->has_gains()) {
     array_of(sum).colwise() *=
         row_of(network_->columns().gains(), 0).segment(region.row, region.rows);

@@ -33,12 +33,12 @@ class GradientTiles {
     bool dense = false;
   };
   struct Scratch {
-    Buffer sum, small;
+    Buffer sum, small, by_unit;
     OuterProducts products;
   };
 
-  const RoundedMatrix* rounded_into(const Link& link) const {
-    return rounded_ ? rounded_->into(link) : nullptr;
+  RoundedDifferences::Term rounded(const Link& link) const {
+    return rounded_ ? rounded_->of(link) : RoundedDifferences::Term{};
   }
   void add_link_tiles(std::span<const Link> links, int height);
   void sum_links(const Tile& tile, const Differences& batch, Sink sink, Scratch& scratch) const;

@@ -6,39 +6,54 @@ namespace trbm::core {
 
 RoundedDifferences::RoundedDifferences(const Network& network, const RoundedNetwork& rounded,
                                        int most_frames)
-    : network_(&network),
-      // The weights' gradient is a small difference of two sums, so it keeps 16 bits.
-      data_hidden_(rounded.form_for(Side::visible), most_frames, network.n_hidden(), true),
-      model_hidden_(rounded.form_for_reconstructions(), most_frames, network.n_hidden(), true) {
+    : network_(&network) {
+  // The weights' gradient is a small difference of two sums, so it keeps 16 bits.
+  const auto for_weights = [&](Form form, RoundedMatrix& visible, RoundedMatrix& hidden) -> Term {
+    if (!RoundedMatrix::pays(form, network.n_visible(), network.n_hidden())) return {};
+    visible = {form, most_frames, network.n_visible(), Role::source};
+    hidden = {form, most_frames, network.n_hidden(), Role::differences};
+    return {&visible, &hidden};
+  };
+  data_ = for_weights(rounded.form_for(Side::visible), data_visible_, data_hidden_);
+  model_ = for_weights(rounded.form_for_reconstructions(), model_visible_, model_hidden_);
+
   for (const Link& link : network.layout().links) {
-    shared_of_.push_back(-1);
-    if (!RoundedNetwork::rounds(link)) continue;
+    Term& term = links_.emplace_back();
     const Form form = rounded.form_for(link.source) == Form::sums ? Form::sums : Form::quads;
-    auto same = std::ranges::find_if(shared_, [&](const Shared& other) {
-      return other.form == form && other.first->target == link.target &&
-             (other.first->twin < 0) == (link.twin < 0);
+    if (!RoundedNetwork::rounds(link) ||
+        !RoundedMatrix::pays(form, link.matrix.rows, link.matrix.cols))
+      continue;
+    const auto share = [&](std::deque<Shared>& all, int cols, Role role, const auto& is_like) {
+      const auto same = std::ranges::find_if(
+          all, [&](const Shared& other) { return other.form == form && is_like(*other.first); });
+      if (same != all.end()) return &same->matrix;
+      return &all.emplace_back(Shared{&link, form, {form, most_frames, cols, role}}).matrix;
+    };
+    term.source = share(sources_, link.matrix.rows, Role::source, [&](const Link& other) {
+      return other.source == link.source && other.lag == link.lag;
     });
-    if (same == shared_.end()) {
-      same = shared_.insert(same, {&link, form, {form, most_frames, link.matrix.cols, true}});
-    }
-    if (same->matrix.can_round()) shared_of_.back() = static_cast<int>(same - shared_.begin());
+    term.differences =
+        share(differences_, link.matrix.cols, Role::differences, [&](const Link& other) {
+          return other.target == link.target && (other.twin < 0) == (link.twin < 0);
+        });
   }
 }
 
 void RoundedDifferences::round(const Differences& batch, Job& job) {
-  data_hidden_.assign(batch.data_hidden);
-  model_hidden_.assign(batch.model_hidden);
-  all_ = {&data_hidden_, &model_hidden_};
-  for (Shared& one : shared_) {
-    one.matrix.assign(batch.into(one.first->target, one.first));
-    all_.push_back(&one.matrix);
+  to_round_.clear();
+  const auto take = [this](RoundedMatrix& rounded, ConstRows rows) {
+    rounded.assign(rows);
+    to_round_.push_back(&rounded);
+  };
+  take(model_visible_, batch.model_visible);
+  take(model_hidden_, batch.model_hidden);
+  take(data_hidden_, batch.data_hidden);
+  for (Shared& one : differences_) take(one.matrix, batch.into(one.first->target, one.first));
+  take(data_visible_, batch.data_visible);
+  for (Shared& one : sources_) {
+    take(one.matrix, batch.window->all().lagged(one.first->source, one.first->lag));
   }
-  RoundedMatrix::round(all_, &job);
-}
-
-const RoundedMatrix* RoundedDifferences::into(const Link& link) const {
-  const int index = shared_of_[&link - network_->layout().links.data()];
-  return index < 0 ? nullptr : &shared_[index].matrix;
+  RoundedMatrix::round(to_round_, &job);
 }
 
 }  // namespace trbm::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "learning/update/differences.hpp"
@@ -7,21 +8,27 @@
 
 namespace trbm::core {
 
-/// A batch's differences, rounded once for all the tiles of the gradient. Their rounding is noise
-/// without bias, and far less than that of the chains, so real sources need only 8 bits.
+/// A batch's sources and differences, rounded once for all the tiles of the gradient. Their
+/// rounding is noise without bias, and far less than that of the chains, so links need only 8 bits.
 class RoundedDifferences {
  public:
+  /// Part of a gradient: source' · differences. Both are null if it is not rounded.
+  struct Term {
+    explicit operator bool() const { return source != nullptr; }
+
+    const RoundedMatrix *source = nullptr, *differences = nullptr;
+  };
+
   RoundedDifferences(const Network& network, const RoundedNetwork& rounded, int most_frames);
 
   void round(const Differences& batch, Job& job);
 
-  /// What a link's source multiplies, or null if that is not rounded.
-  const RoundedMatrix* into(const Link& link) const;
-  const RoundedMatrix& data_hidden() const { return data_hidden_; }
-  const RoundedMatrix& model_hidden() const { return model_hidden_; }
+  Term of(const Link& link) const { return links_[&link - network_->layout().links.data()]; }
+  Term of_data() const { return data_; }
+  Term of_model() const { return model_; }
 
  private:
-  /// What links of one form share.
+  /// A side's past, or the differences of its bias, for all the links that are like `first`.
   struct Shared {
     const Link* first;
     Form form;
@@ -29,10 +36,11 @@ class RoundedDifferences {
   };
 
   const Network* network_;
-  RoundedMatrix data_hidden_, model_hidden_;
-  std::vector<Shared> shared_;
-  std::vector<int> shared_of_;  ///< Per link, or -1.
-  std::vector<RoundedMatrix*> all_;
+  RoundedMatrix data_visible_, data_hidden_, model_visible_, model_hidden_;
+  std::deque<Shared> sources_, differences_;
+  Term data_, model_;
+  std::vector<Term> links_;
+  std::vector<RoundedMatrix*> to_round_;
 };
 
 }  // namespace trbm::core
