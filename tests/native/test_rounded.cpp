@@ -218,18 +218,28 @@ TEST(rounded_states_are_the_same_everywhere) {
       const Dense from = noise(kRows, kDepth, 1, 1, density);
       States x(from);
       const auto keys = keys_for(kRows);
-      const auto run = [&](const RoundedKernels& kernels) {
-        const Rounded weights(kernels, Form::sums, matrix);
+      const auto run = [&](const RoundedKernels& kernels, int table_bits) {
+        Rounded weights(kernels, Form::sums, matrix);
+        std::vector<Line> tables(table_bits > 0 ? 16 * 5 << table_bits : 0);
+        weights.packed.tables = tables.data();
+        weights.packed.table_bits = table_bits;
+        if (table_bits > 0) kernels.fill_tables(weights.packed);
         CHECK(weights.largest_factor <= kLargestFactor);
         std::vector<Line> lines(kRows * parts_of(cols, 32));
         const Fields fields{lines.data(), parts_of(cols, 32), kRows, cols};
         kernels.to_fields(fields, bias.view());
-        States plain(kRows, cols), cool(kRows, cols), tempered(kRows, cols);
+        States plain(kRows, cols), cool(kRows, cols), tempered(kRows, cols), inner(kRows, cols),
+            outer(kRows, cols);
         std::vector<std::int32_t> drives(kRows);
         kernels.sample_layer(plain.view(), {.inner = fields}, x.view(), weights.packed,
                              {keys.data(), 1}, nullptr);
-        kernels.sample_layer(tempered.view(), {.outer = fields, .beta = 0.4F}, x.view(),
-                             weights.packed, {keys.data(), 2}, drives.data());
+        kernels.sample_layer(tempered.view(), {fields, fields, 0.4F}, x.view(), weights.packed,
+                             {keys.data(), 2}, drives.data());
+        kernels.sample_layer(inner.view(), {.inner = fields, .beta = 0.7F}, x.view(),
+                             weights.packed, {keys.data(), 3}, nullptr);
+        kernels.sample_layer(outer.view(), {.outer = fields, .beta = 1}, x.view(), weights.packed,
+                             {keys.data(), 1}, nullptr);
+        CHECK(outer.words == plain.words);
         Dense input(kRows, cols), floats(kRows, cols);
         kernels.bit_product(input.view(), bias.view(), x.view(), weights.packed);
         kernels.sample_bits(cool.view(), input.view(), 1, {keys.data(), 1});
@@ -242,15 +252,19 @@ TEST(rounded_states_are_the_same_everywhere) {
           double drive = 0;
           for (int j = 0; j < cols; ++j) {
             differences += plain(i, j) != cool(i, j) ? 1 : 0;
-            drive += tempered(i, j) * (input(i, j) - bias(i, j));
+            drive += tempered(i, j) * input(i, j);
           }
-          CHECK(i == 0 || std::abs(drives[i] * kNatsPerField - drive) < 0.15);
+          CHECK(i == 0 || std::abs(drives[i] * kNatsPerField - drive) < 0.2);
         }
         CHECK(differences <= 2 + kRows * cols / 1000);
-        return std::tuple{plain.words, cool.words, tempered.words, drives, input.values};
+        return std::tuple{plain.words, cool.words, tempered.words,
+                          inner.words, drives,     input.values};
       };
-      const auto twin = run(kTwin);
-      for (const RoundedKernels* kernels : runnable_rounded()) CHECK(run(*kernels) == twin);
+      const auto twin = run(kTwin, 0);
+      CHECK(run(kTwin, 6) == twin);
+      for (const RoundedKernels* kernels : runnable_rounded()) {
+        for (const int table_bits : {0, 5, 8}) CHECK(run(*kernels, table_bits) == twin);
+      }
     }
   }
 }

@@ -48,7 +48,12 @@ struct Packed {
   float* steps;
   std::int16_t* factors;  ///< Sums: what turns a column's sum into a field, over 2^15.
   std::int32_t* totals;   ///< Quads: the sum of a column, or what stands for zero in a source.
+  /// Null, or for sums of at most kMostTabledColumns: a table for each `table_bits` of every 64
+  /// rows, with a row of lines for each of their subsets.
+  Line* tables = nullptr;
+  int table_bits = 0;
 };
+constexpr int kMostTabledColumns = 256;
 
 /// The log-odds of binary units, in 64ths of a bit. `stride` counts lines and `cols` units.
 using Fields = View<Line>;
@@ -56,7 +61,7 @@ constexpr double kNatsPerField = 0.6931471805599453 / 64;
 /// With larger factors a sum could outweigh a field that has been cut off.
 constexpr int kLargestFactor = 1 << 14;
 
-/// Units whose fields are outer + beta · (inner + x · matrix). Either may be empty.
+/// Units whose fields are outer + beta · (inner + x · matrix). One of the two may be empty.
 struct FieldSum {
   Fields outer, inner;
   float beta = 1;  ///< At most 1.
@@ -67,6 +72,8 @@ struct RoundedKernels {
 
   /// Rounds `matrix`, and returns the largest of its factors.
   int (*pack)(const Packed& out, ConstRows matrix, Role role);
+  /// Fills the tables of a matrix that has been packed.
+  void (*fill_tables)(const Packed& matrix);
   /// out = x'. A column that is not binary becomes zero, and sets its entry of the padded `grey`.
   void (*transpose_bits)(Bits out, std::int32_t* grey, ConstRows x);
 
@@ -80,8 +87,8 @@ struct RoundedKernels {
   void (*to_fields)(Fields out, ConstRows log_odds);
   /// Bernoulli(sigmoid(x / temperature)). A probability is right to 1%, down to 1e-9.
   void (*sample_bits)(Bits out, ConstRows x, float temperature, Draw draw);
-  /// The same for units with these fields. The matrix has no factor above kLargestFactor. Unless
-  /// `drives` is null, drives[i] = states · (inner + x · matrix).
+  /// The same for units with these fields. The matrix has no factor above kLargestFactor. If the
+  /// fields have both terms, drives[i] = states · (inner + x · matrix).
   void (*sample_layer)(Bits out, const FieldSum& fields, Bits x, const Packed& matrix, Draw draw,
                        std::int32_t* drives);
   void (*to_floats)(Rows out, Bits x);

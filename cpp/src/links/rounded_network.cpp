@@ -20,6 +20,7 @@ RoundedNetwork::RoundedNetwork(const Network& network)
     : network_(&network),
       down_sums_(Form::sums, network.n_hidden(), network.n_visible()),
       up_sums_(Form::sums, network.n_visible(), network.n_hidden()) {
+  down_sums_.keep_tables();
   refresh(nullptr);
 }
 
@@ -28,6 +29,7 @@ RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey
       real_data_(grey_data || !network.columns().all(Unit::binary)),
       real_model_(grey_reconstructions || !network.columns().all(Unit::binary)),
       down_sums_(Form::sums, network.n_hidden(), network.n_visible()) {
+  down_sums_.keep_tables();
   if (!real_data_ || !real_model_) up_sums_ = {Form::sums, network.n_visible(), network.n_hidden()};
   if (real_data_ || real_model_) up_pairs_ = {Form::pairs, network.n_visible(), network.n_hidden()};
   if (network.columns().any(&UnitKind::follows_field)) {

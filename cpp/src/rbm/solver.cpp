@@ -140,7 +140,7 @@ void Solver::run_chains(const ConditionalRbm& rbm, ConstRows observed, const Ans
   for (int sweeps = effort_.sweeps; sweeps > 0; sweeps *= 2) {
     average_chains(out, sweeps);
     if (4 * sweeps > effort_.most_sweeps) break;
-    if (is_steady(observed, out.visible_mean.slice(rows_[0], 1), sweeps)) break;
+    if (is_steady(observed, out.visible_mean.slice(rows_[0], 1))) break;
   }
   if (out.hidden.rows > 0) chains_.hidden_states(hidden_scratch_.top(n));
   for (int chain = 0; chain < n && out.visible.rows > 0; chain += effort_.chains) {
@@ -159,7 +159,10 @@ void Solver::average_chains(const Answers& out, int sweeps) {
   const Rows hidden = hidden_scratch_.top(n), hidden_sums = hidden_sums_.top(n);
   set_zero(visible_sums);
   set_zero(hidden_sums);
-  for (int sweep = 0; sweep < sweeps; ++sweep) {
+  // Chains that need long rounds change slowly, so every round takes the same number of means.
+  for (int taken = 0; taken < effort_.sweeps; ++taken) {
+    for (int done = 1; done < sweeps / effort_.sweeps; ++done)
+      chains_.sweep({.keep_visible = false});
     chains_.sweep({.keep_visible = out.visible.rows > 0, .means = visible});
     add(visible_sums, visible_sums, visible);
     if (out.hidden_mean.rows == 0) continue;
@@ -171,13 +174,13 @@ void Solver::average_chains(const Answers& out, int sweeps) {
          {std::pair{out.visible_mean, visible_sums}, {out.hidden_mean, hidden_sums}}) {
       if (mean.rows == 0) continue;
       average(mean.slice(rows_[chain], 1), sums.slice(chain, effort_.chains),
-              effort_.chains * sweeps);
+              effort_.chains * effort_.sweeps);
     }
   }
 }
 
 /// Compares the spread of one RBM's chains' means with the variance of its free entries.
-bool Solver::is_steady(ConstRows observed, ConstRows mean, int sweeps) {
+bool Solver::is_steady(ConstRows observed, ConstRows mean) {
   const Rows total = visible_.top(1);
   const auto sum_over_free = [&](ConstRows values) {
     average(total, values, 1);
@@ -190,7 +193,7 @@ bool Solver::is_steady(ConstRows observed, ConstRows mean, int sweeps) {
     return sum_over_free(values);
   };
   const Rows chain_means = visible_sums_.all(), last = visible_scratch_.all();
-  scale(chain_means, 1.F / static_cast<float>(sweeps), chain_means);
+  scale(chain_means, 1.F / static_cast<float>(effort_.sweeps), chain_means);
   const float spread = squares_about_mean(chain_means), between = squares_about_mean(last);
   chains_.visible_fields(last);
   network_->columns().variances(last, last);

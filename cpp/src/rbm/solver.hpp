@@ -69,7 +69,7 @@ class Solver {
   void run_chains(const ConditionalRbm& rbm, ConstRows observed, const Answers& out,
                   float temperature);
   void average_chains(const Answers& out, int sweeps);
-  bool is_steady(ConstRows observed, ConstRows mean, int sweeps);
+  bool is_steady(ConstRows observed, ConstRows mean);
 
   const Network* network_;
   Effort effort_;

@@ -77,8 +77,9 @@ void Filter::run(const Data& data, std::span<const Span> spans, bool warms_up) {
     const bool recurs = network_->layout().has_link_from(Side::hidden);
     if (warms_up && !recurs) return;
     job_->for_blocks(size(), kBlockRows, [&](int first, int count, int) {
-      reclaim(visible_bias_.all().slice(first, count));
-      reclaim(hidden_bias_.all().slice(first, count));
+      for (Buffer* bias : {&visible_bias_, &hidden_bias_}) {
+        if (job_->threads() > 1) reclaim(bias->all().slice(first, count));
+      }
       read_visibles(window_.slice(first, count));
       if (!recurs) activate(window_.slice(first, count));
     });

@@ -53,17 +53,32 @@ RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, Role role)
   largest_factors_.resize(static_cast<std::size_t>(parts) * stripes());
 }
 
+void RoundedMatrix::keep_tables() {
+  constexpr int kFewestBits = 5, kMostBits = 8, kMostLines = 5 * 1024;
+  static_assert(kernels::kMostTabledColumns <= kStripeColumns);
+  if (width_ > kernels::kMostTabledColumns || std::ssize(totals_) > width_) return;
+  const auto rows = static_cast<int>(lines_per_part_) / stride_;
+  for (int bits = kMostBits; bits >= kFewestBits && table_bits_ == 0; --bits) {
+    const int tables = rows / 64 * count_parts(64, bits) + count_parts(rows % 64, bits);
+    const int lines = tables * (width_ / kAlignment) << bits;
+    if (lines > kMostLines) continue;
+    table_bits_ = bits;
+    tables_.resize(lines);
+  }
+}
+
 int RoundedMatrix::stripes() const { return count_parts(width_, kStripeColumns); }
 
 void RoundedMatrix::assign(ConstRows matrix) {
   matrix_ = matrix;
-  rounded_ = false;
+  rounded_ = gives_fields_ = false;
 }
 
 kernels::Packed RoundedMatrix::part(int first_row, int first_col, int cols) const {
   assert(first_row % depth_ == 0 &&
          first_col % (form_ == Form::sums ? kAlignment : kernels::kPad) == 0);
-  const std::size_t index = first_row / depth_, column = index * width_ + first_col;
+  const std::size_t index = first_row == 0 ? 0 : first_row / depth_,
+                    column = index * width_ + first_col;
   const int line =
       form_ == Form::sums ? first_col / kAlignment : first_col / kernels::kPad * stride_;
   auto& self = const_cast<RoundedMatrix&>(*this);  // Only `round` writes through the view.
@@ -74,7 +89,9 @@ kernels::Packed RoundedMatrix::part(int first_row, int first_col, int cols) cons
           stride_,
           &self.steps_[column],
           &self.factors_[column],
-          &self.totals_[column]};
+          &self.totals_[column],
+          table_bits_ > 0 ? self.tables_.data() : nullptr,
+          table_bits_};
 }
 
 Bits RoundedMatrix::bits(int first_row, int first_col, int cols) const {
@@ -92,6 +109,7 @@ void RoundedMatrix::round_part(int task) {
         bits(row, col, some.cols), &totals_[static_cast<std::size_t>(index) * width_ + col], some);
   }
   largest_factors_[task] = rounded_ops().pack(part(row, col, some.cols), some, role_);
+  if (table_bits_ > 0) rounded_ops().fill_tables(part(0, 0, some.cols));
 }
 
 void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
@@ -108,8 +126,14 @@ void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
     tasks += tasks_of(one);
     one->rounded_ = one->can_round();
   }
-  if (job != nullptr) return job->parallel_for_whole(tasks, run);
-  for (std::size_t task = 0; task < tasks; ++task) run(task, 0);
+  if (job != nullptr) job->parallel_for_whole(tasks, run);
+  for (std::size_t task = 0; task < tasks && job == nullptr; ++task) run(task, 0);
+  for (RoundedMatrix* one : matrices) {
+    one->gives_fields_ = one->form_ == Form::sums &&
+                         one->largest_factors_.size() == static_cast<std::size_t>(one->stripes()) &&
+                         one->rounded_ &&
+                         std::ranges::max(one->largest_factors_) <= kernels::kLargestFactor;
+  }
 }
 
 void RoundedMatrix::multiply(Rows out, ConstRows base, ConstRows x) const {
@@ -179,13 +203,11 @@ void RoundedMatrix::multiply(Rows out, ConstRows base, const RoundedMatrix& sour
   }
 }
 
-bool RoundedMatrix::gives_fields() const {
-  return rounded_ && form_ == Form::sums && rows() <= depth_ &&
-         std::ranges::max(largest_factors_) <= kernels::kLargestFactor;
-}
-
 void RoundedMatrix::sample(Bits out, const kernels::FieldSum& fields, Bits x, Draw draw,
                            std::int32_t* drives) const {
+  if (out.rows <= kernels::kMostRoundedRows) {
+    return rounded_ops().sample_layer(out, fields, x, part(0, 0, out.cols), draw, drives);
+  }
   for_row_blocks(out.rows, [&](int first, int count) {
     rounded_ops().sample_layer(out.slice(first, count),
                                {rows_if_any(fields.outer, first, count),

@@ -29,6 +29,8 @@ class RoundedMatrix {
   /// One that is never rounded.
   RoundedMatrix() = default;
   RoundedMatrix(Form form, int most_rows, int cols, Role role = Role::weights);
+  /// For sums that meet many dense rows: if the matrix is small, `round` also tabulates them.
+  void keep_tables();
 
   /// Borrows `matrix`, which is not rounded until `round` has been called.
   void assign(ConstRows matrix);
@@ -46,7 +48,7 @@ class RoundedMatrix {
                 int first_col, Buffer& scratch) const;
 
   /// Whether sums stay small enough for `sample`.
-  bool gives_fields() const;
+  bool gives_fields() const { return gives_fields_; }
   /// RoundedKernels::sample_layer.
   void sample(Bits out, const kernels::FieldSum& fields, Bits x, Draw draw,
               std::int32_t* drives = nullptr) const;
@@ -65,13 +67,14 @@ class RoundedMatrix {
 
   Form form_ = Form::sums;
   Role role_ = Role::weights;
-  bool rounded_ = false;
+  bool rounded_ = false, gives_fields_ = false;
   int depth_ = kernels::kMostDepth;  ///< Each so many rows have their own steps.
   int width_ = 0;                    ///< Columns, padded.
   int stride_ = 0;
   std::size_t lines_per_part_ = 0;
   ConstRows matrix_;
-  std::vector<kernels::Line> lines_;
+  int table_bits_ = 0;
+  std::vector<kernels::Line> lines_, tables_;
   std::vector<std::uint32_t> words_;
   std::vector<float> steps_;
   std::vector<std::int16_t> factors_;

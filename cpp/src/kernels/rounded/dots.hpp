@@ -53,6 +53,7 @@ __attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed
     }
   };
   if (group.dense) {
+    TRBM_UNROLLED_TWICE
     for (std::ptrdiff_t k = 0; k < count; ++k) add_cell(k);
   } else {
     for (std::ptrdiff_t i = 0; i < count; ++i) add_cell(group.list[i]);

@@ -171,10 +171,16 @@ TRBM_FUSED Cells nearest(const Floats& x) {
   return as<I32>(as<U32>(x + rounder) - as<U32>(rounder));
 }
 
-alignas(64) inline constexpr std::uint32_t kLaneNumbers[16] = {0, 1, 2,  3,  4,  5,  6,  7,
-                                                               8, 9, 10, 11, 12, 13, 14, 15};
+struct LaneTable {
+  template <class F>
+  constexpr explicit LaneTable(const F& value_of) {
+    for (std::uint32_t lane = 0; lane < 16; ++lane) lanes[lane] = value_of(lane);
+  }
 
-/// Calls `f.template operator()<count>()` for a count from 1 to kMost.
+  alignas(64) std::uint32_t lanes[16] = {};
+};
+
+/// Calls `f.template operator()<count>()` for a count from 1, or for kMost if that is less.
 template <int kMost, class F>
 TRBM_FUSED void with_constant(int count, const F& f) {
   if constexpr (kMost > 1) {
@@ -191,9 +197,8 @@ TRBM_FUSED std::uint16_t* list_bits(std::uint16_t* list, std::uint64_t word, int
   do {
     TRBM_UNROLLED
     for (int i = 0; i < kListedAtOnce; ++i) {
-      int place = first + __builtin_ctzll(word | std::uint64_t{1} << 63);
-      asm("" : "+r"(place));  // Or GCC would slowly gather them into a vector.
-      *list++ = static_cast<std::uint16_t>(place);
+      *list++ = static_cast<std::uint16_t>(first + lowest_bit(word));
+      asm("" : "+r"(list));  // Or GCC would slowly merge the entries into one store.
       word &= word - 1;
     }
   } while (word != 0);

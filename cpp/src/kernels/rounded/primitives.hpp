@@ -20,7 +20,7 @@
 #define TRBM_X86(name) _mm256_##name
 #define TRBM_BYTES 32
 #elif defined(__SSE2__)
-#include <emmintrin.h>
+#include <immintrin.h>
 #define TRBM_X86_128
 #define TRBM_X86(name) _mm_##name
 #define TRBM_BYTES 16
@@ -34,6 +34,7 @@
 
 #pragma GCC diagnostic ignored "-Wpsabi"
 #define TRBM_UNROLLED _Pragma("GCC unroll 16")
+#define TRBM_UNROLLED_TWICE _Pragma("GCC unroll 2")
 #ifdef __OPTIMIZE__
 #define TRBM_FUSED inline __attribute__((always_inline))
 #else
@@ -56,6 +57,15 @@ using I16 = std::int16_t __attribute__((vector_size(kBytes)));
 using U16 = std::uint16_t __attribute__((vector_size(kBytes)));
 using Raw = long long __attribute__((vector_size(kBytes)));
 constexpr int kCellLanes = kBytes / 4, kShortLanes = kBytes / 2;
+
+/// Eight bytes, repeated. Short of registers, GCC would rebuild such a constant at every use.
+template <std::uint64_t kPattern>
+TRBM_FUSED Raw in_memory() {
+  static constexpr Raw kValue = Raw{} + static_cast<long long>(kPattern);
+  const Raw* place = &kValue;
+  if (kRegisters < 32) asm("" : "+r"(place));
+  return *place;
+}
 
 /// sum + the dot product of each cell's two signed halves.
 TRBM_FUSED I32 dot_pairs(I32 sum, I32 x, I32 w) {
@@ -139,16 +149,18 @@ TRBM_FUSED U16 magnitude(I16 a) {
 #endif
 }
 
-/// a / 2^(count + 1), rounded down, for any count.
+/// a / 2^(count + 1), rounded down, for a count from 0 to 512.
 TRBM_FUSED U16 halve_and_shift(U16 a, U16 count) {
 #if defined(TRBM_X86_512)
   return (U16)_mm512_srlv_epi16((Raw)(a >> 1), (Raw)count);
 #elif defined(TRBM_X86_256)
-  // Each byte of 2^(15 - count) is looked up.
-  const Raw powers = _mm256_broadcastsi128_si256(_mm_set_epi64x(0x0102040810204080, 0));
-  const U16 within = (U16)_mm256_min_epu16((Raw)count, (Raw)(U16{} + 16));
-  const Raw places = _mm256_adds_epu8((Raw)(within * 0x101), (Raw)(U16{} + 0x7870));
-  return multiply_high(a, (U16)_mm256_shuffle_epi8(powers, places));
+  // Each byte of 2^(15 - count) is looked up. Past 15, saturation sets an index's high bit.
+  constexpr long long kPowers = 0x0102040810204080;
+  constexpr long long kTwice = 0x0303020201010000, kUpper = 0x0707060605050404;
+  const Raw bytes = _mm256_shuffle_epi8(_mm256_packus_epi16((Raw)count, (Raw)count),
+                                        Raw{kTwice, kUpper, kTwice, kUpper});
+  const Raw places = _mm256_adds_epu8(bytes, in_memory<0x7870787078707870>());
+  return multiply_high(a, (U16)_mm256_shuffle_epi8(Raw{0, kPowers, 0, kPowers}, places));
 #elif defined(TRBM_NEON)
   return vshlq_u16(a >> 1, -(I16)vminq_u16(count, vdupq_n_u16(16)));
 #else
@@ -240,20 +252,29 @@ TRBM_FUSED std::uint32_t sign_bits(const I16 (&parts)[32 / kShortLanes]) {
 #endif
 }
 
-TRBM_FUSED bool any_zero(const I16 (&parts)[32 / kShortLanes]) {
+TRBM_FUSED bool any_equal(const I16 (&parts)[32 / kShortLanes], I16 other) {
 #if defined(TRBM_X86_512)
-  return _mm512_testn_epi16_mask((Raw)parts[0], (Raw)parts[0]) != 0;
+  return _mm512_cmpeq_epi16_mask((Raw)parts[0], (Raw)other) != 0;
 #else
-  I16 zero = parts[0] == 0;
-  for (int n = 1; n < 32 / kShortLanes; ++n) zero |= parts[n] == 0;
+  I16 equal = parts[0] == other;
+  for (int n = 1; n < 32 / kShortLanes; ++n) equal |= parts[n] == other;
 #if defined(TRBM_X86)
-  return TRBM_X86(movemask_epi8)((Raw)zero) != 0;
+  return TRBM_X86(movemask_epi8)((Raw)equal) != 0;
 #elif defined(TRBM_NEON)
-  return vmaxvq_u16((U16)zero) != 0;
+  return vmaxvq_u16((U16)equal) != 0;
 #else
-  for (int i = 1; i < kShortLanes; ++i) zero[0] |= zero[i];
-  return zero[0] != 0;
+  for (int i = 1; i < kShortLanes; ++i) equal[0] = equal[0] != 0 ? equal[0] : equal[i];
+  return equal[0] != 0;
 #endif
+#endif
+}
+
+/// The place of the lowest set bit; anything if there is none.
+TRBM_FUSED int lowest_bit(std::uint64_t word) {
+#if defined(TRBM_X86) && defined(__BMI__)
+  return static_cast<int>(_tzcnt_u64(word));
+#else
+  return __builtin_ctzll(word | std::uint64_t{1} << 63);
 #endif
 }
 

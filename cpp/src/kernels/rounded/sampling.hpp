@@ -18,49 +18,80 @@ TRBM_FUSED Seed seed_of(const Draw& draw, int i) {
   return {static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32)};
 }
 
-/// The 16 bits of each unit of a line: a keyed hash of its column, by MurmurHash3's finaliser.
-TRBM_FUSED Counts random_bits(Seed seed, std::uint32_t line) {
-  constexpr std::uint32_t kStep = 0x9e3779b9;
-  Words x =
-      load<U32>(kLaneNumbers) * splat<U32>(kStep) + splat<U32>(seed.start + line * 16 * kStep);
-  x = (x ^ x >> 16) * splat<U32>(0x85ebca6bU);
-  x = (x ^ splat<U32>(seed.tweak) ^ x >> 13) * splat<U32>(0xc2b2ae35U);
-  return as<U16>(x ^ x >> 16);
+template <std::uint32_t kValue>
+TRBM_FUSED Words words_of() {
+  return each([](U32 /*any*/) { return (U32)in_memory<kValue * std::uint64_t{0x100000001}>(); },
+              Words{});
+}
+template <std::uint16_t kValue>
+TRBM_FUSED Counts counts_of() {
+  return as<U16>(words_of<kValue * 0x10001U>());
 }
 
-/// Fifteen bits cannot tell one in 10,000 from one in 11,000. Where they tie with the threshold
-/// `scaled` / 2^(shift + 1), 16 more decide, and the margin becomes negative if they fall below it.
-__attribute__((noinline, cold)) inline void break_ties(std::int16_t* margins,
-                                                       const std::uint16_t* scaled,
-                                                       const std::uint16_t* shifts, Seed seed,
-                                                       int line) {
-  constexpr std::uint32_t kPastAnyLine = 1 << 24;
-  std::uint16_t more[kLineUnits];
-  store(more, random_bits(seed, kPastAnyLine + line));
-  for (int i = 0; i < kLineUnits; ++i) {
-    const std::uint32_t rest = shifts[i] < 32 ? std::uint32_t{scaled[i]} << 15 >> shifts[i] : 0;
-    if (margins[i] == 0 && more[i] < (rest & 0xffffU)) margins[i] = -1;
+/// 16 bits for each unit of a row, line after line: a keyed hash of its column, by MurmurHash3's
+/// finaliser.
+class LineRandom {
+ public:
+  TRBM_FUSED LineRandom(Seed seed, std::uint32_t line) : tweak_(splat<U32>(seed.tweak)) {
+    static constexpr LaneTable kSteps([](std::uint32_t lane) { return lane * kStep; });
+    counters_ = load<U32>(kSteps.lanes) + splat<U32>(seed.start + line * 16 * kStep);
   }
+
+  TRBM_FUSED Counts next() {
+    Words x = (counters_ ^ counters_ >> 16) * words_of<0x85ebca6b>();
+    counters_ = counters_ + words_of<16 * kStep>();
+    x = (x ^ tweak_ ^ x >> 13) * words_of<0xc2b2ae35>();
+    return as<U16>(x ^ x >> 16);
+  }
+
+ private:
+  static constexpr std::uint32_t kStep = 0x9e3779b9;
+
+  Words counters_, tweak_;
+};
+
+/// The less likely state has the odds e = 2^-|field|. It is taken if a uniform u plus e · u
+/// passes 1.
+struct Trial {
+  TRBM_FUSED Trial(const Shorts& fields, const Counts& u) : size(magnitude(fields)) {
+    // 2^-fraction is the parabola through 0, 1/2 and 1.
+    const Counts fraction = size << 10;
+    const Counts slope = counts_of<44012>() - multiply_high(fraction, counts_of<11244>());
+    scaled = u - multiply_high(multiply_high(fraction, slope), u);
+    margin = as<I16>((u >> 1) + halve_and_shift(scaled, size >> 6));
+  }
+
+  Counts size;
+  Counts scaled;  // e · u, but for the whole part of the exponent.
+  Shorts margin;  // The sum, in 15 bits. It is negative if that overflows.
+};
+
+/// Fifteen bits cannot tell one in 10,000 from one in 11,000. Where the sum is one short, the bits
+/// of e · u that it dropped meet 16 more random ones. It replaces the fields by the states.
+__attribute__((noinline, cold)) inline void break_ties(Line& fields, Seed seed, int line) {
+  constexpr std::uint32_t kPastAnyLine = 1 << 24;
+  const Trial trial(load<I16>(&fields), LineRandom(seed, line).next());
+  std::uint16_t sizes[kLineUnits], scaled[kLineUnits], margins[kLineUnits], more[kLineUnits];
+  store(sizes, trial.size);
+  store(scaled, trial.scaled);
+  store(margins, trial.margin);
+  store(more, LineRandom(seed, kPastAnyLine + line).next());
+  for (int i = 0; i < kLineUnits; ++i) {
+    const int shift = sizes[i] >> 6;
+    const std::uint32_t dropped = shift < 32 ? std::uint32_t{scaled[i]} << 15 >> shift : 0;
+    if (margins[i] == INT16_MAX && more[i] < (dropped & 0xffffU)) ++margins[i];
+  }
+  store(&fields, load<I16>(margins) ^ load<I16>(&fields));
 }
 
-/// Negative in the lanes that are off. The less likely state has the odds e = 2^-|field|, and is
-/// taken if a uniform u is below e · (1 - u).
-TRBM_FUSED Shorts draw_states(const Shorts& fields, Seed seed, int line) {
-  const Counts size = magnitude(fields), shift = size >> 6, fraction = size << 10;
-  // 2^-fraction, by the parabola through 0, 1/2 and 1.
-  const Counts slope =
-      splat<U16>(std::uint16_t{44012}) - multiply_high(fraction, splat<U16>(std::uint16_t{11244}));
-  const Counts u = random_bits(seed, line);
-  const Counts scaled = multiply_high(~multiply_high(fraction, slope), ~u);
-  Shorts margin = as<I16>((u >> 1) - halve_and_shift(scaled, shift));
-  if (__builtin_expect(any_zero(margin.parts), 0)) {
-    std::int16_t margins[kLineUnits];
-    std::uint16_t thresholds[kLineUnits], shifts[kLineUnits];
-    store(margins, margin);
-    store(thresholds, scaled);
-    store(shifts, shift);
-    break_ties(margins, thresholds, shifts, seed, line);
-    margin = load<I16>(margins);
+/// Negative in the lanes that are off.
+TRBM_FUSED Shorts draw_states(const Shorts& fields, LineRandom& random, Seed seed, int line) {
+  const Shorts margin = Trial(fields, random.next()).margin;
+  if (__builtin_expect(any_equal(margin.parts, as<I16>(counts_of<INT16_MAX>()).parts[0]), 0)) {
+    Line copy;
+    store(&copy, fields);
+    break_ties(copy, seed, line);
+    return load<I16>(&copy);
   }
   return margin ^ fields;
 }
@@ -74,9 +105,8 @@ TRBM_FUSED Shorts fields_of(const float* x, int line, int cols, const Floats& sc
   return narrow(half(line * kLineUnits), half(line * kLineUnits + 16));
 }
 
-TRBM_FUSED void clear_padding(const Bits& bits) {
-  const std::uint32_t mask = ~0U >> (32 - bits.cols % 32) % 32;
-  for (int i = 0; i < bits.rows; ++i) row(bits, i)[(bits.cols - 1) / 32] &= mask;
+TRBM_FUSED void clear_padding(std::uint32_t* words, unsigned cols) {
+  words[(cols - 1) / 32] &= ~0U >> (32 - cols % 32) % 32;
 }
 
 inline void to_fields(Fields out, ConstRows log_odds) {
@@ -98,62 +128,68 @@ inline void sample_bits(Bits out, ConstRows x, float temperature, Draw draw) {
     std::uint32_t* words = row(out, i);
     const float* from = row(x, i);
     const Seed seed = seed_of(draw, i);
+    LineRandom random(seed, 0);
     for (int line = 0; line * kLineUnits < out.cols; ++line) {
       words[line] =
-          ~sign_bits(draw_states(fields_of(from, line, out.cols, scale), seed, line).parts);
+          ~sign_bits(draw_states(fields_of(from, line, out.cols, scale), random, seed, line).parts);
     }
+    clear_padding(words, out.cols);
   }
-  clear_padding(out);
 }
 
-/// kPlain promises that the fields are inner + x · matrix, and that no drives are wanted.
-template <bool kPlain>
-void sample_block(const Bits out, const FieldSum layer, const Block block,
+/// The terms of a FieldSum that are at work.
+enum Terms : std::uint8_t { kInner = 1, kBeta = 2, kOuter = 4, kAll = 7 };
+
+template <int kTerms>
+void sample_block(const Bits& out, const FieldSum& sum, const Block& block,
                   const std::int16_t* factors, const Seed* seeds, std::int32_t* drives) {
   const Shorts beta = splat<I16>(
-      static_cast<std::int16_t>(least(32767, static_cast<int>(layer.beta * 32768 + 0.5F))));
+      static_cast<std::int16_t>(least(32767, static_cast<int>(sum.beta * 65536 + 1) / 2)));
   const Line* sums = block.sums;
-  for (int i = block.first_row; i < block.first_row + block.rows; ++i) {
+  const int first = block.first_line, end = first + block.lines,
+            end_row = block.first_row + block.rows;
+  for (int i = block.first_row; i < end_row; ++i) {
     std::uint32_t* words = row(out, i);
-    const Line* inner = kPlain || layer.inner.data != nullptr ? row(layer.inner, i) : nullptr;
-    const Line* outer = kPlain || layer.outer.data == nullptr ? nullptr : row(layer.outer, i);
+    const Line* inner = (kTerms & kInner) != 0 ? row(sum.inner, i) : nullptr;
+    const Line* outer = (kTerms & kOuter) != 0 ? row(sum.outer, i) : nullptr;
     const Seed seed = seeds[i];
+    LineRandom random(seed, first);
     Cells drive{};
-    for (int line = block.first_line; line < block.first_line + block.lines; ++line) {
+    for (int line = first; line < end; ++line) {
       Shorts input = multiply_rounding(load<I16>(sums++), load<I16>(factors + line * kLineUnits));
-      if (kPlain || inner != nullptr) input = add_saturating(input, load<I16>(inner + line));
-      Shorts fields = kPlain ? input : multiply_rounding(input, beta);
-      if (outer != nullptr) fields = add_saturating(fields, load<I16>(outer + line));
-      const Shorts states = draw_states(fields, seed, line);
+      if ((kTerms & kInner) != 0) input = add_saturating(input, load<I16>(inner + line));
+      Shorts fields = (kTerms & kBeta) != 0 ? multiply_rounding(input, beta) : input;
+      if ((kTerms & kOuter) != 0) fields = add_saturating(fields, load<I16>(outer + line));
+      const Shorts states = draw_states(fields, random, seed, line);
       words[line] = ~sign_bits(states.parts);
-      if (!kPlain) drive = dot_pairs(drive, as<I32>(input), as<I32>(~as<U16>(states) >> 15));
+      if (kTerms == kAll) drive = dot_pairs(drive, as<I32>(input), as<I32>(~as<U16>(states) >> 15));
     }
-    if (!kPlain && drives != nullptr) drives[i] += sum_of(drive);
+    if (kTerms == kAll) drives[i] += sum_of(drive);
+    if (end * kLineUnits > out.cols) clear_padding(words, out.cols);
   }
 }
 
-inline void sample_layer(Bits out, const FieldSum& layer, Bits x, const Packed& matrix, Draw draw,
+inline void sample_layer(Bits out, const FieldSum& sum, Bits x, const Packed& matrix, Draw draw,
                          std::int32_t* drives) {
-  assert(out.rows == x.rows && out.cols == matrix.cols && layer.beta >= 0 && layer.beta <= 1);
+  const bool inner = sum.inner.data != nullptr, outer = sum.outer.data != nullptr;
+  assert(out.rows == x.rows && out.cols == matrix.cols && sum.beta >= 0 && sum.beta <= 1);
+  assert((inner || outer) && (drives != nullptr) == (inner && outer));
   BitRows rows;
   point_to(rows, x);
   Seed seeds[kMostRoundedRows];
   for (int i = 0; i < out.rows; ++i) seeds[i] = seed_of(draw, i);
   for (int i = 0; i < out.rows && drives != nullptr; ++i) drives[i] = 0;
-  const bool plain = layer.inner.data != nullptr && layer.outer.data == nullptr &&
-                     layer.beta == 1 && drives == nullptr;
+  const auto with_outer = inner ? sample_block<kAll> : sample_block<kOuter | kBeta>;
+  const auto without = sum.beta == 1 ? sample_block<kInner> : sample_block<kInner | kBeta>;
   for_sums(rows, matrix, [&](const Block& block) {
-    (plain ? sample_block<true> : sample_block<false>)(out, layer, block, matrix.factors, seeds,
-                                                       drives);
+    (outer ? with_outer : without)(out, sum, block, matrix.factors, seeds, drives);
   });
-  clear_padding(out);
 }
 
 inline void bits_to_floats(Rows out, Bits x) {
   assert(out.rows == x.rows && out.cols == x.cols);
-  static constexpr std::uint32_t kPlaces[16] = {1,   2,   4,    8,    16,   32,   64,    128,
-                                                256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
-  const Words places = load<U32>(kPlaces);
+  static constexpr LaneTable kPlaces([](std::uint32_t lane) { return 1U << lane; });
+  const Words places = load<U32>(kPlaces.lanes);
   for (int i = 0; i < out.rows; ++i) {
     float* values = row(out, i);
     const std::uint32_t* words = row(x, i);

@@ -1,7 +1,8 @@
 /// Binary rows times a matrix, by additions alone.
 ///
 /// Sparse rows add up the matrix rows that they select. For dense ones, a table in the first-level
-/// cache holds the 16 sums of every four matrix rows, so four bits cost one load.
+/// cache holds the 16 sums of every four matrix rows, so four bits cost one load. A small
+/// matrix may bring larger tables of its own, which stay in the second-level cache.
 #pragma once
 
 #include "kernels/rounded/lines.hpp"
@@ -129,26 +130,71 @@ __attribute__((noinline)) void sum_by_table(Line* out, const BitRows& x, const P
   }
 }
 
+inline void fill_tables(const Packed& matrix) {
+  const int lines = ceil_div(matrix.cols, kLineUnits), bits = matrix.table_bits;
+  Line* table = matrix.tables;
+  for (int word = 0; word < matrix.rows; word += 64) {
+    const int end = least(word + 64, matrix.rows);
+    for (int first = word; first < end; first += bits, table += lines << bits) {
+      for (int n = 0; n < lines; ++n) store(table + n, Counts{});
+      for (int subset = 1; subset < 1 << least(bits, end - first); ++subset) {
+        const Line* rest = table + (subset & (subset - 1)) * lines;
+        const Line* lowest = matrix.lines + (first + __builtin_ctz(subset)) * matrix.stride;
+        for (int n = 0; n < lines; ++n) {
+          store(table + subset * lines + n, load<U16>(rest + n) + load<U16>(lowest + n));
+        }
+      }
+    }
+  }
+}
+
+/// The sums of one block, from the matrix's own tables.
+__attribute__((noinline)) inline void sum_by_own_tables(Line* out, const BitRows& x,
+                                                        const Packed& matrix, const Block& block) {
+  const int units = x.units, bits = matrix.table_bits, rows = block.rows;
+  const std::size_t entry = block.lines * sizeof(Line), mask = (1U << bits) - 1;
+  for (int line = 0; line < block.lines; line += kLinesInRegisters) {
+    with_constant<kLinesInRegisters>(block.lines - line, [&]<int kLines>() {
+      for (int i = 0; i < rows; ++i) {
+        const char* table = reinterpret_cast<const char*>(matrix.tables + line);
+        Counts sums[kLines] = {};
+        for (int unit = 0; unit < units; unit += 64) {
+          std::uint64_t word = x.word(block.first_row + i, unit);
+          for (int left = least(64, units - unit); left > 0; left -= bits) {
+            const char* from = table + (word & mask) * entry;
+            asm("" : "+r"(from));
+            TRBM_UNROLLED
+            for (int n = 0; n < kLines; ++n) sums[n] = sums[n] + load<U16>(from + 64 * n);
+            word >>= bits;
+            table += entry << bits;
+          }
+        }
+        TRBM_UNROLLED
+        for (int n = 0; n < kLines; ++n) store(out + i * block.lines + line + n, sums[n]);
+      }
+    });
+  }
+}
+
 /// The sums of one block. All its lists come first, so that a loop's end is known early.
 __attribute__((noinline)) inline void sum_by_list(Line* out, const BitRows& x, const Packed& matrix,
-                                                  const Block block) {
+                                                  const Block& block) {
   std::uint16_t list[kListedUnits + kListedAtOnce];
   std::uint16_t* ends[kListedRows];
   std::uint16_t* end = list;
-  const int units = x.units;
-  for (int i = 0; i < block.rows; ++i) {
+  const int units = x.units, rows = block.rows;
+  for (int i = 0; i < rows; ++i) {
     for (int unit = 0; unit < units; unit += 64) {
       end = list_bits(end, x.word(block.first_row + i, unit), unit);
     }
     ends[i] = end;
   }
   const std::ptrdiff_t stride = matrix.stride * sizeof(Line);
-  const int at_once = ceil_div(block.lines, ceil_div(block.lines, kLinesInRegisters));
-  for (int line = 0; line < block.lines; line += at_once) {
+  for (int line = 0; line < block.lines; line += kLinesInRegisters) {
     const char* lines = reinterpret_cast<const char*>(matrix.lines + block.first_line + line);
-    with_constant<kLinesInRegisters>(least(at_once, block.lines - line), [&]<int kLines>() {
+    with_constant<kLinesInRegisters>(block.lines - line, [&]<int kLines>() {
       const std::uint16_t* k = list;
-      for (int i = 0; i < block.rows; ++i) {
+      for (int i = 0; i < rows; ++i) {
         Counts sums[kLines] = {};
         for (const std::uint16_t* last = ends[i]; k != last; ++k) {
           const char* from = lines + *k * stride;
@@ -163,30 +209,43 @@ __attribute__((noinline)) inline void sum_by_list(Line* out, const BitRows& x, c
   }
 }
 
-/// Calls `finish(block)` until all of x · matrix has been handed over.
-template <class F>
-TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish) {
-  assert(matrix.form == Form::sums && x.units <= matrix.rows);
+enum class Route : std::uint8_t { list, table, own_tables };
+
+TRBM_FUSED Route fastest_route(const BitRows& x, const Packed& matrix) {
   int ones = 0;
-  const int skip = x.count > 16 ? 5 : 1;  // A sample will do.
+  const int skip = x.count > 16 ? 7 : 1;  // A sample will do.
   for (int i = 0; i < x.count; i += skip) {
     for (int unit = 0; unit < x.units; unit += 64) ones += __builtin_popcountll(x.word(i, unit));
   }
   // In half cycles. Filling a table costs as much as 40 rows' look-ups.
-  const int lines = ceil_div(matrix.cols, kLineUnits), loads = kParts * least(lines, 64);
-  const bool by_table = ones * skip * (12 + 2 * loads) + 50 * x.count >
-                        ceil_div(x.units, 4) * (x.count + 40) * (loads + loads / 4);
-  const int width = least(lines, by_table ? kTableLines : kSumLines);
-  const int height = by_table ? x.count : least(kListedRows, kSumLines / width);
+  const int loads = kParts * least(ceil_div(matrix.cols, kLineUnits), 64);
+  const int listing = ones * skip * (12 + 2 * loads) + 50 * x.count;
+  if (matrix.tables != nullptr) {
+    const bool pays = listing * matrix.table_bits > x.count * x.units * (2 + 2 * loads);
+    return pays ? Route::own_tables : Route::list;
+  }
+  const bool pays = listing > ceil_div(x.units, 4) * (x.count + 40) * (loads + loads / 2);
+  return pays ? Route::table : Route::list;
+}
+
+/// Calls `finish(block)` until all of x · matrix has been handed over.
+template <class F>
+TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish) {
+  assert(matrix.form == Form::sums && x.units == matrix.rows);
+  const Route route = fastest_route(x, matrix);
+  const int lines = ceil_div(matrix.cols, kLineUnits);
+  const int width = least(lines, route == Route::table ? kTableLines : kSumLines);
+  int height = route == Route::table ? x.count : kListedRows;
+  if (height * width > kSumLines) height = kSumLines / width;
   Line sums[kSumLines];
   for (int line = 0; line < lines; line += width) {
     for (int first = 0; first < x.count; first += height) {
       const Block block{sums, first, least(height, x.count - first), line,
                         least(width, lines - line)};
-      if (by_table) {
+      if (route == Route::table) {
         (block.lines == 1 ? sum_by_table<1> : sum_by_table<kTableLines>)(sums, x, matrix, line);
       } else {
-        sum_by_list(sums, x, matrix, block);
+        (route == Route::list ? sum_by_list : sum_by_own_tables)(sums, x, matrix, block);
       }
       finish(block);
     }
@@ -195,7 +254,7 @@ TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish
 
 inline void add_sums(const Target* targets, const BitRows& x, const Packed& matrix) {
   const float* steps = matrix.steps;
-  for_sums(x, matrix, [&](const Block block) {
+  for_sums(x, matrix, [&](const Block& block) {
     const int first = block.first_line * kLineUnits;
     const int cells = least(2 * block.lines, ceil_div(matrix.cols - first, 16));
     for (int i = 0; i < block.rows; ++i) {

@@ -15,6 +15,7 @@ inline int product(Rows out, ConstRows base, ConstRows x, const Packed& matrix, 
 constexpr RoundedKernels table(const char* name) {
   return {.name = name,
           .pack = pack,
+          .fill_tables = fill_tables,
           .transpose_bits = transpose_bits,
           .product = product,
           .bit_product = bit_product,

@@ -66,7 +66,7 @@ const Differences& ContrastiveDivergence::run(const Data& data, std::span<const 
 
 void ContrastiveDivergence::contrast(int first, int count, Key key, Solver& solver) {
   const auto block = [&](Buffer& buffer) {
-    reclaim(buffer.all().slice(first, count));
+    if (job_->threads() > 1) reclaim(buffer.all().slice(first, count));
     return buffer.all().slice(first, count);
   };
   for (int i = first; i < first + count; ++i) {
