@@ -91,7 +91,6 @@ foreach(isa IN LISTS kernel_sets rounded_only_sets)
   if(isa IN_LIST kernel_sets)
     target_sources(trbm_kernels_${isa} PRIVATE ${kernel_sources})
   endif()
-  set_target_properties(trbm_kernels_${isa} PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(trbm_kernels_${isa} PRIVATE trbm_settings)
   target_compile_definitions(trbm_kernels_${isa} PRIVATE TRBM_ISA=${isa} Eigen=trbm_eigen_${isa})
   # Always optimised: an inline function left out of line could be picked for an older processor.

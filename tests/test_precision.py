@@ -52,7 +52,8 @@ def test_rounding_moves_a_step_no_more_than_another_seed(kind, sort, reconstruct
 
     def step(precision, seed):
         model = kind.from_parameters(start, visible=visible, reconstruction=reconstruction, **STEP)
-        return model.set_params(precision=precision, random_state=seed).partial_fit(X).parameters_
+        model.set_params(learning_rate=0.01, link_learning_rate=0.01, random_state=seed)
+        return model.set_params(precision=precision).partial_fit(X).parameters_
 
     plain, other, rounded = step("float32", 0), step("float32", 1), step("auto", 2)
     assert not np.array_equal(step("float32", 2)["weights"], rounded["weights"])
