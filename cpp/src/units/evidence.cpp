@@ -217,7 +217,8 @@ class Chooser {
       const Outline& one = outlines_[c];
       // Were it a count, about this many frames would have held a 2.
       const double twos = one.count * one.mean * one.mean / 2;
-      const bool is_quiet = seen_.not_binary[c] == 0 && small > 0 && (twos < 10 || is_recording_);
+      const bool is_quiet =
+          seen_.not_binary[c] == 0 && small > 0 && counts >= others && (twos < 10 || is_recording_);
       const bool is_silent = one.mean == 0 && one.is_whole() && events > 1 && others > 0;
       const bool is_busy = seen_.not_binary[c] > 0 && one.is_whole() && one.step > 0 &&
                            counts > others && one.step * one.step >= one.mean / 2;

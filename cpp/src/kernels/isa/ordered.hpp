@@ -12,6 +12,9 @@ TRBM_INLINE Vec where_less(Vec a, Vec b, Vec then, Vec otherwise) {
   return select(ei::pcmp_lt(a, b), then, otherwise);
 }
 
+/// Whether any lane's weight, beside one of 1, is more than a random number could ever pick.
+TRBM_INLINE bool matters(Vec log_weight) { return less_bits(splat(-24), log_weight) != 0; }
+
 /// exp(x² / 2) times the integral of exp(-t² / 2) from x on, for x >= 0. The polynomial is a
 /// least-squares fit, with a relative error of 1.4e-6.
 TRBM_INLINE Vec mills_ratio(Vec x) {
@@ -22,15 +25,15 @@ TRBM_INLINE Vec mills_ratio(Vec x) {
   return mul(mul_add(mul_add(p, t, splat(0.249991214F)), t, splat(0.25000002F)), t);
 }
 
-/// The x >= 0 whose tail has this logarithm, by Newton's method.
+/// The x >= 0 whose tail has this logarithm, by one step of Halley's method. The tail is then right
+/// to 0.01% within one standard deviation, and to 0.4% beyond.
 TRBM_INLINE Vec start_of_tail(Vec log_tail) {
   const Vec excess = maximum(sub(splat(0.225791353F), log_tail), splat(0));  // From x = 0.
-  Vec x = sub(square_root(mul_add(excess, splat(2), splat(0.64F))), splat(0.8F));
-  for (int step = 0; step < 2; ++step) {
-    const Vec ratio = mills_ratio(x);
-    x = mul_add(sub(mul_add(mul(x, splat(-0.5F)), x, ei::plog(ratio)), log_tail), ratio, x);
-  }
-  return x;
+  const Vec x = sub(square_root(mul_add(excess, splat(2), splat(0.64F))), splat(0.8F));
+  const Vec ratio = mills_ratio(x);
+  const Vec error = sub(mul_add(mul(x, splat(-0.5F)), x, ei::plog(ratio)), log_tail);
+  const Vec curving = mul_add(mul(error, splat(0.5F)), sub(splat(1), mul(x, ratio)), splat(1));
+  return add(x, divide(mul(error, ratio), curving));
 }
 
 /// The distribution in each lane, given its field. `entry(r)` has the lanes' entries in row r of
@@ -41,13 +44,15 @@ struct Mixture {
       : entry(of),
         atoms(n_atoms),
         field(bounded(unbounded, splat(-1e9F), splat(1e9F))),
-        stddev(mul(entry(Ordering::kStddev), square_root(splat(temperature)))) {
+        stddev(entry(Ordering::kStddev)) {
+    if (temperature != 1) stddev = mul(stddev, square_root(splat(temperature)));
+    const Vec coolness = splat(1 / temperature);
     const Vec inverse = divide(splat(1), stddev);
     weigh_segment(inverse);
     const Vec of_segment = peak;
     for (int k = 0; k < atoms; ++k) {
       const Vec x = mul(sub(position(k), field), inverse);
-      const Vec base = mul_add(entry(Ordering::atom(k, Ordering::kLearned)), splat(1 / temperature),
+      const Vec base = mul_add(entry(Ordering::atom(k, Ordering::kLearned)), coolness,
                                entry(Ordering::atom(k, Ordering::kMeasure)));
       weights[k] = mul_add(mul(x, splat(-0.5F)), x, base);
       peak = maximum(peak, weights[k]);
@@ -55,8 +60,7 @@ struct Mixture {
     total = segment = mul(mul(stddev, mass), exponential(sub(of_segment, peak)));
     for (int k = 0; k < atoms; ++k) {
       const Vec shortfall = sub(weights[k], peak);
-      const bool matters = less_bits(splat(-30), shortfall) != 0;
-      weights[k] = matters ? exponential(shortfall) : splat(0);
+      weights[k] = matters(shortfall) ? exponential(shortfall) : splat(0);
       total = add(total, weights[k]);
     }
   }
@@ -75,12 +79,19 @@ struct Mixture {
     const Vec mode = maximum(near, splat(0));
     far = minimum(maximum(mul(sign, low), mul(sign, high)), add(mode, splat(12)));
     peak = mul(mul(mode, splat(-0.5F)), mode);
-    at_near = exponential(mul(mul(sub(mode, near), splat(0.5F)), add(mode, near)));
-    at_far = exponential(mul(mul(sub(mode, far), splat(0.5F)), add(mode, far)));
-    near_tail = mul(at_near, mills_ratio(ei::pabs(near)));
-    far_tail = mul(at_far, mills_ratio(far));
+    weigh_end(near, mode, at_near, near_tail);
+    weigh_end(far, mode, at_far, far_tail);
     mass = where_less(near, splat(0), sub(splat(kRootTwoPi), near_tail), near_tail);
     mass = maximum(sub(mass, far_tail), splat(1e-12F));
+  }
+
+  /// The density at an end of the segment, and the mass of the normal's tail from there.
+  TRBM_INLINE static void weigh_end(Vec end, Vec mode, Vec& density, Vec& tail) {
+    const Vec log_density = mul(mul(sub(mode, end), splat(0.5F)), add(mode, end));
+    density = tail = splat(0);
+    if (!matters(log_density)) return;
+    density = exponential(log_density);
+    tail = mul(density, mills_ratio(ei::pabs(end)));
   }
 
   TRBM_INLINE Vec position(int k) const { return entry(Ordering::atom(k, Ordering::kPosition)); }
