@@ -38,3 +38,8 @@ def test_an_error_on_one_rank_ends_the_job(tmp_path, start_python):
     assert job.returncode != 0
     assert "must be an array of real numbers" in output
     assert "passed" not in output
+
+
+def test_ranks_agree_on_kinds_and_labels(run_python):
+    script = RANKS.with_name("ranks_with_kinds.py")
+    assert run_python("-m", "mpi4py", script, launcher=LAUNCHER).count("passed") == 2
