@@ -101,3 +101,9 @@ def test_planted_assemblies_are_found_and_loners_left_out(l1):
     assert sorted(order) == list(range(5))
     assert found.membership.tolist() == [*np.repeat(order, 10), *[-1] * 30]
     assert found.interactions[np.ix_(order, order)].argmax(1).tolist() == [1, 2, 3, 4, 0]
+
+
+def test_a_penalty_that_leaves_no_weights_is_named():
+    spikes = np.random.default_rng(0).random((400, 8)) < 0.2
+    with pytest.raises(ValueError, match="l1"):
+        trbm.analysis.assemblies(trbm.TRBM(2, l1=1.0, epochs=5, random_state=0).fit(spikes))

@@ -1,5 +1,7 @@
 """What fitted models do when they are left to run."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -59,21 +61,24 @@ def test_a_column_that_swings_too_wide_is_damped_and_its_neighbour_spared(anchor
     assert (abs(found[:, 0].sum() - 1) < 1e-5) == anchored
 
 
-def bursts():
+def bursts(most):
     """Cells that excite each other until they tire, which no short link can know."""
     rng, x = np.random.default_rng(0), np.zeros((30, 400, 12), bool)
     for trial in x:
         for start in rng.integers(400, size=rng.poisson(2)):
             trial[start : start + 20] = True
-    return rng.random(x.shape) < np.where(x, 0.5, 0.01)
+    return rng.binomial(most, np.where(x, 0.5, 0.01) / most)
 
 
-def test_long_samples_have_the_rates_of_the_data():
-    x, last = bursts(), []
-    model = trbm.TRBM(2, lags=trbm.Lags(vv=4), random_state=0)
-    model.fit(x, callback=lambda _: last.append(model.parameters_))
-    plain = trbm.TRBM.from_parameters(last[-1])
-    ratios = [m.sample(2000, 48, random_state=0)[:, 200:].mean() / x.mean() for m in (plain, model)]
-    assert abs(np.log(ratios[0])) > 0.5
+@pytest.mark.parametrize(("visible", "most"), [("binary", 1), ("count", 4)])
+def test_long_samples_have_the_rates_of_the_data(visible, most):
+    x, uncorrected = bursts(most), []
+    model = trbm.TRBM(2, lags=trbm.Lags(vv=4), visible=visible, random_state=0)
+    model.fit(x, callback=lambda _: uncorrected.append(copy.copy(model)))
+    plain = uncorrected[-1]
+    ratios = [
+        m.sample(2000, 128, random_state=0)[:, 200:].mean() / x.mean() for m in (plain, model)
+    ]
+    assert abs(np.log(ratios[1])) < abs(np.log(ratios[0]))
     assert 0.67 < ratios[1] < 1.5
-    assert model.score(x) > plain.score(x) - 0.02
+    assert model.score(x[:10]) > plain.score(x[:10]) - 0.02

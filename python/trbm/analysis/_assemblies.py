@@ -34,6 +34,8 @@ def assemblies(model: TRBM | Stack, n_assemblies: int | None = None) -> Assembli
         raise ValueError(f"n_assemblies must be at least 1, not {n_assemblies}")
     parameters = (model.layers_[0] if isinstance(model, Stack) else model).parameters_
     weights = parameters["weights"]
+    if not weights.any():
+        raise ValueError("every weight is zero, so there are no assemblies; fit with a smaller l1")
     hidden = np.argsort(-np.linalg.norm(weights, axis=0), kind="stable")[:n_assemblies]
     # Swapping a hidden unit's two states negates its weights and links, and changes nothing else.
     signs = np.where((weights[:, hidden] ** 3).sum(axis=0) < 0, -1, 1)

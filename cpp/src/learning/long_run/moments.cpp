@@ -14,18 +14,18 @@ using Eigen::ArrayXd;
 using Eigen::ArrayXf;
 
 constexpr int kRoundFrames = 256, kMostRounds = 12;
-constexpr double kMostWorkOverTraining = 4;
+constexpr double kMostWorkOverTraining = 3;
 /// Rates rest on rare events and on slow chains, and spreads on neither.
 constexpr int kLanesForRates = 24, kSweepsForRates = 100, kLanesForSpreads = 6,
               kSweepsForSpreads = 15;
 
-/// Moves the biases of binary columns.
+/// Moves the biases of the columns that have a rate.
 class Rates {
  public:
   Rates(Network& network, const DataSummary& summary)
       : network_(network), targets_(ArrayXd::Zero(network.n_visible())), shifts_(targets_) {
     for (int i = 0; i < network.n_visible(); ++i) {
-      if (network.columns().is(i, Unit::binary)) targets_[i] = summary.visible.mean[i];
+      if (has_rate(network.columns(), i)) targets_[i] = summary.visible.mean[i];
     }
   }
 
@@ -55,8 +55,10 @@ class Rates {
     ArrayXd shifts = shifts_ + newton * errors / (1 + round / 2.0);
     const double cost = variance_along(shifts, outcome) / 2;
     if (cost > kMostCost) shifts *= std::sqrt(kMostCost / cost);
+    const Columns& columns = network_.columns();
+    const ArrayXd scales = ArrayXd::Map(columns.scale().data(), columns.size());
     row_of(network_.layout().visible_bias.in(network_.values()), 0) +=
-        (shifts - shifts_).cast<float>();
+        ((shifts - shifts_) * scales).cast<float>() / row_of(columns.gains(), 0);
     shifts_ = shifts;
     return true;
   }
@@ -74,7 +76,8 @@ class Rates {
   }
 
   Network& network_;
-  ArrayXd targets_, shifts_;
+  ArrayXd targets_;
+  ArrayXd shifts_;  ///< In log-odds for each event.
 };
 
 /// Damps the columns that follow their field.

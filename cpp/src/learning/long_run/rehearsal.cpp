@@ -11,6 +11,17 @@ constexpr int kFramesPerPair = 8;
 
 int pairs_in(int frames) { return (frames + kFramesPerPair - 1) / kFramesPerPair; }
 
+Eigen::ArrayXf with_counts(const Columns& columns, ConstRows frames, int row) {
+  Eigen::ArrayXf values = row_of(frames, row);
+  for (const auto& group : columns.groups()) {
+    if (!group->kind().encoded || !has_rate(columns, group->places().front())) continue;
+    for (const int i : group->places()) {
+      values[i] = static_cast<float>(group->decode(i, frames.row(row), true));
+    }
+  }
+  return values;
+}
+
 }  // namespace
 
 Rehearsal::Rehearsal(const Network& network, const Effort& effort, int lanes, Key seed, Job& job)
@@ -50,11 +61,12 @@ void Rehearsal::run_group(int group, int frames, Outcome& outcome) {
     if (filtered) rbm.hidden_probabilities(visible, hidden);
     for (int i = 0; i < lanes_; ++i) {
       const int path = group * lanes_ + i;
-      outcome.means.col(path) += widened(row_of(visible, i));
-      outcome.squares.col(path) += widened(row_of(visible, i)).square();
+      const Eigen::ArrayXf values = with_counts(network_->columns(), visible, i);
+      outcome.means.col(path) += widened(values);
+      outcome.squares.col(path) += widened(values).square();
       if (!is_paired) continue;
       outcome.differences.col(path * pairs_in(frames) + t / kFramesPerPair) =
-          row_of(visible, i) - row_of(other.all(), i);
+          values - with_counts(network_->columns(), other.all(), i);
     }
     cursor.advance_drawn();
   }

@@ -8,10 +8,16 @@
 
 namespace trbm::core {
 
+/// Whether a unit counts events, which are mostly few.
+inline bool has_rate(const Columns& columns, int unit) {
+  return columns.is(unit, Unit::binary) ||
+         (columns.is(unit, Unit::count) && columns.group_of(unit).kind().often_zero);
+}
+
 /// Sampled paths that go on, a round at a time, while the network's biases and links are adjusted.
 class Rehearsal {
  public:
-  /// Of one round, in the model's units.
+  /// Of one round. Columns that have a rate are in the user's units, and others in the model's.
   struct Outcome {
     Eigen::ArrayXXd means, squares;  ///< Columns × paths.
     Eigen::MatrixXf differences;     ///< Columns × pairs of frames that were drawn after one past.
