@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter
 
-FIXED = ("center", "scale", "input_center", "input_scale", "opening", "opening_center")
+FIXED = ("center", "scale", "input_center", "input_scale", "opening", "opening_center", "drift")
 
 
 def sigmoid(x):

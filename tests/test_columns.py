@@ -68,7 +68,8 @@ def test_auto_keeps_gaussian_what_does_not_press_on_a_bound():
         0.5 + 0.05 * wander(n, 2),
         wild,
     ]
-    assert set(quick(epochs=0).fit(np.transpose(columns)).visible_) == {"gaussian"}
+    with pytest.warns(UserWarning, match="wild"):
+        assert set(quick(epochs=0).fit(np.transpose(columns)).visible_) == {"gaussian"}
 
 
 @pytest.mark.parametrize("kind", [trbm.TRBM, trbm.RTRBM])

@@ -62,3 +62,12 @@ def test_data_without_the_column_leaves_what_is_known_about_it():
 def test_threads_do_not_change_the_result():
     X = with_patchy(drifting_sensors(0))
     assert_same_bits(*(quick(n_threads=n).fit(X) for n in (1, 3)))
+
+
+def test_bands_allow_for_a_relation_that_changes_unseen():
+    table = drifting_sensors(0)
+    table[:, 0] += np.linspace(0, table[:SEEN, 0].std(), len(table))
+    X = with_patchy(table)
+    filled, std = trbm.TRBM(epochs=30, random_state=0).fit(X).impute(X, return_std=True)
+    assert (abs(filled - table) < 1.645 * std)[SEEN:, 0].mean() > 0.8
+    assert std[SEEN, 0] < std[-1, 0] / 2

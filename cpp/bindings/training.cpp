@@ -74,6 +74,14 @@ void partial_fit(Trainer& trainer, const DataView& x, const DataView& validation
   without_gil([&] { trainer.partial_fit(x.data, options, run.options); });
 }
 
+py::list wild_cells_of(const Trainer& trainer) {
+  py::list cells;
+  for (const auto& [sequence, frame, column] : trainer.wild_cells()) {
+    cells.append(py::make_tuple(sequence, frame, column));
+  }
+  return cells;
+}
+
 py::dict gradient_of(const Model& model, const DataView& x, const py::dict& given, const Run& run) {
   const Settings settings = settings_from(given);
   return to_numpy(without_gil([&] { return gradient(model, x.data, settings, run.options); }));
@@ -100,6 +108,7 @@ void bind_training(py::module_& module) {
       .def("has_model", [](const Trainer& trainer) { return trainer.has_model(); })
       .def("model", [](const Trainer& trainer) { return trainer.model(); })
       .def("settings", &settings_of)
+      .def("wild_cells", &wild_cells_of)
       .def("history", &history_of);
   module.def("gradient", &gradient_of);
 }

@@ -107,6 +107,11 @@ struct FitOptions {
   Cluster cluster;
 };
 
+/// An entry of the data.
+struct Cell {
+  std::size_t sequence, frame, column;
+};
+
 /// The parameters or the reconstructions grew without bound.
 class TRBM_API Diverged : public std::runtime_error {
  public:
@@ -142,6 +147,10 @@ class TRBM_API Trainer {
   Model model() const;
   const Settings& settings() const;  ///< With the choices filled in, once there is a model.
   const std::vector<Epoch>& history() const;
+  /// What the latest call read as missing: the few entries of a real column, if any, that leap from
+  /// both their neighbours over eight times as far as any other, with no unusual input to account
+  /// for it. One of them would otherwise decide the column's scale and bands.
+  const std::vector<Cell>& wild_cells() const;
 
  private:
   struct State;

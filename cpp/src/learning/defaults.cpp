@@ -72,22 +72,23 @@ bool has_grey(const Columns& columns, const DataSummary& summary) {
 }
 
 void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary,
-                      std::optional<int> season) {
+                      int own_order) {
   const Sort sort = sort_of(columns, summary);
   const Profile profile = profile_of(sort);
   const int n = columns.size();
   unless_set(settings.n_hidden, n <= kNarrow ? 10 : std::clamp(n * 3 / 2, 32, profile.most_hidden));
   Lags lags{.vv = profile.lags};
-  if (season) lags.vv.insert(lags.vv.end(), {*season - 1, *season, *season + 1});
   lags.vh = lags.vv;
   if (sort == Sort::binary && summary.frames < kFramesPerColumnForMoreLags * n) {
     lags = {.vv = {1, 2, 4}, .vh = {1, 2}, .hh = {1}, .hv = {1}};
   }
-  unless_set(settings.lags, n > kTooWideForVisibleLinks ? Lags{.hh = {1}} : lags);
+  if (n > kTooWideForVisibleLinks) lags = {.hh = {1}};
+  for (int lag = 1; lag <= own_order; ++lag) lags.own.push_back(lag);
+  unless_set(settings.lags, lags);
 }
 
-Lags with_input_links(Lags lags, int n_inputs) {
-  if (n_inputs > 0 && lags.xv.empty() && lags.xh.empty()) lags.xv = lags.xh = {0};
+Lags with_input_links(Lags lags, int n_inputs, const std::vector<int>& chosen) {
+  if (n_inputs > 0 && lags.xv.empty() && lags.xh.empty()) lags.xv = lags.xh = chosen;
   return lags;
 }
 
@@ -135,8 +136,8 @@ int epoch_budget(const Settings& settings, const Network& network, const DataSum
     per_frame = kPerNanosecond * Effort::exact(network).enumeration;
   }
   for (const Link& link : layout.links) {
-    per_frame +=
-        2 * (link.source == Side::visible ? active : 1) * link.matrix.rows * link.matrix.cols;
+    const bool skips_zeros = link.source == Side::visible && !link.is_own;
+    per_frame += 2 * (skips_zeros ? active : 1) * link.matrix.rows * link.matrix.cols;
   }
   const double per_epoch = per_frame * summary.frames + kPerUpdatedParameter *
                                                             static_cast<double>(layout.size) *

@@ -2,7 +2,7 @@
 /// reasons.
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "data/survey.hpp"
 #include "model/network.hpp"
@@ -15,11 +15,11 @@ constexpr int kDefaultGibbsSteps = 10;
 /// Whether a binary column holds other values than 0 and 1.
 bool has_grey(const Columns& columns, const DataSummary& summary);
 
-/// Fills in `n_hidden` and `lags`. For `season`, see find_season.
+/// Fills in `n_hidden` and `lags`, whose own link gets `own_order`.
 void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary,
-                      std::optional<int> season);
-/// Gives known inputs their links, unless they have some.
-Lags with_input_links(Lags lags, int n_inputs);
+                      int own_order);
+/// Gives known inputs links at `chosen` lags, unless they have some.
+Lags with_input_links(Lags lags, int n_inputs, const std::vector<int>& chosen = {0});
 /// Fills in the rest but `epochs`.
 void choose_learning(Settings& settings, const Network& network, const DataSummary& summary,
                      bool more_to_come);

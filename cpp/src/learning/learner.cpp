@@ -7,7 +7,7 @@
 #include "learning/limits.hpp"
 #include "learning/settings.hpp"
 #include "learning/start/autoregression.hpp"
-#include "learning/start/season.hpp"
+#include "learning/start/choice_of_lags.hpp"
 #include "model/access.hpp"
 #include "support/per_worker.hpp"
 #include "units/choice.hpp"
@@ -15,9 +15,12 @@
 namespace trbm::core {
 namespace {
 
-Network network_for(Settings& settings, const Columns& visible, const Columns& inputs) {
-  const Shape shape{visible.size(), *settings.n_hidden, inputs.size(),
-                    with_input_links(*settings.lags, inputs.size())};
+Network network_for(Settings& settings, const Columns& visible, const Columns& inputs,
+                    bool may_open) {
+  Shape shape{visible.size(), *settings.n_hidden, inputs.size(),
+              with_input_links(*settings.lags, inputs.size())};
+  shape.has_opening = may_open && visible.any(&UnitKind::follows_field) &&
+                      !(shape.lags.vv.empty() && shape.lags.own.empty());
   check_model_fits(shape);
   Network network(settings.kind, shape, visible, inputs);
   settings.visible = visible.described();
@@ -29,9 +32,8 @@ Network new_network(Settings& settings, DataSummary& summary, const Data& data, 
                     Job& job) {
   const Columns visible = choose_columns(summary.visible, settings, data, team, job);
   summary.visible = per_unit(summary.visible, visible);
-  const auto season = settings.lags ? std::nullopt : find_season(data, visible, team, job);
-  choose_structure(settings, visible, summary, season);
-  return network_for(settings, visible, choose_inputs(summary.inputs));
+  const Columns inputs = choose_links(settings, visible, summary, data, team, job);
+  return network_for(settings, visible, inputs, true);
 }
 
 /// `start` with the settings' kind and links.
@@ -46,11 +48,16 @@ Network continue_from(const Network& start, Settings& settings, DataSummary& sum
   settings.lags = settings.lags.value_or(start.layout().shape.lags);
   Network network =
       network_for(settings, visible,
-                  start.n_inputs() > 0 ? start.input_columns() : choose_inputs(summary.inputs));
+                  start.n_inputs() > 0 ? start.input_columns() : choose_inputs(summary.inputs),
+                  start.layout().shape.has_opening);
   const std::vector<Slot>& known = start.layout().slots;
   for (const Slot& slot : network.layout().slots) {
     const auto same = std::ranges::find(known, slot.name, &Slot::name);
-    if (same != known.end()) copy(slot.in(network.values()), start[*same]);
+    if (same == known.end()) continue;
+    const int rows = std::min(slot.rows, same->rows);  // They are lags, if they differ.
+    const bool is_shortened = slot.name == "own" && start.layout().has_baseline();
+    const ConstRows values = is_shortened ? start.own_of_order(rows) : start[*same].slice(0, rows);
+    copy(slot.in(network.values()).slice(0, values.rows), values);
   }
   network.refresh();
   return network;
@@ -107,6 +114,7 @@ Learner new_learner(const Order& order, const Data& data, const Data& validation
       .fingerprint = derive(fingerprint_of(settings), summary.visible.fingerprint,
                             summary.inputs.fingerprint, held_out.visible.fingerprint, team.ranks()),
       .updates = order.updates};
+  state.optimiser.least_variances.setConstant(network.n_visible(), kLeastVariance);
   Learner learner{std::move(settings), std::move(network), std::move(summary), std::move(state)};
   check_ranks_agree(learner, team);
   return learner;

@@ -1,6 +1,7 @@
 #include <optional>
 #include <utility>
 
+#include "data/wild.hpp"
 #include "learning/long_run/moments.hpp"
 #include "learning/long_run/stability.hpp"
 #include "learning/settings.hpp"
@@ -37,9 +38,11 @@ void mark_grey(Learner& learner, const Order& order) {
 
 struct Trainer::State {
   /// `fit`, or with `partial`, `partial_fit`. The learner changes only once the data is accepted.
-  void run(const Data& data, const FitOptions& options, const RunOptions& run, bool partial) {
+  void run(const Data& given, const FitOptions& options, const RunOptions& run, bool partial) {
     Job job(run);
     const Team team(options.cluster);
+    const TameData data(given, order.settings, team, job);
+    wild_cells = data.wild();
     std::optional<Learner> fresh;
     if (partial && learner) {
       check_values(learner->network, data, options.validation, team, job);
@@ -50,8 +53,10 @@ struct Trainer::State {
     const TrainingSet set = divide(fresh ? *fresh : *learner, data, options.validation,
                                    !partial && !order.settings.epochs, team, job);
     if (fresh) {
-      (order.start ? take_over_parameters : start_parameters)(*fresh, set, team, job);
-      if (!order.start) start_from_assemblies(*fresh, set, team, job);
+      if (!order.start) {
+        start_parameters(*fresh, set, team, job);
+        start_from_assemblies(*fresh, set, team, job);
+      }
       mark_grey(*fresh, order);
       learner = std::move(fresh);
     }
@@ -76,6 +81,7 @@ struct Trainer::State {
 
   Order order;
   std::optional<Learner> learner;
+  std::vector<Cell> wild_cells;
 };
 
 Trainer::Trainer(const Settings& settings) : state_(std::make_unique<State>()) {
@@ -107,7 +113,7 @@ std::string Trainer::checkpoint() const {
   return write_checkpoint(state_->fitted().state, state_->fitted().network.values());
 }
 
-void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOptions& options,
+void Trainer::resume(std::string_view checkpoint, const Data& given, const FitOptions& options,
                      const RunOptions& run) {
   TrainingState saved;
   Eigen::VectorXf parameters;
@@ -116,6 +122,8 @@ void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOpt
           "the checkpoint is from a run with another seed");
   Job job(run);
   const Team team(options.cluster);
+  const TameData data(given, state_->order.settings, team, job);
+  state_->wild_cells = data.wild();
   Learner learner =
       new_learner(state_->order, data, options.validation, saved.seed, false, team, job);
   require(saved.fingerprint == learner.state.fingerprint,
@@ -144,6 +152,8 @@ const std::vector<Epoch>& Trainer::history() const {
   static const std::vector<Epoch> kNone;
   return state_->learner ? state_->learner->state.history : kNone;
 }
+
+const std::vector<Cell>& Trainer::wild_cells() const { return state_->wild_cells; }
 
 Model train(const Data& data, const Settings& settings, const FitOptions& options,
             const RunOptions& run) {

@@ -1,28 +1,61 @@
 #include "links/opening.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace trbm::core {
 namespace {
 
-/// Beyond this the recursion would magnify rounding errors, or the predictor is not stable.
-constexpr double kLargestReflection = 0.98;
+constexpr double kSumOfAnAnchor = 1e-4;  // Its distance from 1.
+
+/// Levinson's recursion, run downward; `visit` gets each lower order. False if `weights` are not
+/// stable, for which it means nothing.
+template <class Visit>
+bool step_down(Eigen::ArrayXd weights, const Visit& visit) {
+  for (Eigen::Index order = weights.size() - 1; order >= 0; --order) {
+    const double last = weights[order];
+    if (!(std::abs(last) < 1)) return false;
+    auto lower = weights.head(order);
+    lower = ((lower + last * lower.reverse()) / (1 - last * last)).eval();
+    visit(lower);
+  }
+  return true;
+}
+
+/// Damped, if they are not stable, by twice what makes them so.
+Eigen::ArrayXd made_stable(const Eigen::ArrayXd& weights) {
+  const auto n = static_cast<double>(weights.size());
+  const auto damped = [&](double rate) -> Eigen::ArrayXd {
+    return weights * (-rate * Eigen::ArrayXd::LinSpaced(weights.size(), 1, n)).exp();
+  };
+  double rate = 0;
+  while (rate < 100 && !step_down(damped(rate), [](const auto& /*lower*/) {}))
+    rate = std::max(2 * rate, 0.05 / n);
+  return rate == 0 ? weights : damped(2 * rate);
+}
 
 }  // namespace
 
-/// Levinson's recursion, run downward. It keeps a sum of 1, and so does the last resort of moving
-/// the longest lag's weight to the next. Other kinds of column just lose their longest lag.
+/// An anchored column is a stable process in its steps. Other kinds of column just lose their lags.
 void write_lower_orders(ConstRows own, ConstRows followers, Rows table) {
   for (int i = 0; i < own.cols && table.rows > 0; ++i) {
-    Eigen::ArrayXd weights = widened(array_of(own).col(i));
-    for (int order = own.rows - 1; order > 0; --order) {
-      auto lower = weights.head(order);
-      const double last = weights[order] * followers.data[i];
-      if (std::abs(last) > kLargestReflection) {
-        lower[order - 1] += last;
-      } else if (last != 0) {
-        lower = ((lower + last * lower.reverse()) / (1 - last * last)).eval();
-      }
-      const int first = order * (order - 1) / 2;
+    const auto write = [&](const Eigen::ArrayXd& lower) {
+      const Eigen::Index order = lower.size(), first = order * (order - 1) / 2;
       if (first < table.rows) array_of(table).col(i).segment(first, order) = lower.cast<float>();
+    };
+    Eigen::ArrayXd weights = widened(array_of(own).col(i));
+    if (followers.data[i] == 0) {
+      for (int order = 1; order < own.rows; ++order) write(weights.head(order));
+    } else if (std::abs(weights.sum() - 1) > kSumOfAnAnchor) {
+      step_down(made_stable(weights), write);
+    } else {
+      std::partial_sum(weights.begin(), weights.end(), weights.begin());
+      step_down(made_stable(weights.head(own.rows - 1) - 1), [&](const auto& steps) {
+        Eigen::ArrayXd lower = Eigen::VectorXd::Unit(steps.size() + 1, 0);
+        lower.head(steps.size()) += steps;
+        lower.tail(steps.size()) -= steps;
+        write(lower);
+      });
     }
   }
 }

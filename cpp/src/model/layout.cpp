@@ -23,6 +23,7 @@ Layout::Layout(const Shape& requested) : shape(requested) {
   opening =
       place({"opening", std::max(reach[Side::visible], reach[Side::inputs]), shape.n_visible});
   opening_center = place({"opening_center", 1, shape.n_visible, true, true});
+  drift = place({"drift", 1, shape.n_visible, true, true});
 }
 
 const Link* Layout::own() const {

@@ -99,9 +99,11 @@ struct Layout {
 
   Shape shape;  ///< With its lags sorted.
   Slot weights, visible_bias, hidden_bias;
-  Slot opening, opening_center;  ///< Measured, not learned by gradient.
-  std::vector<Link> links;       ///< In the order in which every bias sums them.
-  PerSide<int> reach{};          ///< The longest lag of the links from each side.
+  /// These come together, and are not learned by gradient. `drift` is the variance that a column
+  /// may gain in a long absence, beyond all that the links know.
+  Slot opening, opening_center, drift;
+  std::vector<Link> links;  ///< In the order in which every bias sums them.
+  PerSide<int> reach{};     ///< The longest lag of the links from each side.
   int max_lag = 0;
   std::vector<Slot> slots;  ///< Every tensor that the model has.
   Eigen::Index size = 0;

@@ -52,6 +52,24 @@ void check_imputation(const Network& network, const ImputeOptions& options) {
           " particles of this model would take more than 1 GiB each thread");
 }
 
+/// Widens the fills of a column that was learned from one season, the longer it has been absent.
+void allow_for_drift(const Network& network, const std::vector<std::size_t>& starts,
+                     Imputation& result) {
+  constexpr double kFramesToHalf = 128;
+  const ConstRows drift = network[network.layout().drift];
+  for (int i = 0; i < drift.cols; ++i) {
+    if (drift.data[i] <= 0 || network.columns().closed_forms().data[i] == 0) continue;
+    const double most = drift.data[i] * std::pow(network.columns().scale()[i], 2);
+    double absent = 0;
+    for (std::size_t row = 0; row < result.stddev.rows; ++row) {
+      if (std::ranges::binary_search(starts, row)) absent = HUGE_VAL;
+      double& stddev = result.stddev(row, network.columns().column_of(i));
+      absent = stddev > 0 ? absent + 1 : 0;
+      if (absent > 0) stddev = std::sqrt(stddev * stddev + most / (1 + kFramesToHalf / absent));
+    }
+  }
+}
+
 }  // namespace
 
 Imputation Model::impute(const Data& data, const ImputeOptions& options,
@@ -91,6 +109,7 @@ Imputation Model::impute(const Data& data, const ImputeOptions& options,
     if (binary) smooth_by_messages(task);
     if (plan) smooth_with_particles(task, *plan);
   });
+  allow_for_drift(network, starts, result);
   return result;
 }
 

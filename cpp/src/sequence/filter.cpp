@@ -14,6 +14,18 @@ constexpr int kBlockRows = 128;
 /// Frames, beyond the longest lag, in which the hidden history forgets that it began at zero.
 constexpr std::size_t kHiddenWarmUp = 32;
 
+/// Loads frames as history only: a missing entry keeps its last value, and the hiddens are off.
+void skim(Window& window, const Data& data, std::span<const Span> spans, Job& job) {
+  window.load(data, spans, job);
+  set_zero(window.now(Side::hidden, window.all()));
+  const Rows visible = window.now(Side::visible, window.all());
+  const ConstRows before = window.all().lagged(Side::visible, 1);
+  for (int i = 0; i < window.size(); ++i) {
+    if (window.frame(i).missing == 0) continue;
+    row_of(visible, i) = row_of(visible, i).isNaN().select(row_of(before, i), row_of(visible, i));
+  }
+}
+
 }  // namespace
 
 Filter::Filter(const Network& network, BatchShape shape, const Effort& for_gaps, Job& job,
@@ -44,19 +56,27 @@ void Filter::advance(const Data& data, std::span<const Span> spans, std::optiona
   const Layout& layout = network_->layout();
   const std::size_t most =
       layout.max_lag + (layout.has_link_from(Side::hidden) ? kHiddenWarmUp : 0);
+  // What only the own link reaches weighs little, so it is just read, with its gaps held level.
+  std::size_t near = 0;
+  for (const Link& link : layout.links)
+    near = std::max<std::size_t>(near, link.is_own ? 0 : link.lag);
+  near = std::min(most, near + kHiddenWarmUp);
   const auto warm_up_of = [&](const Span& span) {
     return span.fresh ? std::min(span.begin, most) : 0;
   };
-  for (std::size_t done = 0;; done += shape_.window) {
-    spans_.clear();
-    for (const Span& span : spans) {
-      if (warm_up_of(span) <= done) continue;
-      const std::size_t left = warm_up_of(span) - done;
-      spans_.push_back({span.lane, span.sequence, span.begin - left,
-                        static_cast<int>(std::min<std::size_t>(left, shape_.window)), done == 0});
+  for (const auto& [from, to] : {std::pair{most, near}, {near, 0}}) {
+    for (std::size_t done = 0;; done += shape_.window) {
+      spans_.clear();
+      for (const Span& span : spans) {
+        if (std::min(from, warm_up_of(span)) <= to + done) continue;
+        const std::size_t left = std::min(from, warm_up_of(span)) - done;
+        spans_.push_back({span.lane, span.sequence, span.begin - left,
+                          static_cast<int>(std::min<std::size_t>(left - to, shape_.window)),
+                          left == warm_up_of(span)});
+      }
+      if (spans_.empty()) break;
+      to > 0 ? skim(window_, data, spans_, *job_) : run(data, spans_, true);
     }
-    if (spans_.empty()) break;
-    run(data, spans_, true);
   }
   spans_.assign(spans.begin(), spans.end());
   for (Span& span : spans_) span.fresh = span.fresh && warm_up_of(span) == 0;

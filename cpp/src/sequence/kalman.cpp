@@ -19,9 +19,14 @@ using Eigen::placeholders::all;
 
 constexpr int kMostColumns = 256;
 constexpr Index kMostCarried = 768;  // Unknowns. Links read older ones as if they were known.
+/// The same if only the own link reaches the oldest, and from further back than a day of hours.
+constexpr Index kMostCarriedFar = 96;
+constexpr int kNearOwnLags = 26;
 constexpr int kUsualLookahead = 48, kMostAwaited = 2048;  // Frames; entries in them.
 constexpr int kMostHiddensCarried = 128;  // With more, their uncertainty is not passed on.
 constexpr double kLargestVariance = 1e4;
+/// In standard deviations. An entry beyond it has done something new, and tells less of the others.
+constexpr double kLargestSurprise = 8;
 constexpr double kJitter = 1e-9;
 
 bool carries_hiddens(const Network& network) {
@@ -50,7 +55,10 @@ class KalmanSmoother {
         n_hidden_(network_.n_hidden()),
         cursor_(network_, 1),
         lineariser_(network_),
-        up_(widened(array_of(network_.up()))) {}
+        up_(widened(array_of(network_.up()))) {
+    for (const Link& link : network_.layout().links)
+      near_ = std::max(near_, link.is_own ? 0 : link.lag);
+  }
 
   void run() {
     while (cursor_.time() < task_.length()) {
@@ -118,7 +126,7 @@ class KalmanSmoother {
     MatrixXd frame_covariance = moments.covariance;
     if (const ConstRows logs = log_stretches(network_, cursor_.time()); logs.rows > 0) {
       const VectorXd stretch =
-          widened(row_of(logs, 0) * row_of(network_.columns().followers(), 0)).exp();
+          widened(row_of(logs, 0) * row_of(network_.columns().closed_forms(), 0)).exp();
       frame_covariance = stretch.asDiagonal() * frame_covariance * stretch.asDiagonal();
       mean.array() += widened(row_of(cursor_.biases().scratch, 0));
     }
@@ -130,9 +138,15 @@ class KalmanSmoother {
     append(Side::visible, missing_, mean(missing_), with_frame(all, missing_));
 
     const std::vector<int> seen = places_where_missing(cursor_.frame(), false);
+    const VectorXd surprise = widened(row_of(cursor_.frame(), 0)).matrix() - mean;
+    for (const int i : seen) {
+      if (!network_.layout().shape.has_opening || network_.columns().followers().data[i] == 0)
+        continue;
+      const double ratio = std::pow(surprise[i] / kLargestSurprise, 2) / frame_covariance(i, i);
+      if (ratio > 1) frame_covariance(i, i) *= ratio;
+    }
     const Eigen::LLT<MatrixXd> factor(frame_covariance(seen, seen));
     if (seen.empty() || factor.info() != Eigen::Success) return;
-    const VectorXd surprise = widened(row_of(cursor_.frame(), 0)).matrix() - mean;
     const MatrixXd whitened = factor.matrixL().solve(MatrixXd(with_frame(all, seen).transpose()));
     const VectorXd shift = whitened.transpose() * factor.matrixL().solve(VectorXd(surprise(seen)));
     covariance_.noalias() -= whitened.transpose() * whitened(all, carried_);
@@ -205,8 +219,10 @@ class KalmanSmoother {
     const auto in_reach = [&](const Unknown& u) {
       return age(u) <= reach(u.side) && u.time >= oldest_carried_;
     };
-    while (std::ranges::count_if(unknowns_, in_reach) > kMostCarried) {
-      oldest_carried_ = std::ranges::find_if(unknowns_, in_reach)->time + 1;
+    for (Index n = 0; (n = std::ranges::count_if(unknowns_, in_reach)) > kMostCarriedFar;) {
+      const Unknown& oldest = *std::ranges::find_if(unknowns_, in_reach);
+      if (n <= kMostCarried && age(oldest) <= near_) break;
+      oldest_carried_ = oldest.time + 1;
     }
     const auto matters = [&](const Unknown& u) {
       return u.side == Side::visible && (in_reach(u) || age(u) <= task_.lookahead);
@@ -243,7 +259,7 @@ class KalmanSmoother {
 
   const ImputeTask& task_;
   const Network& network_;
-  int n_visible_, n_hidden_;
+  int n_visible_, n_hidden_, near_ = kNearOwnLags;
   Cursor cursor_;
   Lineariser lineariser_;
   MatrixXd up_;

@@ -111,6 +111,7 @@ class Estimator(ScikitLearnProtocol, ABC):
                 files = Checkpoints(checkpoint, checkpoint_interval, cluster)
             saved = files.read() if files and resume else None
             self._fit(data, FitOptions(start, callback, files, saved))
+        _warn(self._about_wild_cells())
         return self
 
     def partial_fit(
@@ -134,7 +135,18 @@ class Estimator(ScikitLearnProtocol, ABC):
             if self._state:
                 self._check_width(data.frames, self._state)
             self._partial_fit(data)
+        _warn(self._about_wild_cells())
         return self
+
+    def _about_wild_cells(self) -> list[str]:
+        cells, names = self.wild_cells_, getattr(self, "feature_names_in_", None)
+        places = [
+            f"frame {frame} of column {column if names is None else repr(names[column])}"
+            + (f" in sequence {sequence}" if sequence else "")
+            for sequence, frame, column in cells[:5]
+        ]
+        more = f" and {len(cells) - 5} more, which wild_cells_ lists" if cells[5:] else ""
+        return [f"wild values were read as missing: {', '.join(places)}{more}"] if cells else []
 
     def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
         """`fit`, whose keywords it takes, and then `transform`."""
@@ -357,8 +369,10 @@ class Estimator(ScikitLearnProtocol, ABC):
             progress(stage, len(futures) + done / max(total, 1), count)
 
         with Progress(self.verbose) as progress:
-            run = self._run(self._draws(random_state), report if progress.shown else None)
+            first = seed_from(self._draws(random_state)) or 0
             for number in range(count):
+                seed = (first + number * 0x9E3779B97F4A7C15) % 2**64  # each has its own noise
+                run = self._run(seed, report if progress.shown else None)
                 futures.append(fitted.model.forecast(*data.views_of(number), run, **options))
         has_labels = np.array([column["labels"] > 0 for column in fitted.model.columns()])
         return data.restore_futures(futures, Forecast, has_labels)
@@ -414,6 +428,12 @@ class Estimator(ScikitLearnProtocol, ABC):
     def history_(self) -> list[Record]:
         """Per epoch: `epoch`, `updates`, `reconstruction_error` and `validation_score`."""
         return self._fitted.history
+
+    @property
+    def wild_cells_(self) -> list[tuple[int, int, int]]:
+        """The (sequence, frame, column) of each wild value that the last fit read as missing."""
+        fitted = self._fitted
+        return (fitted.layers[0]._fitted if fitted.layers else fitted).wild_cells
 
     @property
     def metadata_(self) -> Record:

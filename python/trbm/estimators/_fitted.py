@@ -23,6 +23,7 @@ class Fitted:
     history: list[Record] = field(default_factory=list)
     metadata: Record = field(default_factory=dict)
     layers: tuple[TRBM, ...] = ()  # of a stack
+    wild_cells: list[tuple[int, int, int]] = field(default_factory=list)
 
     def describe(self) -> Record:
         """What a model file needs beside the core's model of one layer."""
@@ -31,6 +32,7 @@ class Fitted:
             "settings": self.settings,
             "history": self.history,
             "metadata": self.metadata,
+            "wild_cells": self.wild_cells,
         }
 
     @classmethod
@@ -42,4 +44,5 @@ class Fitted:
             dict(description.get("settings", {})),
             list(description.get("history", [])),
             dict(description.get("metadata", {})),
+            wild_cells=[tuple(cell) for cell in description.get("wild_cells", [])],
         )

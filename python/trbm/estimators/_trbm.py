@@ -28,7 +28,9 @@ def _progress_note(record: Record) -> str:
 def _learned(trainer: _core.Trainer, data: TrainingData, history: list[Record]) -> Fitted:
     settings = trainer.settings()
     settings["visible"] = [str(from_core(column)) for column in settings["visible"]]
-    return Fitted(trainer.model(), data.frames.columns, settings, history)
+    return Fitted(
+        trainer.model(), data.frames.columns, settings, history, wild_cells=trainer.wild_cells()
+    )
 
 
 def _agreed(trainer: _core.Trainer, data: TrainingData, history: list[Record]) -> Fitted:

@@ -4,208 +4,203 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "data/pieces.hpp"
-#include "learning/start/design.hpp"
+#include "learning/start/own_past.hpp"
 
 namespace trbm::core {
 namespace {
 
-using Eigen::ArrayXd;
 using Eigen::MatrixXd;
-using Eigen::VectorXd;
 
-constexpr std::size_t kMostFrames = 50'000, kChunkFrames = 256;
 /// Beyond this the joint regression costs more than it saves, and learning finds those links.
 constexpr int kMostPredictors = 1024;
-constexpr double kMostWidening = 1.25;
-/// A column's least variance, in units of its whole variance.
-constexpr float kVarianceFloor = 1e-6F;
 /// Per frame.
 constexpr std::array kRidgePenalties = {1.0, 0.1, 0.03, 0.01, 0.003, 1e-3, 1e-4};
-
-MatrixXd solve_ridge(MatrixXd gram, const MatrixXd& cross, double penalty) {
-  gram.diagonal().array() += penalty;
-  return gram.llt().solve(cross);
-}
+constexpr double kPenaltyOnLevels = 1e6;
 
 class Autoregression {
  public:
-  Autoregression(const Network& network, const Data& data, const Team& team, Job& job)
+  Autoregression(Network& network, const TrainingSet& set, const Team& team, Job& job)
       : network_(network),
-        values_(network.values()),
-        data_(data),
+        set_(set),
         team_(team),
         job_(job),
-        design_(network, kChunkFrames) {
-    for (const Design::Term& term : design_.terms()) {
-      if (term.link->source == Side::visible) own_links_.push_back(term.link);
-    }
+        excerpt_(network.columns(), network.input_columns(), set.data, team, job) {
+    const Lags& lags = network.layout().shape.lags;
+    question_ = {
+        .lags = lags.own.empty() ? lags.vv : lags.own,
+        .input_lags = lags.xv,
+        .chooses = !lags.own.empty(),
+        .first_frame = lags.own.empty() ? static_cast<int>(set.teaching.first_full_frame()) : 0,
+        .presence = &set.teaching.presence()};
     for (int i = 0; i < network.n_visible(); ++i) {
-      if (network.columns().group_of(i).kind().follows_field) columns_.push_back(i);
+      if (network.columns().group_of(i).kind().follows_field) question_.columns.push_back(i);
+    }
+    for (const Link& link : network.layout().links) {
+      if (link.target != Side::visible || link.source == Side::hidden || link.is_own) continue;
+      for (int unit = 0; unit < link.matrix.rows; ++unit) predictors_.push_back({&link, unit});
     }
   }
 
-  /// How wide the variances may be made. Their doubt has already widened them.
-  ArrayXd widest() const { return variances_.max(kMostWidening * (variances_ - doubts_)); }
-  const Eigen::VectorXf& values() const { return values_; }
-
-  void fit_own_pasts(const std::vector<Piece>& chunks) {
-    const Eigen::Index n = std::ssize(own_links_) + 1;
-    // Each column's Gram matrix of (its lags, 1, its value), side by side.
-    MatrixXd grams = MatrixXd::Zero(n + 1, (n + 1) * network_.n_visible());
-    for (const Piece& chunk : chunks) {
-      read(chunk);
-      for_entries([&](int row, int i, VectorXd& own) {
-        if (!read_own(row, i, own)) return;
-        double* gram = grams.col(i * (n + 1)).data();
-        for (const double left : own) {
-          for (const double right : own) *gram++ += left * right;
-        }
-      });
+  /// A long own link may take up what other columns would explain better. So where no anchor is at
+  /// stake, a short one competes with it.
+  void fit_own() {
+    enter(question_);
+    short_question_ = {.lags = {1, 2, 3}, .input_lags = question_.input_lags, .first_frame = 3};
+    for (const Entry& entry : entries_) {
+      const bool is_long = question_.chooses && entry.fit.weights.size() > 3;
+      if (is_long && !entry.fit.anchored && entries_.size() > 1)
+        short_question_.columns.push_back(entry.column);
     }
-    team_.sum(grams.data(), grams.size());
+    if (fits_jointly()) enter(short_question_);
+  }
 
-    own_ = MatrixXd::Zero(n, network_.n_visible());
-    counts_ = doubts_ = ArrayXd::Zero(network_.n_visible());
-    variances_ = ArrayXd::Ones(network_.n_visible());
-    for (const int i : columns_) {
-      const MatrixXd gram = grams.middleCols(i * (n + 1), n + 1);
-      counts_[i] = gram(n - 1, n - 1);
-      if (counts_[i] <= static_cast<double>(2 * n)) continue;
-      // Few frames can be fitted by chance, so they get a penalty and are not believed exact.
-      const double doubt = static_cast<double>(n) / counts_[i];
-      own_.col(i) =
-          solve_ridge(gram.topLeftCorner(n, n), gram.col(n).head(n), doubt + 1e-8 * counts_[i]);
-      VectorXd own(n + 1);
-      own << -own_.col(i), 1;
-      doubts_[i] = doubt / (counts_[i] - static_cast<double>(n));
-      variances_[i] = own.dot(gram * own) / (counts_[i] - static_cast<double>(n)) + doubts_[i];
-      for (Eigen::Index k = 0; k + 1 < n; ++k)
-        parameter(own_links_[k]->matrix, i, i) = static_cast<float>(own_(k, i));
-      parameter(network_.layout().visible_bias, 0, i) = static_cast<float>(own_(n - 1, i));
+  void fit_the_rest() {
+    if (!fits_jointly()) return;
+    const std::array<MatrixXd, 2> folds = sum_products();
+    for (const bool anchored : {false, true}) {
+      const auto is_so = [&](const Entry& entry) { return entry.fit.anchored == anchored; };
+      if (std::ranges::any_of(entries_, is_so)) fit_jointly(folds, anchored);
     }
   }
 
-  void fit_the_rest(const std::vector<Piece>& chunks, double frames) {
-    const int n = design_.n_predictors(), v = network_.n_visible();
-    if (n == 1 || n > kMostPredictors) return;
-    const std::array<MatrixXd, 2> folds = sum_products(chunks);
-    const auto solve = [&](const MatrixXd& sums, std::size_t choice) {
-      return solve_ridge(sums.leftCols(n), sums.rightCols(v), kRidgePenalties[choice] * frames);
-    };
-    // What each penalty takes off each column's squared error on the other fold.
-    MatrixXd gains = MatrixXd::Zero(v, kRidgePenalties.size());
-    std::vector<MatrixXd> solutions(kRidgePenalties.size());
-    job_.parallel_for(kRidgePenalties.size(), [&](std::size_t choice, int) {
-      for (const int fold : {0, 1}) {
-        const MatrixXd fitted = solve(folds[fold], choice);
-        const MatrixXd& other = folds[1 - fold];
-        const MatrixXd pull = 2 * other.rightCols(v) - other.leftCols(n) * fitted;
-        gains.col(static_cast<Eigen::Index>(choice)) +=
-            fitted.cwiseProduct(pull).colwise().sum().transpose();
-        job_.poll();
-      }
-      solutions[choice] = solve(folds[0] + folds[1], choice);
-    });
-    for (const int i : columns_) {
-      Eigen::Index best = 0;
-      const double gain = gains.row(i).maxCoeff(&best);
-      if (!(gain > 0)) continue;
-      variances_[i] -= gain / counts_[i];
-      const auto change = solutions[best].col(i).cast<float>();
-      for (const auto& [link, offset] : design_.terms()) {
-        for (int k = 0; k < link->matrix.rows; ++k)
-          parameter(link->matrix, k, i) += change[offset + k];
-      }
-      parameter(network_.layout().visible_bias, 0, i) += change[n - 1];
+  Eigen::ArrayXf write() {
+    std::vector<const Entry*> best(network_.n_visible());
+    const auto cost = [](const Entry& entry) { return entry.fit.variance * entry.fit.optimism; };
+    for (const Entry& entry : entries_) {
+      const Entry*& kept = best[entry.column];
+      if (kept == nullptr || cost(entry) < cost(*kept)) kept = &entry;
     }
-  }
-
-  /// The sum of each column's squared errors.
-  ArrayXd squared_errors(const std::vector<Piece>& chunks) {
-    ArrayXd sums = ArrayXd::Zero(network_.n_visible());
-    for (const Piece& chunk : chunks) {
-      read(chunk);
-      for_entries([&](int row, int i, VectorXd& own) {
-        sums[i] += std::pow(own_residual(row, i, own), 2);
-      });
+    Eigen::ArrayXf optimism = Eigen::ArrayXf::Ones(network_.n_visible());
+    for (const int i : question_.columns) {
+      write(*best[i]);
+      optimism[i] = static_cast<float>(best[i]->fit.optimism);
     }
-    team_.sum(sums.data(), sums.size());
-    return sums;
-  }
-
-  void set_variances(const Eigen::ArrayXf& floors) {
-    for (const int i : columns_) {
-      parameter(network_.columns().group_of(i).slot(), 0, i) =
-          std::log(std::max({static_cast<float>(variances_[i]), floors[i]}));
-    }
+    return optimism;
   }
 
  private:
-  float& parameter(const Slot& slot, int row, int column) {
-    return slot.in(values_).row(row)[column];
+  struct Entry {
+    const OwnQuestion* question;
+    int column;
+    OwnFit fit;
+    Eigen::VectorXd rest;  ///< For the predictors and a constant, unless they do not help.
+  };
+  /// One row of a dense link into the visibles.
+  struct Predictor {
+    const Link* link;
+    int unit;
+  };
+  /// Consecutive rows of the excerpt, in the part that starts at row `start`.
+  struct Chunk {
+    int first, count, start;
+  };
+
+  bool fits_jointly() const {
+    return !predictors_.empty() && std::ssize(predictors_) < kMostPredictors;
   }
 
-  void read(const Piece& chunk) {
-    design_.read(data_, chunk);
-    if (team_.ranks() == 1) job_.poll();
+  void enter(const OwnQuestion& question) {
+    std::vector<OwnFit> fits(question.columns.size(), {.count = excerpt_.frames});
+    if (!question.lags.empty()) fits = fit_own_pasts(excerpt_, question, team_, job_);
+    for (std::size_t c = 0; c < fits.size(); ++c)
+      entries_.push_back({&question, question.columns[c], std::move(fits[c])});
   }
 
-  /// Calls `visit(row, column, room for read_own)` down each Gaussian column of the chunk.
-  template <class F>
-  void for_entries(const F& visit) {
-    const std::size_t parts = job_.threads();
-    job_.parallel_for_whole(parts, [&](std::size_t part, int) {
-      VectorXd own(own_links_.size() + 2);
-      const std::size_t end = (part + 1) * columns_.size() / parts;
-      for (std::size_t c = part * columns_.size() / parts; c < end; ++c) {
-        for (int row = 0; row < design_.rows(); ++row) visit(row, columns_[c], own);
+  void write(const Entry& entry) {
+    const Layout& layout = network_.layout();
+    const OwnFit& fit = entry.fit;
+    const auto add = [&](const Slot& slot, Eigen::Index row, double change) {
+      slot.in(network_.values()).row(static_cast<int>(row))[entry.column] +=
+          static_cast<float>(change);
+    };
+    add(layout.visible_bias, 0, fit.bias + (entry.rest.size() > 0 ? entry.rest.tail(1)[0] : 0));
+    add(network_.columns().group_of(entry.column).slot(), 0,
+        std::log(std::max<double>(fit.variance, kLeastVariance)));
+    for (Eigen::Index k = 0; question_.chooses && k < fit.weights.size(); ++k)
+      add(layout.own()->matrix, k, fit.weights[k]);
+    for (Eigen::Index k = 0; const auto& [link, unit] : predictors_) {
+      const bool is_input = link->source == Side::inputs;
+      const std::vector<int>& lags = is_input ? question_.input_lags : question_.lags;
+      const auto place = std::ranges::lower_bound(lags, link->lag) - lags.begin();
+      if (is_input && fit.input_weights.size() > 0) {
+        add(link->matrix, unit, fit.input_weights[place * link->matrix.rows + unit]);
+      } else if (!is_input && !question_.chooses && unit == entry.column &&
+                 place < fit.weights.size()) {
+        add(link->matrix, unit, fit.weights[place]);
+      }
+      if (entry.rest.size() > 0) add(link->matrix, unit, entry.rest[k++]);
+    }
+  }
+
+  /// The frames that are not held out and have their lags.
+  std::vector<Chunk> choose_chunks() const {
+    const auto longest = std::clamp<std::size_t>(excerpt_.visible.rows() / 10, 1, Products::kChunk);
+    std::vector<std::vector<Piece>> taught(set_.data.sequences.size());
+    for (const Piece& piece : set_.pieces) taught[piece.sequence].push_back(piece);
+    std::vector<Chunk> chunks;
+    for (const auto& [part, start] : excerpt_.parts) {
+      for (Piece piece : taught[part.sequence]) {
+        piece.begin = std::max(piece.begin,
+                               part.begin + std::max<std::size_t>(set_.teaching.first_full_frame(),
+                                                                  question_.lags.empty() ? 0 : 1));
+        piece.end = std::min(piece.end, part.end);
+        if (piece.begin >= piece.end) continue;
+        for (const Piece& one : cut({piece}, longest)) {
+          chunks.push_back({start + static_cast<int>(one.begin - part.begin),
+                            static_cast<int>(one.size()), start});
+        }
+      }
+    }
+    return chunks;
+  }
+
+  /// (predictors, 1, residuals)' · (predictors, 1), for the even chunks and for the odd ones. A
+  /// residual that is unknown is zero, which shrinks the regression by the share that is missing.
+  std::array<MatrixXd, 2> sum_products() {
+    const int n = static_cast<int>(predictors_.size()) + 1,
+              targets = static_cast<int>(entries_.size());
+    Eigen::ArrayXXf& visible = excerpt_.visible;
+    Eigen::ArrayXXf residuals(visible.rows(), targets);
+    job_.parallel_for_whole(targets, [&](std::size_t c, int) {
+      const Entry& entry = entries_[c];
+      auto out = residuals.col(static_cast<Eigen::Index>(c));
+      out = visible.col(entry.column).isNaN().select(0, visible.col(entry.column));
+      if (!question_.lags.empty())
+        out = own_residuals(excerpt_, *entry.question, entry.column, entry.fit);
+    });
+    const Eigen::ArrayXf counts = (residuals != 0).rowwise().any().cast<float>();
+    for (auto column : visible.colwise()) {
+      float last = 0;
+      for (float& value : column) value = last = std::isnan(value) ? last : value;
+    }
+
+    std::array<MatrixXd, 2> folds = {MatrixXd::Zero(n + targets, n),
+                                     MatrixXd::Zero(n + targets, n)};
+    Products products(n, n + targets);
+    team_.together([&] {
+      for (std::size_t fold = 0; const auto& [first, count, start] : choose_chunks()) {
+        const auto values = [&, count = count](int k) {
+          return Eigen::ArrayXf::Map(products.values(k), count);
+        };
+        for (int k = 0; k + 1 < n; ++k) {
+          const auto& [link, unit] = predictors_[k];
+          const auto source = (link->source == Side::visible ? visible : excerpt_.inputs).col(unit);
+          const int padded = std::clamp(start + link->lag - first, 0, count);
+          values(k).head(padded) = source[start];
+          if (padded < count)
+            values(k).tail(count - padded) =
+                source.segment(first + padded - link->lag, count - padded);
+          values(k) *= counts.segment(first, count);
+        }
+        values(n - 1) = counts.segment(first, count);
+        for (int c = 0; c < targets; ++c) values(n + c) = residuals.col(c).segment(first, count);
+        products.add(count, folds[fold++ % 2], &job_);
+        job_.poll();
       }
     });
-  }
-
-  /// False if a value is missing.
-  bool read_own(int row, int column, VectorXd& own) const {
-    Eigen::Index k = 0;
-    for (const Link* link : own_links_) own[k++] = design_.visible(row, link->lag, column);
-    own[k] = 1;
-    own[k + 1] = design_.visible(row, 0, column);
-    return !std::isnan(own.sum());
-  }
-
-  /// Zero where it is unknown, which shrinks the joint regression by the share that is missing.
-  double own_residual(int row, int column, VectorXd& own) const {
-    if (!read_own(row, column, own)) return 0;
-    return own[own_.rows()] - own.head(own_.rows()).dot(own_.col(column));
-  }
-
-  /// predictors' · (predictors, residuals), for the even chunks and for the odd ones.
-  std::array<MatrixXd, 2> sum_products(const std::vector<Piece>& chunks) {
-    const int n = design_.n_predictors(), width = n + network_.n_visible();
-    std::array<MatrixXd, 2> folds = {MatrixXd::Zero(width, n), MatrixXd::Zero(width, n)};
-    Buffer transposed(n, kChunkFrames), products(n, width);
-    for (std::size_t c = 0; c < chunks.size(); ++c) {
-      read(chunks[c]);
-      const Rows rows = design_.predictors();
-      for_entries([&](int row, int i, VectorXd& own) {
-        rows.row(row)[n + i] = static_cast<float>(own_residual(row, i, own));
-      });
-      for (int row = 0; row < rows.rows; ++row) {
-        const auto missing = [&](int i) { return std::isnan(design_.visible(row, 0, i)); };
-        if (std::ranges::all_of(columns_, missing)) row_of(rows, row).setZero();
-      }
-      const Rows by_predictor = transposed.all().columns(0, rows.rows);
-      ops().transpose(by_predictor, rows.columns(0, n));
-      job_.parallel_for_whole((n + 31) / 32, [&](std::size_t stripe, int) {
-        const int first = static_cast<int>(stripe) * 32, count = std::min(32, n - first);
-        ops().product(products.all().slice(first, count), {}, by_predictor.slice(first, count),
-                      rows);
-        for (int k = first; k < first + count; ++k) {
-          folds[c % 2].col(k).array() += widened(row_of(products.all(), k));
-        }
-      });
-    }
     for (MatrixXd& fold : folds) {
       team_.sum(fold.data(), fold.size());
       fold.transposeInPlace();
@@ -213,45 +208,66 @@ class Autoregression {
     return folds;
   }
 
-  const Network& network_;
-  Eigen::VectorXf values_;  ///< In the network's layout.
-  const Data& data_;
-  const Team& team_;
-  Job& job_;
-  Design design_;
-  std::vector<const Link*> own_links_;
-  std::vector<int> columns_;  ///< The Gaussian ones.
-  MatrixXd own_;              ///< Per column, the coefficients of its own lags and of 1.
-  ArrayXd counts_, variances_, doubts_;
-};
-
-struct Chunks {
-  explicit Chunks(const TrainingSet& set) {
-    for (const Piece& piece : set.pieces) {
-      const std::size_t border =
-          std::clamp(set.teaching.first_full_frame(), piece.begin, piece.end);
-      if (border > piece.begin) starts.push_back({piece.sequence, piece.begin, border});
-      if (border < piece.end) full.push_back({piece.sequence, border, piece.end});
+  /// A penalty on the sum of a column's lags, where its level may not be read; see anchors.hpp.
+  MatrixXd penalty_on_levels(bool into_anchored) const {
+    std::vector<bool> hidden(network_.n_visible());
+    for (const Entry& entry : entries_) hidden[entry.column] = into_anchored || entry.fit.anchored;
+    const auto n = static_cast<int>(predictors_.size());
+    MatrixXd penalty = MatrixXd::Zero(n + 1, n + 1);
+    for (int j = 0; j < n; ++j) {
+      if (predictors_[j].link->source != Side::visible || !hidden[predictors_[j].unit]) continue;
+      for (int k = 0; k < n; ++k) {
+        const bool same = predictors_[k].link->source == Side::visible &&
+                          predictors_[k].unit == predictors_[j].unit;
+        penalty(k, j) = same ? kPenaltyOnLevels : 0;
+      }
     }
-    starts = cut(starts, kChunkFrames);
-    full = thin_out(full, kMostFrames);
-    full = cut(full, std::clamp<std::size_t>(count_frames(full) / 10, 1, kChunkFrames));
+    return penalty;
   }
 
-  std::vector<Piece> starts, full;
-};
+  void fit_jointly(const std::array<MatrixXd, 2>& folds, bool anchored) {
+    const Eigen::Index n = folds[0].rows(), targets = std::ssize(entries_);
+    const MatrixXd all = folds[0] + folds[1], on_levels = penalty_on_levels(anchored);
+    const double frames = std::max(1.0, all(n - 1, n - 1));
+    const auto solve = [&](const MatrixXd& sums, std::size_t choice) -> MatrixXd {
+      MatrixXd system = sums.leftCols(n) + frames * on_levels;
+      system.diagonal().array() += frames * kRidgePenalties[choice];
+      return system.llt().solve(sums.rightCols(targets));
+    };
+    // What a solution takes off each column's squared error.
+    const auto gains_of = [&](const MatrixXd& solution, const MatrixXd& sums) -> Eigen::VectorXd {
+      return solution.cwiseProduct(2 * sums.rightCols(targets) - sums.leftCols(n) * solution)
+          .colwise()
+          .sum();
+    };
+    MatrixXd gains(targets, kRidgePenalties.size());
+    std::vector<MatrixXd> solutions(kRidgePenalties.size());
+    job_.parallel_for(kRidgePenalties.size(), [&](std::size_t choice, int) {
+      const auto place = static_cast<Eigen::Index>(choice);
+      gains.col(place) =
+          gains_of(solve(folds[0], choice), folds[1]) + gains_of(solve(folds[1], choice), folds[0]);
+      solutions[choice] = solve(all, choice);
+    });
+    for (Eigen::Index c = 0; c < targets; ++c) {
+      auto& [question, column, fit, rest] = entries_[c];
+      Eigen::Index best = 0;
+      const double gain = gains.row(c).maxCoeff(&best),
+                   total = fit.variance * std::min(frames, fit.count);
+      if (fit.anchored != anchored || !(gain > 0 && total > 0)) continue;
+      fit.variance *= std::max(1e-3, 1 - gain / total);
+      rest = solutions[best].col(c);
+    }
+  }
 
-/// A sequence's first frames lack their lags and are far off. They teach the variances nothing, but
-/// this floor keeps what they cost within a nat per column and frame, as far as it can without
-/// passing `most`, which would widen the bands of all other frames.
-Eigen::ArrayXf floors_for(Autoregression& fitted, const Chunks& chunks, const TrainingSet& set,
-                          const ArrayXd& most, const Team& team) {
-  const double frames = team.sum(static_cast<double>(count_frames(set.pieces)));
-  return (fitted.squared_errors(chunks.starts) / (2 * frames))
-      .min(most)
-      .cast<float>()
-      .max(kVarianceFloor);
-}
+  Network& network_;
+  const TrainingSet& set_;
+  const Team& team_;
+  Job& job_;
+  Excerpt excerpt_;
+  OwnQuestion question_, short_question_;
+  std::vector<Entry> entries_;
+  std::vector<Predictor> predictors_;
+};
 
 }  // namespace
 
@@ -269,27 +285,11 @@ std::size_t first_full_frame(const Network& network, const Data& data, const Tea
 
 Eigen::ArrayXf start_from_autoregression(Network& network, const TrainingSet& set, const Team& team,
                                          Job& job) {
-  if (!network.columns().any(&UnitKind::follows_field))
-    return least_variances(network, set, team, job);
-  const Chunks chunks(set);
-  Autoregression fitted(network, set.data, team, job);
-  fitted.fit_own_pasts(chunks.full);
-  fitted.fit_the_rest(chunks.full, team.sum(static_cast<double>(count_frames(chunks.full))));
-  Eigen::ArrayXf floors = floors_for(fitted, chunks, set, fitted.widest(), team);
-  fitted.set_variances(floors);
-  network.values() = fitted.values();
-  return floors;
-}
-
-Eigen::ArrayXf least_variances(const Network& network, const TrainingSet& set, const Team& team,
-                               Job& job) {
-  if (set.teaching.first_full_frame() == 0)
-    return Eigen::ArrayXf::Constant(network.n_visible(), kVarianceFloor);
-  const Chunks chunks(set);
-  Autoregression fitted(network, set.data, team, job);
-  fitted.fit_own_pasts(chunks.full);
-  const ArrayXd learned = widened(row_of(network.columns().gains(), 0)).inverse();
-  return floors_for(fitted, chunks, set, learned.min(fitted.widest()), team);
+  if (!network.columns().any(&UnitKind::follows_field)) return {};
+  Autoregression regression(network, set, team, job);
+  regression.fit_own();
+  regression.fit_the_rest();
+  return regression.write();
 }
 
 }  // namespace trbm::core

@@ -2,15 +2,17 @@
 
 #include <cmath>
 
+#include "learning/calibration.hpp"
 #include "learning/start/autoregression.hpp"
 #include "learning/start/bases.hpp"
-#include "learning/start/persistence.hpp"
 #include "learning/update/coordinates.hpp"
 
 namespace trbm::core {
 namespace {
 
 constexpr double kWeightRange = 0.02;
+/// Of its variance. What held in one season of a column need not hold in the others.
+constexpr float kDriftOfAnAbsentColumn = 0.7F;
 /// An embedding learns through its weights, so with small ones both would stay near zero.
 constexpr double kEmbeddedWeightRange = 0.5;
 
@@ -25,8 +27,7 @@ void start_parameters(Learner& learner, const TrainingSet& set, const Team& team
     bias.data[i] = columns.group_of(i).starting_bias(seen.mean[i], seen.count[i]);
   }
   start_labels(network, set, derive(learner.state.seed, kWeights, kMaxUnits), team, job);
-  learner.state.optimiser.least_variances = start_from_autoregression(network, set, team, job);
-  start_from_persistence(network, set, learner.summary, team);
+  learner.state.optimism = start_from_autoregression(network, set, team, job);
   network.refresh();
   start_atoms(network, set, team, job);
 
@@ -39,13 +40,16 @@ void start_parameters(Learner& learner, const TrainingSet& set, const Team& team
     for (int j = 0; j < weights.cols; ++j) {
       weights.row(i)[j] = static_cast<float>(range * (2 * uniform(derive(key, i, j)) - 1));
     }
+    // Half of the hiddens are on, and an anchored column would add up their mean for ever.
+    bias.data[i] -= columns.followers().data[i] * row_of(weights, i).sum() / 2;
   }
   network.refresh();
   Coordinates(network, nullptr, job).shift_twins(network);
-}
-
-void take_over_parameters(Learner& learner, const TrainingSet& set, const Team& team, Job& job) {
-  learner.state.optimiser.least_variances = least_variances(learner.network, set, team, job);
+  if (network.layout().shape.has_opening) {
+    row_of(network.layout().drift.in(network.values()), 0) =
+        kDriftOfAnAbsentColumn * (1 - set.teaching.presence());
+  }
+  measure_opening(network, set.data, false, team, job);
 }
 
 }  // namespace trbm::core

@@ -8,7 +8,5 @@ namespace trbm::core {
 /// Gives a network of zeros the data's base rates or its regression, and small random weights that
 /// keep the variances as they are.
 void start_parameters(Learner& learner, const TrainingSet& set, const Team& team, Job& job);
-/// For a learner that has the parameters of a fitted model.
-void take_over_parameters(Learner& learner, const TrainingSet& set, const Team& team, Job& job);
 
 }  // namespace trbm::core

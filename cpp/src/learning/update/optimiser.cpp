@@ -10,6 +10,13 @@ constexpr double kSecondDecay = 0.999;
 /// Of the links' step size. The part of the own link that all columns share has all their evidence.
 constexpr float kSharedOwnRate = 5;
 
+/// 1 or 0, for `count` units from `first`.
+Eigen::ArrayXf binary_columns(const Network& network, int first, int count) {
+  Eigen::ArrayXf marks(count);
+  for (int i = 0; i < count; ++i) marks[i] = network.columns().is(first + i, Unit::binary) ? 1 : 0;
+  return marks;
+}
+
 }  // namespace
 
 Optimiser::Optimiser(Network& network, const Settings& settings, OptimiserState& state,
@@ -54,10 +61,11 @@ void Optimiser::begin(double pace, double frames) {
     row_of(column_rates_.all(), 0) = variances;
   }
   if (const Link* own = network_->layout().own()) {
-    // A real column's lags are much alike, so their steps add up.
-    const float share = 1 / std::sqrt(static_cast<float>(own->lag));
-    row_of(own_rates_.all(), 0) = row_of(column_rates_.all(), 0) *
-                                  (1 - (1 - share) * row_of(network_->columns().followers(), 0));
+    // Where values are not just on or off, the steps of many lags add up to too much.
+    const float share = 1 / static_cast<float>(own->lag);
+    row_of(own_rates_.all(), 0) =
+        row_of(column_rates_.all(), 0) *
+        (share + (1 - share) * binary_columns(*network_, 0, network_->n_visible()));
   }
 }
 
@@ -120,14 +128,13 @@ void Optimiser::ascend_from_visibles(const Region& region, ConstRows sum,
   }
 }
 
-/// Each lag's weights are a part that the region's columns share, plus differences that decay. The
-/// shared part needs no moments of its own: they are the sums of the columns'. Real columns start
-/// from their own regressions, and neither share nor decay.
+/// Each lag's weights are a part that the region's binary columns share, plus differences that
+/// decay. The shared part needs no moments of its own: they are the sums of the columns'. Real
+/// columns start from their own regressions, and do not decay.
 void Optimiser::ascend_own(const Region& region, ConstRows sum, kernels::Step step) {
   step.column_rates = own_rates_.all().data + region.col;
   step.column_l2 = own_decays_.all().data + region.col;
-  const auto shares =
-      1 - row_of(network_->columns().followers(), 0).segment(region.col, region.cols);
+  const Eigen::ArrayXf shares = binary_columns(*network_, region.col, region.cols);
   const float count = shares.sum();
   if (count == 0) return ascend(region, sum, step);
   for (int k = 0; k < region.rows; ++k) {

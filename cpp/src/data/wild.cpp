@@ -1,0 +1,165 @@
+#include "data/wild.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+#include "data/frames.hpp"
+#include "data/survey.hpp"
+
+namespace trbm::core {
+namespace {
+
+constexpr int kOctaves = 128, kEmptyOctaves = 3, kFewestLeaps = 8;
+constexpr double kMostWildShare = 0.005;
+constexpr double kUnusualInput = 5;  // Standard deviations.
+constexpr std::size_t kFramesAfterInput = 3, kFramesPeeked = 64;
+
+/// From 1 up, or 0 for no leap at all.
+int octave_of(double leap) {
+  const int exponent = static_cast<int>(std::bit_cast<std::uint64_t>(leap) >> 52U) - 1023;
+  return leap == 0 ? 0 : std::clamp(exponent + kOctaves / 2, 1, kOctaves - 1);
+}
+
+/// Calls `visit(time, column, octave)` with each entry's distance from the nearer of its observed
+/// neighbours, which at either end are the next two.
+template <class Visit>
+void for_each_leap(const Frames& frames, const std::vector<int>& columns, Job& job,
+                   const Visit& visit) {
+  struct Recent {
+    double oldest = NAN, older = NAN, last = NAN;
+    std::size_t older_time = 0, time = 0;
+  };
+  const auto leap = [](double value, double one, double other) {
+    return octave_of(std::min(std::abs(value - one), std::abs(value - other)));
+  };
+  std::vector<Recent> recent(columns.size());
+  std::vector<double> frame(frames.cols);
+  for (std::size_t t = 0; t < frames.rows; ++t) {
+    read_raw(frames, t, frame.data());
+    for (std::size_t c = 0; c < columns.size(); ++c) {
+      const double value = frame[columns[c]];
+      if (!std::isfinite(value)) continue;
+      Recent& r = recent[c];
+      if (!std::isnan(r.older)) {
+        if (std::isnan(r.oldest)) visit(r.older_time, c, leap(r.older, r.last, value));
+        visit(r.time, c, leap(r.last, r.older, value));
+      }
+      r = {r.older, r.last, value, r.time, t};
+    }
+    if (t % 256 == 0) job.poll();
+  }
+  for (std::size_t c = 0; c < columns.size(); ++c) {
+    const Recent& r = recent[c];
+    if (!std::isnan(r.oldest)) visit(r.time, c, leap(r.last, r.older, r.oldest));
+  }
+}
+
+/// The octave from which leaps are wild, or kOctaves.
+int first_wild_octave(const Eigen::ArrayXd& counts) {
+  const double most = std::max(1.0, kMostWildShare * counts.sum());
+  int first = kOctaves;
+  double above = 0;
+  for (int octave = kOctaves - 1; octave > kEmptyOctaves && (above += counts[octave]) <= most;
+       --octave) {
+    const bool stands_apart = counts.segment(octave - kEmptyOctaves, kEmptyOctaves).sum() == 0;
+    if (counts[octave] > 0 && stands_apart && counts.segment(1, octave - 1).sum() >= kFewestLeaps)
+      first = octave;
+  }
+  return first;
+}
+
+/// Those that may be real. A peek at the data spares binary and sparse frames the whole search.
+std::vector<int> columns_to_search(const Data& data, const Settings& settings, int width,
+                                   const Team& team) {
+  std::vector<int> columns;
+  Eigen::ArrayXd frame(width);
+  bool any_real = false;
+  const auto first =
+      std::ranges::find_if(data.sequences, [](const Frames& f) { return f.rows > 0; });
+  for (std::size_t k = 0;
+       first != data.sequences.end() && first->row_starts == nullptr && k < kFramesPeeked; ++k) {
+    read_raw(*first, k * first->rows / kFramesPeeked, frame.data());
+    any_real |= (frame * (frame - 1)).abs().isFinite().select(frame * (frame - 1), 0).any();
+  }
+  if (team.sum(any_real ? 1 : 0) == 0) return columns;
+  for (int i = 0; i < width; ++i) {
+    const Unit unit = settings.visible.empty() ? Unit::automatic
+                                               : settings.visible[i % settings.visible.size()].unit;
+    if (unit != Unit::binary && unit != Unit::categorical) columns.push_back(i);
+  }
+  return columns;
+}
+
+bool follows_unusual_input(const Data& data, const ColumnStatistics& inputs, const Cell& cell) {
+  Eigen::ArrayXd frame(inputs.mean.size());
+  for (std::size_t t = cell.frame - std::min(cell.frame, kFramesAfterInput); t <= cell.frame; ++t) {
+    read_raw(data.inputs[cell.sequence], t, frame.data());
+    if (((frame - inputs.mean).abs() > kUnusualInput * inputs.stddev).any()) return true;
+  }
+  return false;
+}
+
+std::vector<Cell> find_wild_cells(const Data& data, const Settings& settings, const Team& team,
+                                  Job& job) {
+  const Shape shape = measure_columns(data, team);
+  const std::vector<int> columns = columns_to_search(data, settings, shape.n_visible, team);
+  if (columns.empty()) return {};
+  const auto for_all = [&](const auto& visit) {
+    team.together([&] {
+      job.parallel_for(data.sequences.size(), [&](std::size_t s, int worker) {
+        for_each_leap(data.sequences[s], columns, job,
+                      [&](std::size_t t, std::size_t c, int octave) {
+                        visit(Cell{s, t, c}, octave, worker);
+                      });
+      });
+    });
+  };
+  std::vector<Eigen::ArrayXXi> tallies(job.threads());
+  for_all([&](const Cell& at, int octave, int worker) {
+    if (tallies[worker].size() == 0) tallies[worker].setZero(std::ssize(columns), kOctaves);
+    ++tallies[worker](static_cast<Eigen::Index>(at.column), octave);
+  });
+  Eigen::ArrayXXd counts = Eigen::ArrayXXd::Zero(std::ssize(columns), kOctaves);
+  for (const Eigen::ArrayXXi& tally : tallies) {
+    if (tally.size() > 0) counts += tally.cast<double>();
+  }
+  team.sum(counts.data(), counts.size());
+  std::vector<int> limits;
+  for (const auto column : counts.rowwise()) limits.push_back(first_wild_octave(column));
+  if (std::ranges::min(limits) == kOctaves) return {};
+
+  std::vector<std::vector<Cell>> found(data.sequences.size());
+  for_all([&](const Cell& at, int octave, int /*worker*/) {
+    if (octave < limits[at.column]) return;
+    found[at.sequence].push_back(
+        {at.sequence, at.frame, static_cast<std::size_t>(columns[at.column])});
+  });
+  const DataSummary summary = survey(data, {.n_inputs = shape.n_inputs}, team, job);
+  std::vector<Cell> cells;
+  for (const std::vector<Cell>& some : found) {
+    std::ranges::copy_if(some, std::back_inserter(cells), [&](const Cell& cell) {
+      return shape.n_inputs == 0 || !follows_unusual_input(data, summary.inputs, cell);
+    });
+  }
+  return cells;
+}
+
+}  // namespace
+
+TameData::TameData(const Data& data, const Settings& settings, const Team& team, Job& job)
+    : Data(data), wild_(find_wild_cells(data, settings, team, job)) {
+  std::size_t copied = sequences.size();
+  for (const auto& [s, time, column] : wild_) {
+    if (std::exchange(copied, s) != s) {
+      Matrix<double>& copy = copies_.emplace_back(sequences[s].rows, sequences[s].cols);
+      for (std::size_t t = 0; t < copy.rows; ++t) read_raw(sequences[s], t, copy.row(t));
+      sequences[s] = copy;
+    }
+    copies_.back()(time, column) = NAN;
+  }
+}
+
+}  // namespace trbm::core
