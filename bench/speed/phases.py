@@ -2,7 +2,7 @@
 
 The sweeps are timed by adding more of them, the filter on its own, and the rest by difference. A
 phase's rate counts the arithmetic of dense products, so skipping zeros can take it past the peak.
-All on one thread. The peak needs a C compiler.
+All in float32 on one thread. The peak needs a C compiler.
 """
 
 import subprocess
@@ -41,8 +41,10 @@ def dense_flops(work: Workload) -> np.ndarray:
 def seconds(work: Workload, data: np.ndarray) -> np.ndarray:
     """Per frame: filter, sweeps, gradient."""
     data = data[: 2 * BATCH]
-    usual = work.estimator(n_threads=1)
-    longer = work.estimator(n_threads=1, gibbs_steps=work.gibbs_steps + MORE_SWEEPS)
+    usual = work.estimator(n_threads=1, precision="float32")
+    longer = work.estimator(
+        n_threads=1, precision="float32", gibbs_steps=work.gibbs_steps + MORE_SWEEPS
+    )
     rounds = [
         [
             epoch_seconds(usual, data),

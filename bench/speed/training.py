@@ -21,9 +21,11 @@ import trbm
 SECONDS = 1.5
 
 
-def trbm_round(work: Workload, data: np.ndarray) -> Callable[[], float]:
+def trbm_round(work: Workload, data: np.ndarray, precision: str) -> Callable[[], float]:
     def seconds_for(epochs: int) -> float:
-        return fastest(lambda: work.estimator(epochs=epochs).fit(data), rounds=1)[0]
+        return fastest(
+            lambda: work.estimator(epochs=epochs, precision=precision).fit(data), rounds=1
+        )[0]
 
     epochs = max(2, round(SECONDS / seconds_for(1)))
     return lambda: epochs * len(data) * work.window / seconds_for(epochs)
@@ -47,15 +49,15 @@ def peer_round(peer: str, work: Workload, data: np.ndarray) -> Callable[[], floa
 
 
 @functools.cache
-def prepared(who: str, work: Workload, folder: Path | None) -> Callable[[], float]:
+def prepared(who: str, work: Workload, folder: Path | None, precision: str) -> Callable[[], float]:
     if who in peers.TRAINERS:
         return peer_round(who, work, work.sequences(folder))
     os.environ["TRBM_KERNELS"] = who
-    return trbm_round(work, work.sequences(folder))
+    return trbm_round(work, work.sequences(folder), precision)
 
 
-def frames_per_second(who: str, work: Workload, folder: Path | None) -> float:
-    return prepared(who, work, folder)()
+def frames_per_second(who: str, work: Workload, folder: Path | None, precision: str) -> float:
+    return prepared(who, work, folder, precision)()
 
 
 def main() -> None:
@@ -68,6 +70,7 @@ def main() -> None:
         help="the kernel sets to time; the peers always use the processor's best",
     )
     parser.add_argument("--peers", nargs="+", choices=peers.TRAINERS, default=list(peers.TRAINERS))
+    parser.add_argument("--precision", choices=["auto", "float32"], default="auto")
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
 
@@ -78,7 +81,7 @@ def main() -> None:
         best = dict.fromkeys(processes, 0.0)
         for _ in range(options.rounds):
             for who, process in processes.items():
-                rate = process.submit(frames_per_second, who, work, options.data)
+                rate = process.submit(frames_per_second, who, work, options.data, options.precision)
                 best[who] = max(best[who], rate.result())
         rival = max(best[peer] for peer in options.peers)
         print_row(

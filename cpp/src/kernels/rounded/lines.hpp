@@ -58,6 +58,8 @@ TRBM_LIFTED(dot_quads)
 TRBM_LIFTED(add_saturating)
 TRBM_LIFTED(multiply_high)
 TRBM_LIFTED(multiply_rounding)
+TRBM_LIFTED(larger)
+TRBM_LIFTED(smaller)
 TRBM_LIFTED(magnitude)
 TRBM_LIFTED(halve_and_shift)
 
@@ -72,14 +74,6 @@ TRBM_FUSED Wide<V> operator<<(const Wide<V>& a, int count) {
 template <class V>
 TRBM_FUSED Wide<V> operator>>(const Wide<V>& a, int count) {
   return each([count](V x) { return x >> count; }, a);
-}
-template <class V>
-TRBM_FUSED Wide<V> larger(const Wide<V>& a, const Wide<V>& b) {
-  return each([](V x, V y) { return x > y ? x : y; }, a, b);
-}
-template <class V>
-TRBM_FUSED Wide<V> smaller(const Wide<V>& a, const Wide<V>& b) {
-  return each([](V x, V y) { return x < y ? x : y; }, a, b);
 }
 
 /// The same bits.

@@ -141,6 +141,24 @@ TRBM_FUSED I16 multiply_rounding(I16 a, I16 b) {
 #endif
 }
 
+/// b, if either is not a number.
+TRBM_FUSED F32 larger(F32 a, F32 b) {
+#if defined(TRBM_X86)
+  return TRBM_X86(max_ps)(a, b);
+#else
+  return a > b ? a : b;
+#endif
+}
+TRBM_FUSED F32 smaller(F32 a, F32 b) {
+#if defined(TRBM_X86)
+  return TRBM_X86(min_ps)(a, b);
+#else
+  return a < b ? a : b;
+#endif
+}
+TRBM_FUSED I32 larger(I32 a, I32 b) { return a > b ? a : b; }
+TRBM_FUSED I32 smaller(I32 a, I32 b) { return a < b ? a : b; }
+
 TRBM_FUSED U16 magnitude(I16 a) {
 #if defined(TRBM_X86_512) || defined(TRBM_X86_256)
   return (U16)TRBM_X86(abs_epi16)((Raw)a);

@@ -12,7 +12,7 @@ inline int product(Rows out, ConstRows base, ConstRows x, const Packed& matrix, 
   return (matrix.form == Form::sums ? multiply_binary : multiply_real)(out, base, x, matrix, left);
 }
 
-constexpr RoundedKernels table(const char* name) {
+constexpr RoundedKernels table(const char* name) noexcept {
   return {.name = name,
           .pack = pack,
           .fill_tables = fill_tables,

@@ -52,10 +52,10 @@ Rows cleared(Buffer& buffer, int rows, int cols) {
 }  // namespace
 
 GradientTiles::GradientTiles(const Network& network, const Coordinates& coordinates, Job& job,
-                             const RoundedNetwork* copy, int most_frames)
+                             const RoundedNetwork* rounded, int most_frames)
     : network_(&network), coordinates_(&coordinates), job_(&job) {
   const Layout& layout = network.layout();
-  if (copy != nullptr) rounded_.emplace(network, *copy, most_frames);
+  if (rounded != nullptr) rounded_.emplace(network, *rounded, most_frames);
   // Tall tiles read the differences less often, and share tables; more threads need more tiles.
   int source_rows = layout.weights.rows;
   for (const Link& link : layout.links) {
@@ -76,7 +76,7 @@ GradientTiles::GradientTiles(const Network& network, const Coordinates& coordina
   });
   // Dense sources first and vectors last, so that the threads finish together.
   for (std::span<const Link> links = layout.links; !links.empty();) {
-    const std::span<const Link> run = rounded(links.back()) ? links.last(1) : last_run(links);
+    const std::span<const Link> run = this->rounded(links.back()) ? links.last(1) : last_run(links);
     add_link_tiles(run, height);
     links = links.first(links.size() - run.size());
   }
