@@ -76,7 +76,10 @@ void choose_structure(Settings& settings, const Columns& columns, const DataSumm
   const Sort sort = sort_of(columns, summary);
   const Profile profile = profile_of(sort);
   const int n = columns.size();
-  unless_set(settings.n_hidden, n <= kNarrow ? 10 : std::clamp(n * 3 / 2, 32, profile.most_hidden));
+  // Each hidden unit doubles the cost of an exact update, and these kinds have no closed form.
+  const int few = columns.any(&UnitKind::encoded) ? 8 : 10;
+  unless_set(settings.n_hidden,
+             n <= kNarrow ? few : std::clamp(n * 3 / 2, 32, profile.most_hidden));
   Lags lags{.vv = profile.lags};
   lags.vh = lags.vv;
   if (sort == Sort::binary && summary.frames < kFramesPerColumnForMoreLags * n) {
