@@ -10,7 +10,7 @@ import trbm
 from trbm import plot
 from trbm._optional import require
 from trbm.cli._console import Result, note
-from trbm.cli._models import Model, apply_run_options
+from trbm.cli._models import apply_run_options
 from trbm.data import Array
 from trbm.io._files import check_writable
 
@@ -27,14 +27,18 @@ def demo(args: Namespace) -> Result:
     held_out = trbm.datasets.bouncing_balls(_HELD_OUT, _FRAMES, random_state=rng)
 
     note(f"training on {args.videos:,} videos of two bouncing balls, 20 x 20 pixels")
-    model = apply_run_options(_model(rng), args)
+    plain = trbm.TRBM(200, lags=4, visible="binary", epochs=6, random_state=args.seed or 0)
+    model = apply_run_options(plain, args)
     start = time.perf_counter()
     model.fit(videos)
     seconds = time.perf_counter() - start
 
     model.set_params(verbose=False)
     predicted = model.predict(held_out)
-    generated = _generate(model, held_out[0, :_PREFIX], rng)
+    prefix = held_out[0, :_PREFIX]
+    generated = np.vstack(
+        [prefix, model.sample(_FRAMES - _PREFIX, prefix=prefix, random_state=rng)]
+    )
     clips = {"real": held_out[0], "predicted": predicted[0], "generated": generated}
     plot.animate(clips, args.output, ax=figure.subplots())
     return {
@@ -44,34 +48,6 @@ def demo(args: Namespace) -> Result:
         "copying_the_last_frame": _squared_error(held_out[:, :-1], held_out[:, 1:]),
         "written": [os.fspath(args.output)],
     }
-
-
-def _model(rng: np.random.Generator) -> trbm.TRBM:
-    # Without links from pixels to pixels, every frame has to pass through hidden units that know
-    # what two balls look like. With them, generated balls merge and stick.
-    return trbm.RTRBM(
-        400,
-        lags=trbm.Lags(vh=4, hh=2),
-        visible="binary",
-        gibbs_steps=5,
-        reconstruction="mean",
-        batch_size=4,
-        window=50,
-        epochs=3,
-        learning_rate=0.005,
-        link_learning_rate=0.005,
-        weight_decay=0,
-        link_weight_decay=0,
-        random_state=int(rng.integers(2**32)),
-    )
-
-
-def _generate(model: Model, video: Array, rng: np.random.Generator) -> Array:
-    """Go on from `video`. Pixels are drawn black or white, so each frame is then made grey."""
-    while len(video) < _FRAMES:
-        drawn = model.sample(1, prefix=video, temperature=0.4, random_state=rng)
-        video = np.concatenate([video, model.denoise(np.concatenate([video, drawn]))[-1:]])
-    return video
 
 
 def _squared_error(guess: Array, truth: Array) -> float:
