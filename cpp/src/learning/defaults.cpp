@@ -129,6 +129,7 @@ int epoch_budget(const Settings& settings, const Network& network, const DataSum
                  double updates_per_epoch) {
   constexpr double kMultiplications = 3e12, kMostUpdates = 20'000;
   constexpr double kPerSampledUnit = 15, kPerUpdatedParameter = 40, kPerNanosecond = 100;
+  constexpr double kCostOfGaps = 6;
   const Layout& layout = network.layout();
   const Shape& shape = layout.shape;
   const double active = std::min(1.0, 3 * density(network.columns(), summary));
@@ -142,6 +143,9 @@ int epoch_budget(const Settings& settings, const Network& network, const DataSum
     const bool skips_zeros = link.source == Side::visible && !link.is_own;
     per_frame += 2 * (skips_zeros ? active : 1) * link.matrix.rows * link.matrix.cols;
   }
+  // A frame with gaps is filled in turn with its neighbours, and solved once more.
+  const double gaps = (1 - summary.visible.count / summary.frames).sum();
+  per_frame *= 1 + kCostOfGaps * std::min(1.0, gaps);
   const double per_epoch = per_frame * summary.frames + kPerUpdatedParameter *
                                                             static_cast<double>(layout.size) *
                                                             updates_per_epoch;
