@@ -119,7 +119,13 @@ class Autoregression {
     add(layout.visible_bias, 0, fit.bias + (entry.rest.size() > 0 ? entry.rest.tail(1)[0] : 0));
     add(network_.columns().group_of(entry.column).slot(), 0,
         std::log(std::max<double>(fit.variance, kLeastVariance)));
-    for (Eigen::Index k = 0; question_.chooses && k < fit.weights.size(); ++k)
+    // A patchy column's past goes where its penalties can trade it for the other columns.
+    const std::vector<int>& dense = layout.shape.lags.vv;
+    const Eigen::Index order = fit.weights.size();
+    const bool fits_dense = order > 0 && std::ssize(dense) >= order && dense[order - 1] == order;
+    const bool in_own =
+        question_.chooses && !(set_.teaching.presence()[entry.column] < 1 && fits_dense);
+    for (Eigen::Index k = 0; in_own && k < fit.weights.size(); ++k)
       add(layout.own()->matrix, k, fit.weights[k]);
     for (Eigen::Index k = 0; const auto& [link, unit] : predictors_) {
       const bool is_input = link->source == Side::inputs;
@@ -127,8 +133,7 @@ class Autoregression {
       const auto place = std::ranges::lower_bound(lags, link->lag) - lags.begin();
       if (is_input && fit.input_weights.size() > 0) {
         add(link->matrix, unit, fit.input_weights[place * link->matrix.rows + unit]);
-      } else if (!is_input && !question_.chooses && unit == entry.column &&
-                 place < fit.weights.size()) {
+      } else if (!is_input && !in_own && unit == entry.column && place < fit.weights.size()) {
         add(link->matrix, unit, fit.weights[place]);
       }
       if (entry.rest.size() > 0) add(link->matrix, unit, entry.rest[k++]);
