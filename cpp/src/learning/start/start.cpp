@@ -11,8 +11,6 @@ namespace trbm::core {
 namespace {
 
 constexpr double kWeightRange = 0.02;
-/// Of its variance. What held in one season of a column need not hold in the others.
-constexpr float kDriftOfAnAbsentColumn = 0.7F;
 /// An embedding learns through its weights, so with small ones both would stay near zero.
 constexpr double kEmbeddedWeightRange = 0.5;
 
@@ -46,8 +44,8 @@ void start_parameters(Learner& learner, const TrainingSet& set, const Team& team
   network.refresh();
   Coordinates(network, nullptr, job).shift_twins(network);
   if (network.layout().shape.has_opening) {
-    row_of(network.layout().drift.in(network.values()), 0) =
-        kDriftOfAnAbsentColumn * (1 - set.teaching.presence());
+    // What held in one season of a column need not hold in the others.
+    row_of(network.layout().drift.in(network.values()), 0) = 1 - set.teaching.presence();
   }
   measure_opening(network, set.data, false, team, job);
 }
