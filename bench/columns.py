@@ -24,7 +24,7 @@ TABLES = {
     "bike_hour.csv": {"casual": np.inf, "registered": np.inf, "hum": 1},
     "beijing_pm25.csv": {"pm2.5": np.inf, "Iws": np.inf, "Ir": np.inf},
 }
-HORIZON, ORIGINS, PATHS, CONTEXT = 24, 200, 100, 500
+EPOCHS, HORIZON, ORIGINS, PATHS, CONTEXT = 30, 24, 200, 100, 500
 VOCABULARY, DISCOUNT = 4000, 0.75
 
 
@@ -45,7 +45,7 @@ def forecasts(folder: Path) -> None:
         truth, recent = np.stack([x[t : t + HORIZON] for t in origins]), x[cut : cut + 2000]
         hidden = np.random.default_rng(0).random(recent.shape) < 0.1
         for visible in ("auto", "gaussian"):
-            model = trbm.TRBM(visible=visible, random_state=0).fit(x[:cut])
+            model = trbm.TRBM(visible=visible, epochs=EPOCHS, random_state=0).fit(x[:cut])
             pasts = [x[t - CONTEXT : t] for t in origins]
             found = model.forecast(pasts, HORIZON, n_samples=PATHS)
             paths = np.stack([one.samples for one in found], 1)
