@@ -11,6 +11,10 @@ Anchors::Anchors(const Network& network, const Teaching& teaching) {
   const Layout& layout = network.layout();
   if (layout.own() == nullptr || !network.columns().any(&UnitKind::follows_field)) return;
   own_sums_ = Buffer(1, network.n_visible());
+  // Decided once. A sum that only passes through 1 belongs to a column whose level others read.
+  average(own_sums_.all(), network[network.layout().own()->matrix], 1);
+  anchored_ = ((row_of(own_sums_.all(), 0) - 1).abs() < kAnchorTolerance).cast<float>() *
+              row_of(network.columns().followers(), 0);
   not_patchy_ = (teaching.presence() == 1).cast<float>();
   for (const Side target : {Side::visible, Side::hidden}) {
     Family family{target};
@@ -26,9 +30,6 @@ Anchors::Anchors(const Network& network, const Teaching& teaching) {
 
 void Anchors::note(const Network& network) {
   if (own_sums_.rows() == 0) return;
-  average(own_sums_.all(), network[network.layout().own()->matrix], 1);
-  anchored_ = ((row_of(own_sums_.all(), 0) - 1).abs() < kAnchorTolerance).cast<float>() *
-              row_of(network.columns().followers(), 0);
   for (auto& [target, matrices, sums] : families_) {
     set_zero(sums.all());
     for (const Slot* matrix : matrices) add(sums.all(), sums.all(), network[*matrix]);
