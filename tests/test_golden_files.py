@@ -1,6 +1,7 @@
-"""Files of format 1 open for good. Never regenerate them: a new format gets a new folder.
+"""Released files open for good. Never regenerate them: a new format gets a new folder.
 
-The expected outputs come from the NumPy reference, on the data of tests/native/fixtures.cpp.
+Format 1's expected outputs come from the NumPy reference, on the data of tests/native/fixtures.cpp.
+Format 2's are those of the release that wrote it, and lie beside their frames.
 """
 
 import zlib
@@ -36,6 +37,19 @@ def test_a_golden_file_gives_its_expected_output(kind):
     assert type(model) is KINDS[kind]
     expected = np.loadtxt(GOLDEN / f"{kind}.filter.txt")
     np.testing.assert_allclose(model.filter(frames, inputs=inputs), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["series", "columns", "grey"])
+def test_a_file_of_format_2_opens_whole_with_the_same_answers(name):
+    path = GOLDEN.with_name("format2") / f"{name}.safetensors"
+    model, case = trbm.load(path), dict(np.load(path.with_suffix(".npz")))
+    frames, inputs = case.pop("frames"), case.pop("inputs", None)
+    for method, expected in case.items():
+        result = getattr(model, method)(frames, inputs=inputs)
+        np.testing.assert_allclose(result, expected, rtol=1e-3, atol=1e-3)
+    for key, value in load_file(path).items():
+        if key != "attachment":
+            np.testing.assert_array_equal(model.parameters_[key], np.nan_to_num(value))
 
 
 @pytest.mark.parametrize("kind", KINDS)

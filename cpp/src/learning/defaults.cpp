@@ -51,7 +51,7 @@ Sort sort_of(const Columns& columns, const DataSummary& summary) {
 }
 
 template <class T, class U>
-void unless_set(std::optional<T>& setting, U choice) {
+void unless_set(std::optional<T>& setting, const U& choice) {
   if (!setting) setting = static_cast<T>(choice);
 }
 

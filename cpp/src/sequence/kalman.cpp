@@ -149,7 +149,7 @@ class KalmanSmoother {
     if (seen.empty() || factor.info() != Eigen::Success) return;
     const MatrixXd whitened = factor.matrixL().solve(MatrixXd(with_frame(all, seen).transpose()));
     const VectorXd shift = whitened.transpose() * factor.matrixL().solve(VectorXd(surprise(seen)));
-    covariance_.noalias() -= whitened.transpose() * whitened(all, carried_);
+    covariance_.noalias() -= whitened.transpose() * MatrixXd(whitened(all, carried_));
     for (Index i = 0; i < n_unknowns(); ++i) {
       unknowns_[i].mean += shift[i];
       unknowns_[i].variance -= whitened.col(i).squaredNorm();

@@ -170,7 +170,8 @@ bool is_stable(const Network& network, Job& job) { return excess_growth(network,
 
 void stabilise(Network& network, Job& job) {
   // Damping some columns need not move a root as far as damping all, so each round goes further.
-  for (float stride = 1; stride < 1000; stride *= 1.5F) {
+  float stride = 1;
+  for (int round = 0; round < 18; ++round, stride *= 1.5F) {
     const ArrayXf rates = excess_growth(network, job);
     if (rates.isZero(0)) return;
     damp(network, stride * rates, job);
