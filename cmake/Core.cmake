@@ -46,17 +46,12 @@ add_library(trbm_core OBJECT ${sources})
 target_link_libraries(trbm_core PRIVATE trbm_settings ${thread_libraries})
 # Renaming Eigen keeps its inline functions apart from those of a program's own Eigen.
 target_compile_definitions(trbm_core PRIVATE Eigen=trbm_eigen)
-# With CMAKE_UNITY_BUILD each folder is one unit, so its files' private names must differ.
+# Each folder is one unit, so its files' private names must differ.
 set_target_properties(trbm_core PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
   string(REGEX MATCH "([^/]+)/[^/]+$" _ ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_1})
 endforeach()
-# A compiler cache saves more than a precompiled header does, and cannot cache files that use one.
-if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND NOT CMAKE_UNITY_BUILD)
-  target_precompile_headers(trbm_core PRIVATE
-    <Eigen/Core> <chrono> <filesystem> <map> <memory> <optional> <random> <sstream> <thread>)
-endif()
 set(objects $<TARGET_OBJECTS:trbm_core>)
 
 # A kernel set is a name in `kernel_sets`, its NAME_flags, and a test in kernels/dispatch.cpp. GCC,

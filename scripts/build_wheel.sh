@@ -38,7 +38,7 @@ for version in $versions; do
   need_python "$target" "$version"
   digits=${version/./}
   headers=$python_home/include/python$version
-  defines=(CMAKE_UNITY_BUILD=ON PYBIND11_USE_CROSSCOMPILING=ON)
+  defines=(PYBIND11_USE_CROSSCOMPILING=ON)
   case $target in
     linux-*) suffix=.cpython-$digits-${platform#manylinux_2_28_}-linux-gnu.so ;;
     osx-*) suffix=.cpython-$digits-darwin.so ;;

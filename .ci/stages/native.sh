@@ -13,7 +13,7 @@ run_tests static
 # The linker keeps one copy of each inline function, and must not take it from wider kernels.
 for folder in build/ci-static/CMakeFiles/trbm_kernels_avx*.dir; do
   isa=$(basename "${folder#*trbm_kernels_}" .dir)
-  symbols "$folder"/cpp/src/kernels/*/*.o |
+  symbols "$folder"/Unity/*.o |
     sed -E "/trbm::kernels::$isa::|trbm_eigen_$isa::|^DW\.ref\.|^$|\.o:$/d" |
     refuse "The $isa kernels define symbols that other code could share"
 done

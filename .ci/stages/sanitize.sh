@@ -5,7 +5,7 @@ source "$(dirname "$0")/../common.sh"
 
 need_packages clang-19 libclang-rt-19-dev llvm-19
 CXX=clang++-19 build sanitize . -DTRBM_BUILD_TESTS=ON -DTRBM_BUILD_FUZZER=ON -DTRBM_OPENMP=OFF \
-  -DCMAKE_UNITY_BUILD=ON -DCMAKE_BUILD_TYPE=Debug \
+  -DCMAKE_BUILD_TYPE=Debug \
   -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1 -D_GLIBCXX_ASSERTIONS" \
   -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
 export UBSAN_OPTIONS=print_stacktrace=1

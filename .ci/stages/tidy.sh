@@ -6,7 +6,7 @@ source "$(dirname "$0")/../common.sh"
 need_packages clang-19 libomp-19-dev
 rm -rf build/ci-tidy
 CXX=clang++-19 cmake -B build/ci-tidy --log-level=WARNING -DTRBM_BUILD_PYTHON=ON \
-  -DCMAKE_UNITY_BUILD=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
   -Dpybind11_DIR="$(python -m pybind11 --cmakedir)"
 {
   # The kernels' source is the same for every instruction set.
