@@ -2,7 +2,6 @@
 
 import argparse
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +19,6 @@ from baselines import (
 import trbm
 
 RECIPES = Path(__file__).parent / "recipes"
-# Steps x frames. Shorter annealing only lowers the pessimistic estimate.
-ANNEALING_BUDGET = 6e7
 
 Figures = dict[str, float]
 Row = tuple[str, list[Figures]]
@@ -42,16 +39,15 @@ class Trial:
     ) -> list[Figures]:
         runs = []
         for seed in range(self.seeds):
-            started = time.perf_counter()
+            started = time.process_time()
             model.set_params(random_state=seed, verbose=False).fit(self.train)
-            seconds = time.perf_counter() - started
-            runs.append({**measure(model), "seconds to train": seconds})
+            seconds = time.process_time() - started
+            runs.append({**measure(model), "core-seconds to train": seconds})
         return runs
 
     def likelihood(self, model: trbm.TRBM) -> Figures:
-        steps = int(ANNEALING_BUDGET / sum(map(len, self.test)))
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return {"nats per frame": model.log_likelihood(self.test, max_steps=steps).lower}
+        estimate = model.log_likelihood(self.test)
+        return {"nats per frame": estimate.value, "pessimistic": estimate.lower}
 
 
 def music(trial: Trial) -> Iterator[Row]:

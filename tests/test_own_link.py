@@ -95,6 +95,16 @@ def test_columns_learn_from_each_other():
     assert (models[0].parameters_["own"].argmax(0) == 4).all()
 
 
+def test_columns_that_burst_together_take_no_larger_steps_than_a_few():
+    def first_step(columns):
+        frames = np.repeat(np.arange(512)[:, None] % 100 < 20, columns, 1)
+        settings = {"epochs": 1, "window": 512, "batch_size": 1, "random_state": 0}
+        model = trbm.TRBM(4, lags=trbm.Lags(own=100), **settings).fit(frames)
+        return model.parameters_["own"].mean()
+
+    assert first_step(100) == pytest.approx(first_step(8), rel=0.3)
+
+
 def test_own_lags_have_no_holes():
     assert repr(trbm.Lags(vv=1, own=[1, 2, 3])) == "Lags(vv=[1], own=3)"
     with pytest.raises(ValueError, match="own is a count"):

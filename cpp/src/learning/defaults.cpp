@@ -71,8 +71,7 @@ bool has_grey(const Columns& columns, const DataSummary& summary) {
   return columns.sum_over(Unit::binary, summary.visible.not_binary) > 0;
 }
 
-void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary,
-                      int own_order) {
+void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary) {
   const Sort sort = sort_of(columns, summary);
   const Profile profile = profile_of(sort);
   const int n = columns.size();
@@ -86,7 +85,6 @@ void choose_structure(Settings& settings, const Columns& columns, const DataSumm
     lags = {.vv = {1, 2, 4}, .vh = {1, 2}, .hh = {1}, .hv = {1}};
   }
   if (n > kTooWideForVisibleLinks) lags = {.hh = {1}};
-  for (int lag = 1; lag <= own_order; ++lag) lags.own.push_back(lag);
   unless_set(settings.lags, lags);
 }
 

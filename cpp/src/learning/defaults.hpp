@@ -15,9 +15,8 @@ constexpr int kDefaultGibbsSteps = 10;
 /// Whether a binary column holds other values than 0 and 1.
 bool has_grey(const Columns& columns, const DataSummary& summary);
 
-/// Fills in `n_hidden` and `lags`, whose own link gets `own_order`.
-void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary,
-                      int own_order);
+/// Fills in `n_hidden` and `lags`, but for the own link.
+void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary);
 /// Gives known inputs links at `chosen` lags, unless they have some.
 Lags with_input_links(Lags lags, int n_inputs, const std::vector<int>& chosen = {0});
 /// Fills in the rest but `epochs`.

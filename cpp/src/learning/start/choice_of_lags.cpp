@@ -13,6 +13,7 @@ namespace trbm::core {
 namespace {
 
 constexpr std::size_t kColumnsThatVote = 16;
+constexpr double kWorthMoreLags = 1.01;  // A ratio of squared errors.
 constexpr int kLongestInputLag = 32, kMostLaggedInputs = 512, kMostColumnsTested = 256;
 /// In units of chi-squared, beyond twice the number of terms.
 constexpr double kClearEffect = 20;
@@ -37,7 +38,8 @@ double unexplained(Eigen::Matrix3d products, double least) {
 
 /// How far back the own link should reach, or 0 if it does not suit these columns.
 int choose_own_order(const Excerpt& excerpt, const Columns& columns, const DataSummary& summary,
-                     const std::vector<int>& input_lags, const Team& team, Job& job) {
+                     const std::vector<int>& input_lags, int dense_reach, const Team& team,
+                     Job& job) {
   const bool real = columns.any(&UnitKind::follows_field);
   if (!real && has_grey(columns, summary)) return 0;
   OwnQuestion question{.input_lags = input_lags, .chooses = true};
@@ -62,9 +64,12 @@ int choose_own_order(const Excerpt& excerpt, const Columns& columns, const DataS
     longest = std::max(longest, fit.weights.size());
     errors += fit.step_errors;
   }
-  errors.minCoeff(&best);
-  // Other columns learn by likelihood, which looks one step ahead.
-  return real ? static_cast<int>(longest) : orders[best];
+  if (real) return static_cast<int>(longest);
+  // Other columns learn by likelihood, which looks one step ahead. Lags that tell no more than
+  // those of the dense links only add noise to it.
+  const double least = errors.minCoeff(&best);
+  const auto covered = std::ranges::upper_bound(orders, dense_reach) - orders.begin();
+  return covered > 0 && errors.head(covered).minCoeff() < kWorthMoreLags * least ? 1 : orders[best];
 }
 
 struct InputEffects {
@@ -179,9 +184,13 @@ Columns choose_links(Settings& settings, const Columns& visible, const DataSumma
     }
     inputs = Columns::of_inputs(center, scale);
   }
-  const int own_order =
-      settings.lags ? 0 : choose_own_order(excerpt(), visible, summary, input_lags, team, job);
-  choose_structure(settings, visible, summary, own_order);
+  const bool chooses_lags = !settings.lags;
+  choose_structure(settings, visible, summary);
+  if (Lags& lags = *settings.lags; chooses_lags) {
+    const int reach = lags.vv.empty() ? 0 : lags.vv.back();
+    lags.own =
+        counting(1, choose_own_order(excerpt(), visible, summary, input_lags, reach, team, job));
+  }
   settings.lags = with_input_links(*settings.lags, inputs.size(), input_lags);
   return inputs;
 }

@@ -137,20 +137,27 @@ void Optimiser::ascend_own(const Region& region, ConstRows sum, kernels::Step st
   const Eigen::ArrayXf shares = binary_columns(*network_, region.col, region.cols);
   const float count = shares.sum();
   if (count == 0) return ascend(region, sum, step);
-  for (int k = 0; k < region.rows; ++k) {
-    const Region lag = region.some_rows(k, 1);
-    const auto total = [&](Eigen::VectorXf& flat) {
-      return (row_of(lag.in(flat), 0) * shares).sum();
-    };
-    auto weights = row_of(lag.in(network_->values()), 0);
-    const float shared = total(network_->values()) / count;
-    weights -= shared * shares;
-    ascend(lag, sum.slice(k, 1), step);
-    const float spread = state_->second.size() > 0
-                             ? std::sqrt(total(state_->second) * step.second_correction) + 1e-8F
-                             : count;
-    weights += (shared + kSharedOwnRate * step.rate * total(state_->first) / spread) * shares;
+  const auto of_sharers = [&](Eigen::VectorXf& flat) -> Eigen::ArrayXXf {
+    return array_of(region.in(flat)).rowwise() * shares.transpose();
+  };
+  auto weights = array_of(region.in(network_->values())).matrix();
+  Eigen::ArrayXf shared = of_sharers(network_->values()).rowwise().sum() / count;
+  weights -= shared.matrix() * shares.matrix().transpose();
+  ascend(region, sum, step);
+
+  const Eigen::ArrayXXf firsts = of_sharers(state_->first);
+  const Eigen::ArrayXf total = firsts.rowwise().sum();
+  Eigen::ArrayXf spread = Eigen::ArrayXf::Constant(region.rows, count);
+  if (state_->second.size() > 0) {
+    // A sum of gradients that move together, as in a burst, varies more than their squares tell.
+    // That only does harm where the steps of many lags add up.
+    const float together = std::clamp(total.square().sum() / (firsts.square().sum() + 1e-30F), 1.F,
+                                      static_cast<float>(region.link->lag));
+    spread = together * step.second_correction * of_sharers(state_->second).rowwise().sum();
+    spread = spread.sqrt() + 1e-8F;
   }
+  shared += kSharedOwnRate * step.rate * total / spread;
+  weights += shared.matrix() * shares.matrix().transpose();
 }
 
 void Optimiser::ascend(const Region& region, ConstRows sum, const kernels::Step& step) {
