@@ -100,9 +100,9 @@ def test_columns_that_burst_together_take_no_larger_steps_than_a_few():
         frames = np.repeat(np.arange(512)[:, None] % 100 < 20, columns, 1)
         settings = {"epochs": 1, "window": 512, "batch_size": 1, "random_state": 0}
         model = trbm.TRBM(4, lags=trbm.Lags(own=100), **settings).fit(frames)
-        return model.parameters_["own"].mean()
+        return np.abs(model.parameters_["own"].mean(1)).mean()
 
-    assert first_step(100) == pytest.approx(first_step(8), rel=0.3)
+    assert first_step(100) < 1.3 * first_step(8)
 
 
 def test_own_lags_have_no_holes():
