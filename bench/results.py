@@ -19,6 +19,8 @@ from baselines import (
 import trbm
 
 RECIPES = Path(__file__).parent / "recipes"
+# Its sharp models anneal so slowly that all of the test frames would take far longer than all else.
+FRAMES_SCORED = {"nottingham": 6000}
 
 Figures = dict[str, float]
 Row = tuple[str, list[Figures]]
@@ -46,8 +48,8 @@ class Trial:
         return runs
 
     def likelihood(self, model: trbm.TRBM) -> Figures:
-        estimate = model.log_likelihood(self.test)
-        return {"nats per frame": estimate.value, "pessimistic": estimate.lower}
+        estimate = model.log_likelihood(self.test, max_frames=FRAMES_SCORED.get(self.name))
+        return {"nats per frame": estimate.value, "stderr": estimate.stderr}
 
 
 def music(trial: Trial) -> Iterator[Row]:

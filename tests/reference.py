@@ -7,8 +7,6 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_toeplitz
-from scipy.signal import lfilter
 
 FIXED = ("center", "scale", "input_center", "input_scale", "opening", "opening_center", "drift")
 
@@ -104,9 +102,10 @@ class Reference:
         weights = own[:t].copy()
         if "opening" in self.parameters and 0 < t < len(own):
             for i in np.flatnonzero(self.gaussian):
-                response = lfilter([1], np.r_[1, -own[:, i]], np.arange(2000) == 0)
-                covariances = np.correlate(response, response, "full")[1999:]
-                weights[:, i] = solve_toeplitz(covariances[:t], covariances[1 : t + 1])
+                spectrum = np.abs(np.fft.rfft(np.r_[1, -own[:, i]], 4096)) ** -2
+                covariances = np.fft.irfft(spectrum)
+                apart = np.abs(np.arange(t) - np.arange(t)[:, None])
+                weights[:, i] = np.linalg.solve(covariances[apart], covariances[1 : t + 1])
         return weights
 
     def baseline(self, t, past):

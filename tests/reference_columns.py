@@ -9,7 +9,6 @@ from functools import cache
 
 import numpy as np
 from reference import binary_states
-from scipy.special import logsumexp, softmax
 
 SMALL_COUNTS, MOST_COUNTED = 8, 600
 BASES = {
@@ -18,6 +17,11 @@ BASES = {
     ("bounded", False): "bounded_base",
     ("bounded", True): "sparse_bounded_base",
 }
+
+
+def softmax(logs):
+    weights = np.exp(logs - logs.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True)
 
 
 @dataclass(frozen=True)
@@ -125,8 +129,8 @@ class MixedReference:
             of_states = of_states + np.logaddexp.reduce(logs, 1)
             parts.append((values, units, logs))
         weights = softmax(of_states)
-        marginals = [(values, units, weights @ softmax(logs, 1)) for values, units, logs in parts]
-        return logsumexp(of_states), weights @ self.states, marginals
+        marginals = [(values, units, weights @ softmax(logs)) for values, units, logs in parts]
+        return np.logaddexp.reduce(of_states), weights @ self.states, marginals
 
     def run(self, x, inputs=None):
         """The filter's hiddens and each frame's biases. Missing units are read as their means."""

@@ -216,7 +216,7 @@ def _ticks_per_second(times: Index) -> float:
 def _dates(offset: str, shift: int, first_year: int, last_year: int) -> Array:
     start, end = pd.Timestamp(f"{first_year:04}-01-01"), pd.Timestamp(f"{last_year:04}-12-31")
     dates = pd.date_range(start, end, freq=offset, unit="s").to_numpy().astype("M8[D]")
-    next_months = (dates.astype("M8[M]") + 1).astype("M8[D]").astype(np.int64)
+    next_months = (dates.astype("M8[M]") + np.timedelta64(1, "M")).astype("M8[D]").astype(np.int64)
     return np.asarray(np.minimum(dates.astype(np.int64) + shift, next_months - 1))
 
 

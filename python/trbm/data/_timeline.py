@@ -111,9 +111,9 @@ def _rows_at(wanted: Index, times: Index, what: str) -> Array:
     order = order[times[order].argsort()]
     nearest = order[times[order].get_indexer(wanted, method="nearest")]
     gaps = (wanted[1:] - wanted[:-1]).to_numpy()
-    gaps = gaps[gaps > gaps.dtype.type(0)]
+    gaps = gaps[gaps > np.zeros_like(gaps)]
     errors = np.abs((times[nearest] - wanted).to_numpy())
-    wrong = errors > (gaps.min() * JITTER / 2 if len(gaps) else errors.dtype.type(0))
+    wrong = errors > (gaps.min() * JITTER / 2 if len(gaps) else np.zeros_like(errors))
     if wrong.any():
         absent = wanted[int(wrong.argmax())]
         later = times[times > absent]
