@@ -113,7 +113,7 @@ std::string Trainer::checkpoint() const {
   return write_checkpoint(state_->fitted().state, state_->fitted().network.values());
 }
 
-void Trainer::resume(std::string_view checkpoint, const Data& given, const FitOptions& options,
+void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOptions& options,
                      const RunOptions& run) {
   TrainingState saved;
   Eigen::VectorXf parameters;
@@ -122,10 +122,10 @@ void Trainer::resume(std::string_view checkpoint, const Data& given, const FitOp
           "the checkpoint is from a run with another seed");
   Job job(run);
   const Team team(options.cluster);
-  const TameData data(given, state_->order.settings, team, job);
-  state_->wild_cells = data.wild();
+  const TameData tame(data, state_->order.settings, team, job);
+  state_->wild_cells = tame.wild();
   Learner learner =
-      new_learner(state_->order, data, options.validation, saved.seed, false, team, job);
+      new_learner(state_->order, tame, options.validation, saved.seed, false, team, job);
   require(saved.fingerprint == learner.state.fingerprint,
           "the checkpoint is from a run with other data or settings");
   require(saved.fits(learner.network) && parameters.size() == learner.network.values().size(),
@@ -135,9 +135,9 @@ void Trainer::resume(std::string_view checkpoint, const Data& given, const FitOp
   learner.network.refresh();
   mark_grey(learner, state_->order);
   const TrainingSet set =
-      divide(learner, data, options.validation, !learner.settings.epochs, team, job);
+      divide(learner, tame, options.validation, !learner.settings.epochs, team, job);
   core::train(state_->learner.emplace(std::move(learner)), set, false, options.on_epoch, team, job);
-  state_->ready_for_long_runs(data, false, team, job);
+  state_->ready_for_long_runs(tame, false, team, job);
 }
 
 bool Trainer::has_model() const { return state_->learner.has_value(); }

@@ -54,8 +54,8 @@ int choose_own_order(const Excerpt& excerpt, const Columns& columns, const DataS
   // Among many real columns, some would choose the longest.
   if (real && question.columns.size() > 2 * kColumnsThatVote) return orders.back();
   if (!real) {
-    std::ranges::stable_sort(question.columns, std::greater(),
-                             [&](int i) { return summary.visible.stddev[i]; });
+    std::ranges::sort(question.columns, {},
+                      [&](int i) { return std::pair(-summary.visible.stddev[i], i); });
     question.columns.resize(std::min(question.columns.size(), kColumnsThatVote));
   }
   Eigen::Index longest = 1, best = 0;

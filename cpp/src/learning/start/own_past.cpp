@@ -228,6 +228,7 @@ class Contest {
   /// The best few that agree on anchoring, fitted to all targets and averaged.
   OwnFit conclude() const {
     std::vector<std::pair<double, std::size_t>> ranking;
+    ranking.reserve(candidates_.size());
     for (std::size_t c = 0; c < candidates_.size(); ++c) ranking.emplace_back(log_error(c), c);
     std::ranges::sort(ranking);
     const bool anchored = candidates_[ranking.front().second].anchored;
