@@ -184,6 +184,8 @@ def test_numbers_tell_the_time_too(read, name):
         ("a,b\n#N/A,#N/A\n-,-\n1.5,2\n", ["a", "b"], [[np.nan] * 2] * 2 + [[1.5, 2]]),
         ("a,b\n1.5,2\n-nan,-1.#IND\n3.5,1\n", ["a", "b"], [[1.5, 2], [np.nan] * 2, [3.5, 1]]),
         ("a,b\nmV,kPa\n1.5,2\n", ["a", "b"], [[1.5, 2]]),
+        ("id,b\n,-\n0,2\n1,5\n2,3\n", ["b"], [[2], [5], [3]]),
+        ("a,b\n-,-\n-,-\n1.5,2\n", ["a", "b"], [[np.nan] * 2] * 2 + [[1.5, 2]]),
         ("t,b\n-,-\n0,2\n1,5\n2,3\n", ["b"], [[2], [5], [3]]),
         ('"a","b"\n"1",7.5,2\n"2",4.5,3\n"3",1.5,0\n', ["a", "b"], [[7.5, 2], [4.5, 3], [1.5, 0]]),
         ("1,2,3\n" + "0,1,0\n" * 3, ["1", "2", "3"], [[0, 1, 0]] * 3),
@@ -212,12 +214,70 @@ def test_columns_that_are_left_out_are_named(read):
         assert_clean(read(text))
     assert_clean(read(text, drop=["no", "wind", "spare"]))
     assert list(read(text, columns=["Count", "No"]).columns) == ["Count", "No"]
+    assert list(read(text, columns=iter(["count"]))) == ["count"]
 
 
 def test_a_total_is_not_a_frame(read):
     with pytest.warns(UserWarning, match="row 32, a summary"):
         assert_clean(read(TEXT + "Total,1,2,3\n"))
     assert len(read("x,note\n1,ok\n3,ok\n2,ok\n7,total loss\n", drop="note")) == 4
+
+
+@pytest.mark.parametrize(
+    "end", ["\nSource: the plant\nNote: provisional, see p. 3\n", "# end,,,\n", "2024-03-1"]
+)
+def test_nor_is_a_note_or_a_row_that_was_cut_off(read, end):
+    with pytest.warns(UserWarning, match="left out row 3.*a note"):
+        assert_clean(read(TEXT + end))
+
+
+@pytest.mark.parametrize("place", [0, 2, 4])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("counts", [range(30), np.delete(range(700, 731), 9)], ids=["all", "gap"])
+def test_a_row_counter_is_known_by_its_values(read, place, order, counts):
+    table = CLEAN.reset_index()
+    table.insert(place, "lfd", counts)
+    with pytest.warns(UserWarning, match=r"'lfd' \(counts rows\)"):
+        assert_clean(read(table[::order].to_csv(index=False)))
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time": TIMES, "ramp": range(30)},
+        {"time": TIMES, "x": CLEAN["power"].to_numpy(), "meter": range(0, 60, 2)},
+        {"x": CLEAN["power"].to_numpy(), "cycles left": range(30, 0, -1)},
+    ],
+)
+def test_a_ramp_alone_a_meter_and_a_countdown_are_data(read, columns):
+    table = pd.DataFrame(columns)
+    expected = table.drop(columns="time", errors="ignore")
+    np.testing.assert_array_equal(read(table.to_csv(index=False)), expected)
+
+
+@pytest.mark.parametrize(("mark", "other"), [",.", ".,"])
+@pytest.mark.parametrize("last", ["950", "1_950"])
+def test_a_decimal_mark_that_also_parts_thousands_is_not_guessed(read, mark, other, last):
+    rows = ["2_5;1_365;7_250", "2_5;950;7_250"] + [f"2_5;{last};7_250"] * 40
+    text = "\n".join(["a;b;c", *rows]).replace("_", mark)
+    with pytest.raises(ValueError, match=r"row 2, column 'b'.* thousands; give decimal"):
+        read(text)
+    assert read(text, decimal=other).iloc[0].tolist() == [2.5, 1365, 7250]
+    assert read(text, decimal=mark).iloc[0].tolist() == [2.5, 1.365, 7.25]
+    assert read(text, missing=950).iloc[0].tolist() == [2.5, 1.365, 7.25]
+
+
+def test_three_decimals_follow_the_other_columns(read):
+    table = read("a;b;c\n2,5;1,365;0\n3;230,000;1,250\n1,5;2,100;0\n", decimal=".")
+    assert table.to_numpy().tolist() == [[2.5, 1.365, 0], [3, 230, 1.25], [1.5, 2.1, 0]]
+
+
+def test_a_lone_row_of_dashes_is_units_or_a_missing_frame(read):
+    text = "a,b\n-,-\n1.5,2\n2.5,7\n"
+    with pytest.raises(ValueError, match="give 2 as skip, or '-' as missing"):
+        read(text)
+    np.testing.assert_array_equal(read(text, skip=2)["b"], [2, 7])
+    np.testing.assert_array_equal(read(text, missing="-")["b"], [np.nan, 2, 7])
 
 
 def test_empty_rows_with_no_time_to_explain_them(read):
@@ -256,13 +316,15 @@ def test_ambiguity_is_settled_by_the_file_or_an_option(read):
         ("a,b\noops,2\n1,3\n2,4\n", "row 2, column 'a': 'oops'"),
         ("1,oops\n1,3\n2,4\n", "row 1, column '1': 'oops'"),
         ("a,b\n5%,2\n0.05,3\n0.07,4\n", "row 2, column 'a': '5%' is not a number"),
-        (TEXT + "Source: the plant\n", "row 32, .* skip its row"),
-        ("a,b\n1,1e999\n", "row 2, column 'b': '1e999' is not finite"),
+        (TEXT + "Checked,by,the,plant\n", "row 32, .* skip its row"),
+        ("t,x\n03/09/2020 10:00,5\n03/09/2020 10:01,3\n", "month first; give dayfirst"),
+        ("\0\1\2" * 200, "not a table of text"),
+        ("a,b\n1,1e999\n", "row 2, column 'b': 'inf' is not a number"),
         (TEXT + BODY.split("\n")[3], "rows 5 and 32 .* same time"),
         (TEXT.replace("2024-03-13 02:00:00", ""), "row 6, column 'time': '' is not a date"),
         (TEXT.replace("2024-03-13 02", "2042-03-13 02"), "rows 31 and 6 .* time steps apart"),
         (TEXT.replace("13 02:00:00", "13 02:00:00Z"), "row 2, .* time zone"),
-        (TEXT + TEXT, "row 32, column 'temp': 'temp'"),
+        (TEXT + TEXT, "row 32, column 'time': 'time'"),
         ("day,x\n01/03/2024,5\n02/03/2024,3\n", "day or its month first; give dayfirst"),
         ("a;b\n1,234;2\n", "'1,234' could hold decimals or thousands"),
         ("a;b\n1.234;2\n950;3\n", "'1.234' could hold decimals or thousands"),

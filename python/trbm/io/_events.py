@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from trbm._arguments import Auto
-from trbm._progress import Progress
 from trbm.io._files import PathLike
 from trbm.io.tables import Names
-from trbm.io.tables._numbers import NumberReader, Values
-from trbm.io.tables._sheet import read_sheet
+from trbm.io.tables._sheet import Sheet
+
+Values = NDArray[np.float64]
 
 # Earlier spellings win: a sorted unit is named beside the channel that it was recorded on.
 _NO_TRAIT = "^(?!.*(type|class|quality|group|depth|area|region)).*"
@@ -30,19 +29,10 @@ _FEW_SPIKES = 20  # which may well come from as many units
 
 
 class EventTable:
-    def __init__(
-        self,
-        path: PathLike,
-        decimal: str | None = None,
-        verbose: bool | Auto = "auto",
-        **layout: Any,
-    ) -> None:
-        skip = set(np.ravel(layout.pop("skip", None) or []).tolist())
-        with Progress(verbose) as progress:
-            self._sheet = read_sheet(path, progress, decimal=decimal, skip=skip, **layout)
-        self._path = path
-        self._numbers = NumberReader(self._sheet, [], decimal)
-        self._names = [name for name in self._sheet.columns if not self._is_empty(name)]
+    def __init__(self, path: PathLike, **form: Any) -> None:
+        self._path, self._sheet = path, Sheet(path, **form)
+        self._columns = self._sheet.columns
+        self._names = [name for name in self._columns if not self._is_empty(name)]
 
     def warn(self) -> None:
         for note in self._sheet.notes:
@@ -52,8 +42,7 @@ class EventTable:
         self, unit: Names, time: str | None, trial: str | None
     ) -> list[tuple[NDArray[Any], Values]]:
         """Units and times, for each trial that is asked for or has a clock of its own."""
-        listed = [] if unit is None else [unit] if isinstance(unit, str | int) else unit
-        given = [str(self._called(name)) for name in listed]
+        given = [column.name for column in self._sheet.find(unit)]
         time, asked = self._called(time), self._called(trial)
         if time in given:
             raise ValueError(f"the column {time!r} cannot hold both units and times")
@@ -67,7 +56,7 @@ class EventTable:
             if not rest or (unit is None and self._is_measurement(rest[0])):
                 raise self._lacks("unit and time", "; name them with the options unit and time")
             unit, time = unit or rest[0], time or rest[-1]
-        units, times = self._labels(unit), self._numbers.complete(time)
+        units, times = self._labels(unit), self._times(time)
         for outer in reversed(given[:-1]):
             units = np.char.add(
                 np.char.add(self._labels(outer).astype(str), "/"), units.astype(str)
@@ -88,7 +77,7 @@ class EventTable:
             names = [name for name in self._names if name != self._named(_TRIAL)]
             if len(names) != 2 or any(re.search("(?i)dur|len", name) for name in names):
                 raise self._lacks("start and stop")
-        return np.column_stack([self._numbers.complete(name) for name in names])
+        return np.column_stack([self._times(name) for name in names])
 
     def _check_units(self, unit: str, units: NDArray[Any]) -> None:
         """Of a column that the caller has not named."""
@@ -96,7 +85,7 @@ class EventTable:
         if n_units == len(units) > _FEW_SPIKES:
             raise self._lacks("unit and time", f"; {unit!r} is different for every spike")
         for site in (name for name in self._names if name != unit and re.search(_SITE, name, re.I)):
-            pairs = pd.DataFrame({"unit": units, "site": self._numbers.labels(site)})
+            pairs = pd.DataFrame({"unit": units, "site": self._columns[site].labels()})
             if len(pairs.drop_duplicates()) > n_units:
                 self._sheet.notes.append(
                     f"the same {unit!r} occurs on more than one {site!r}; if each numbers its "
@@ -105,12 +94,7 @@ class EventTable:
 
     def _called(self, name: str | int | None) -> str | None:
         """The column that the caller names, whatever its case."""
-        if name is None or name in self._names:
-            return None if name is None else str(name)
-        for column in self._names:
-            if column.casefold() == str(name).strip().casefold():
-                return column
-        raise ValueError(f"there is no column {name!r} among {self._names}")
+        return None if name is None else self._sheet.find(name)[0].name
 
     def _named(self, spellings: tuple[str, ...], besides: tuple[Any, ...] = ()) -> str | None:
         for spelling in spellings:
@@ -119,17 +103,19 @@ class EventTable:
                 return names[0] if len(names) == 1 else None
         return None
 
+    def _times(self, name: str) -> Values:
+        return self._columns[name].complete().astype(np.float64)
+
     def _labels(self, name: str) -> NDArray[Any]:
-        if self._numbers.is_numeric(name):
-            values = self._numbers.complete(name)
-            return values.astype(np.int64) if (values % 1 == 0).all() else values
-        labels = self._numbers.labels(name)
-        self._sheet.refuse(name, labels.codes < 0, "is no name")
+        if (column := self._columns[name]).is_numeric:
+            return column.complete()
+        labels = column.labels()
+        column.refuse(labels.codes < 0, "is no name")
         names = [" ".join(str(label).split()) for label in labels.categories]
         return np.take(names, labels.codes)
 
     def _is_empty(self, name: str) -> bool:
-        column = self._sheet.columns[name]
+        column = self._columns[name].cells
         return len(column.unique()) == 1 and column[0].as_py() in (None, "")
 
     def _is_measurement(self, name: str) -> bool:

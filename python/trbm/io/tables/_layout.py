@@ -1,60 +1,64 @@
-"""Find a table's separator, its names and where its data start, from its first and last rows."""
+"""Find a table's separator, its names and where its data start and end, from its outer rows."""
 
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import compress, islice, tee
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from trbm._progress import Progress
 from trbm.data import Array
-from trbm.io.tables._spellings import IS_DATE, MAYBE_TIME_NAME, MISSING, is_value, plain
+from trbm.io.tables._spellings import (
+    COUNTER_NAME,
+    IS_DATE,
+    MAYBE_TIME_NAME,
+    MISSING,
+    is_value,
+    plain,
+)
 
 _HEAD_ROWS, _SAMPLE_ROWS = 500, 12
+_FOOTER = (
+    rb'(?i)(?:^|[,;\t|]) *"?((?:grand )?(?:totals?|sum|mean|average)):?"? *[-\d,;\t|]'
+    rb'|^"?(?:sources?:|notes?:|# )'
+)
 _UNIT = re.compile(
     r".*[°%/²³µΩ^(\[].*|-{3,}|[kcmMnuh]?([gmsVAWJNlLKC]|Hz|Pa|Wh|bar)|pp[mb]|dB|[br]pm|mmHg|UTC"
     r"|(?i:deg|sec|min|hour|met[er]|volt|count|percent|rad).*"
 )
 
 
-class Row(NamedTuple):
-    line: int  # its first, counted from 1
-    text: str
-    cells: list[str]
-
-
-def rows_of(data: bytes, separator: str, progress: Progress | None = None) -> Iterator[Row]:
-    lines, copies = tee(io.TextIOWrapper(source := io.BytesIO(data), "utf-8", newline=""))
+def rows_of(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The number of each row's first line, counted from 1, and its cells."""
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
     reader, number = csv.reader(lines, delimiter=separator), 1
     try:
         for cells in reader:
-            if progress and number % 1000 == 0:
-                progress("evening out rows", source.tell(), len(data))
-            text = "".join(islice(copies, reader.line_num + 1 - number))
-            yield Row(number, text, list(map(str.strip, cells)))
+            yield number, list(map(str.strip, cells))
             number = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"row {number}: {error}") from error
 
 
-def tail_of(data: bytes) -> bytes:
-    """The last rows, from the start of one, and from the second half of a short table."""
-    line_end, start = b"\n" if data.find(b"\n", 0, -1) >= 0 else b"\r", len(data) - 1
-    for count in range(1, 3 * _SAMPLE_ROWS):
-        start = max(data.rfind(line_end, 0, start), 0)
-        enough = count >= _SAMPLE_ROWS or len(data) - start > min(len(data) // 3, 50_000)
-        if enough and data.count(b'"', start) % 2 == 0:
-            break
-    return data[start:]
+def without_end(data: bytes, notes: list[str]) -> bytes:
+    """Without the empty rows, totals and notes below the data, and with one line end."""
+    if (filled := re.match(rb"(?s).*[^\s,;|\x1a]", data)) is None:
+        raise ValueError("the file is empty")
+    start = data.rfind(b"\n", 0, end := filled.end()) + 1
+    footer = re.search(_FOOTER, data[start:])
+    recurs = footer and footer[1] and footer[1] in data[start // 2 : start]  # as a label does
+    if footer and not recurs and (above := data.count(b"\n", 0, end)) > 2:
+        notes.insert(0, f"left out row {above + 1}, a summary or a note")
+        return without_end(data[:start], notes)
+    return data[: data.find(b"\n", end) + 1] or data.rstrip(b"\x1a") + b"\n"
 
 
 def find_separator(data: bytes) -> str:
     """The separator that cuts the lines into the largest share of numbers and times."""
-    lines = [line[:300] for line in tail_of(data).decode().splitlines() if line.strip()]
+    lines = [line[:300] for line in _tail(data).decode().splitlines() if line.strip()]
     one_name = re.match(rb"[^-\d,;\t|][^,;\t|\r\n]*[\r\n]", data)
     if one_name and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines):
         return ";"  # one column, perhaps with decimal commas
@@ -70,109 +74,106 @@ def find_separator(data: bytes) -> str:
     return best if best != "\t" or merit(best) or merit(" ") <= 1.5 else " "
 
 
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+    values: list[str]  # of the columns that hold values at the table's end
+    words: list[str]  # of the same columns
+    narrow: bool  # with fewer cells than any row there
+
+
 class Layout:
     """Rows near the top are told from data by what the columns hold at the table's end."""
 
-    def __init__(
-        self, data: bytes, separator: str, header: bool | None, markers: Collection[str]
-    ) -> None:
-        sample = [row.cells for row in rows_of(tail_of(data), separator) if any(row.cells)]
-        sample = sample or [[""]]
-        self._width = Counter(map(len, sample)).most_common(1)[0][0]
-        sample = [row for row in sample if len(row) == self._width]
-        self._missing = {*MISSING, *markers}
-        self._filled = min(sum(map(bool, row)) for row in sample)
-        self.sample = [self._present(column) for column in zip(*sample, strict=True)]
+    def __init__(self, data: bytes, separator: str, header: bool | None, markers: Collection[str]):
+        tail = [cells for _, cells in rows_of(_tail(data), separator) if any(cells)] or [[""]]
+        self._width = Counter(map(len, tail)).most_common(1)[0][0]
+        tail = [cells for cells in tail if len(cells) == self._width]
+        self._data, self._markers, absent = data, markers, {*MISSING, *markers}
+        self.sample = [[x for x in c if x.lower() not in absent] for c in zip(*tail, strict=True)]
         self._holds_values = [any(map(is_value, cells[:3])) for cells in self.sample]
+        filled = min(sum(map(bool, cells)) for cells in tail)
 
-        head = (row for row in islice(rows_of(data, separator), _HEAD_ROWS) if any(row.cells))
+        def parsed(line: int, cells: list[str]) -> _Row:
+            row = _Row(line, cells, [], [], sum(map(bool, cells)) < filled)
+            for cell in (x for x in compress(cells, self._holds_values) if x.lower() not in absent):
+                (row.values if is_value(cell) else row.words).append(cell)
+            return row
+
+        head = (parsed(*row) for row in islice(rows_of(data, separator), _HEAD_ROWS) if any(row[1]))
         top = []
         for row in head:
             top.append(row)
-            values, words = self._split(row)
-            filled = len(values) > 1 or not self._is_narrow(row)
-            if values and not words and filled and len(row.cells) == self._width:
+            if len(row.values) > row.narrow and not row.words and len(row.cells) == self._width:
                 break
         below = list(islice(head, 1))
-        names = None if header is False else self._header(top, below, bool(header))
-        rows = (
-            (row for row in top + below if row.line > names.line and not self._is_units(row, names))
-            if names
-            else (row for row in top + below if not self._is_title(row))
-        )
-        if (first := next(rows, None)) is None:
+        untitled = [row for row in top + below if not _is_title(row, absent)]
+        names = None if header is False else self._header(top, untitled, bool(header))
+        rows = self._under(names, top + below) if names else untitled
+        if not rows:
             raise ValueError("the table has no rows of data")
-        self.first_line, self.has_header = first.line, names is not None
+        self.first_line, self.has_header = rows[0].line, names is not None
         self.names = self._aligned(names.cells) if names else list(map(str, range(self._width)))
 
-    def _present(self, cells: Collection[str]) -> list[str]:
-        return [cell for cell in cells if cell.lower() not in self._missing]
+    def _under(self, names: _Row, rows: list[_Row]) -> list[_Row]:
+        """From the first frame. Units have no values, and spell a unit or lack a frame's time."""
+        rows = [row for row in rows if row.line > names.line]
+        dated = any(IS_DATE(cells[0]) or ":" in cells[0] for cells in self.sample[:2] if cells)
+        while rows and not rows[0].values and not self._is_bad_data(row := rows[0]):
+            dashes = {*row.cells} <= {"", "-"} and "-" not in self._markers
+            counted = dashes and any(
+                _is_time(x) or COUNTER_NAME.fullmatch(plain(x)) for x in names.cells[:5] if x
+            )
+            if dated or counted or any(map(_UNIT.fullmatch, row.words)):
+                del rows[0]
+            elif dashes and rows[1:] and rows[1].values:
+                remedy = f"give {row.line} as skip, or '-' as missing"
+                raise ValueError(f"row {row.line} could hold units or a missing frame; {remedy}")
+            else:
+                break
+        return rows
 
-    def _split(self, row: Row) -> tuple[list[str], list[str]]:
-        """The row's values and its words, in the columns that hold values further down."""
-        parts: tuple[list[str], list[str]] = [], []
-        for cell in self._present(list(compress(row.cells, self._holds_values))):
-            parts[not is_value(cell)].append(cell)
-        return parts
-
-    def _is_narrow(self, row: Row) -> bool:
-        return sum(map(bool, row.cells)) < self._filled
-
-    def _is_title(self, row: Row) -> bool:
-        return self._is_narrow(row) and not all(map(is_value, self._present(row.cells)))
-
-    def _is_bad_data(self, row: Row) -> bool:
+    def _is_bad_data(self, row: _Row) -> bool:
         """Whether it has a spreadsheet's error, or one word beside a label that comes again."""
         columns = zip(row.cells, self.sample, self._holds_values, strict=False)
         recurs = any(not holds and cell in below for cell, below, holds in columns)
-        recurs = recurs and len(set(self._split(row)[1])) < 2
-        return recurs or re.search(r"#[A-Z/0]+[!?]", row.text) is not None
+        error = re.search(r"#[A-Z/0]+[!?]", " ".join(row.cells))
+        return error is not None or (recurs and len(set(row.words)) < 2)
 
-    def _is_units(self, row: Row, names: Row) -> bool:
-        """A row with no values, that spells a unit or lacks the time that every frame has."""
-        values, words = self._split(row)
-        dated = any(IS_DATE(cells[0]) or ":" in cells[0] for cells in self.sample[:2] if cells)
-        timed = any(MAYBE_TIME_NAME.fullmatch(plain(name)) for name in names.cells[:5])
-        evident = dated or (timed and {*row.cells} <= {"", "-"}) or any(map(_UNIT.fullmatch, words))
-        return evident and not values and not self._is_bad_data(row)
-
-    def _could_name(self, row: Row) -> bool:
-        (values, words), cells = self._split(row), row.cells
-        fewest = min(2, self._width - (not cells[0] or (len(cells) == 1 and '"' in row.text)))
-        if not words or sum(map(bool, cells)) < fewest or (values and is_value(cells[0])):
+    def _could_name(self, row: _Row) -> bool:
+        cells, values = row.cells, row.values
+        fewest = min(2, self._width - (not cells[0] or (len(cells) == 1 and self._quotes(row) > 0)))
+        if not row.words or sum(map(bool, cells)) < fewest or (values and is_value(cells[0])):
             return False
         rising = len(values) > 1 and (np.diff(_numbers(values)) > 0).all()  # as wavelengths are
-        timed = MAYBE_TIME_NAME.fullmatch(plain(cells[0]))
-        evident = not values or len(set(words)) > 1 or timed or rising
+        evident = not values or len(set(row.words)) > 1 or _is_time(cells[0]) or rising
         return bool(evident) and not self._is_bad_data(row)
 
-    def _header(self, top: list[Row], below: list[Row], given: bool) -> Row | None:
+    def _header(self, top: list[_Row], untitled: list[_Row], given: bool) -> _Row | None:
         """Titles have fewer cells than the names, and a row of units comes after them."""
 
-        def merit(row: Row) -> tuple[bool, int, int, bool]:
+        def merit(row: _Row) -> tuple[bool, int, int, bool]:
             names = list(filter(None, row.cells[1:]))  # an index has none
-            timed = bool(
-                MAYBE_TIME_NAME.fullmatch(plain(row.cells[0])) and not _UNIT.fullmatch(row.cells[0])
-            )
+            timed = _is_time(row.cells[0]) and not _UNIT.fullmatch(row.cells[0])
             return not any(row.cells[self._width :]), len(names), len(set(names)), timed
 
         if named := list(filter(self._could_name, top)):
             return max(named, key=merit)
-        first = next((row for row in top if not self._is_title(row)), None)
-        if first is None or given or not any(self._holds_values):
-            return first
-        return first if below and self._names_by_numbers(first, below[0]) else None
+        if given or not any(self._holds_values) or (untitled[1:] and self._numbered(*untitled[:2])):
+            return next(iter(untitled), None)
+        return None
 
-    def _names_by_numbers(self, row: Row, below: Row) -> bool:
+    def _numbered(self, row: _Row, below: _Row) -> bool:
         """Whether a first row of numbers holds names. If it only might, that is an error."""
-        if row.text.count('"') >= 2 * len(row.cells) and '"' not in below.text:
+        names, numbers = row.values, _numbers(row.values)
+        if self._quotes(row) >= 2 * len(row.cells) and not self._quotes(below):
             return True
-        (names, words), columns = self._split(row), list(compress(self.sample, self._holds_values))
-        numbers = _numbers(names)
-        if words or not names or len(set(names)) < len(names) or np.isnan(numbers).any():
+        if row.words or not names or len(set(names)) < len(names) or np.isnan(numbers).any():
             return False
         whole, steps = all(map(str.isdigit, names)), np.diff(numbers)
-        cells = [cell for column in columns[-len(names) :] for cell in column]
+        cells = [
+            x for c in list(compress(self.sample, self._holds_values))[-len(names) :] for x in c
+        ]
         unlike = whole and all(re.search(r"\d[.,]\d", cell) for cell in cells)
         binary = whole and 2 * (numbers > 1).sum() > len(names) > 1 and {*cells} <= {"0", "1"}
         counting = (steps == 1).all() and numbers[0] in (0, 1) and len(names) > numbers[0]
@@ -181,24 +182,43 @@ class Layout:
         if binary or (counting and (unlike or (numbers[0] == 0 and len(row.cells) > 2))):
             return True
         even = len(steps) > 2 - counting and np.allclose(steps, steps[0])
-        even = even and not np.allclose(np.diff(_numbers(self._split(below)[0]), 2), 0)
-        if even or (unlike and len(names) > 2):
+        if (even and not np.allclose(np.diff(_numbers(below.values), 2), 0)) or (
+            unlike and names[2:]
+        ):
             raise ValueError(f"row {row.line} could hold names or data; give header to say which")
         return False
 
+    def _quotes(self, row: _Row) -> int:
+        return next(islice(io.BytesIO(self._data), row.line - 1, None), b"").count(b'"')
+
     def _aligned(self, names: list[str]) -> list[str]:
         """A name for each column, if the header is short only by R's row names or empty cells."""
-        if len(names) == self._width - 1 and self.sample[-1]:
-            if MAYBE_TIME_NAME.fullmatch(plain(names[0])):
-                return [*names, ""]
+        if len(names) == self._width - 1 and self.sample[-1] and not _is_time(names[0]):
             labels = self.sample[0]
             counted = all(map(str.isdigit, labels)) or not self._holds_values[0]
             return ["", *names] if counted and len(set(labels)) == len(labels) else names
-        while len(names) > self._width and not names[-1]:
-            names.pop()
-        return (
-            names if any(self.sample[len(names) :]) else names + [""] * (self._width - len(names))
-        )
+        if any(names[self._width :]) or any(self.sample[len(names) + _is_time(names[0]) :]):
+            return names
+        return (names + [""] * self._width)[: self._width]
+
+
+def _tail(data: bytes) -> bytes:
+    """The last rows, from the start of one, and from the second half of a short table."""
+    start = len(data) - 1
+    for count in range(1, 3 * _SAMPLE_ROWS):
+        start = max(data.rfind(b"\n", 0, start), 0)
+        enough = count >= _SAMPLE_ROWS or len(data) - start > min(len(data) // 3, 50_000)
+        if enough and data.count(b'"', start) % 2 == 0:
+            break
+    return data[start:]
+
+
+def _is_title(row: _Row, absent: Collection[str]) -> bool:
+    return row.narrow and not all(is_value(x) or x.lower() in absent for x in row.cells)
+
+
+def _is_time(name: str) -> bool:
+    return MAYBE_TIME_NAME.fullmatch(plain(name)) is not None
 
 
 def _numbers(cells: list[str]) -> Array:

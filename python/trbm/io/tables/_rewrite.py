@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,13 +14,11 @@ import pyarrow as pa
 
 from trbm.data import Array
 from trbm.io._files import PathLike
-from trbm.io.tables._dates import DateReader
+from trbm.io.tables._column import Column
 from trbm.io.tables._formats import PARQUET, WORKBOOKS, table_suffix
-from trbm.io.tables._numbers import NumberReader
-from trbm.io.tables._sheet import Sheet
-from trbm.io.tables._spellings import PARTS, UNNAMED, plain
+from trbm.io.tables._spellings import PARTS, SIGN, UNNAMED
 from trbm.io.tables._table_writer import write_cells
-from trbm.io.tables._time_columns import TimeColumns
+from trbm.io.tables._time_columns import time_index
 
 if TYPE_CHECKING:
     from trbm.io.tables._gridded_table import Table
@@ -29,7 +28,7 @@ _DIRECTIVES = "%Y %d %m %H %I %M %S %y %f %b %B %a %A %p %z %Y%m%d %H%M %Y%m%d%H
 
 
 def rewrite(table: Table, path: PathLike, values: pd.DataFrame) -> None:
-    sheet, frame, decimal = table.sheet, table.frame, table.numbers.decimal or "."
+    sheet, frame, decimal = table.sheet, table.frame, table.sheet.shared.decimal or "."
     if values.shape != frame.shape:
         raise ValueError(f"expected values of shape {frame.shape}, not {values.shape}")
     typed = table_suffix(path) in PARQUET + WORKBOOKS
@@ -39,23 +38,32 @@ def rewrite(table: Table, path: PathLike, values: pd.DataFrame) -> None:
     columns = {n: c for n, c in cells.items() if UNNAMED not in str(n) or (c.dropna() != "").any()}
     frames = cells.index.to_numpy()
     if len(cells) > len(table.positions):
-        for level, name in enumerate(table.group):
+        for level, name in enumerate(table.options["group"]):
             columns[name] = pd.Series(frame.index.get_level_values(level)).astype(cells[name].dtype)
         columns |= _time_cells(table, cells)
-    elif typed and len(table.time) == 1 and _is_text(cells[table.time[0]]):
-        columns[table.time[0]] = pd.Series(frame.index.get_level_values(-1)[frames], frames)
-    for place, name in enumerate(table.sources.values()):
+    elif typed and len(table.time) == 1 and table.time[0].is_text:
+        columns[table.time[0].name] = pd.Series(frame.index.get_level_values(-1)[frames], frames)
+    for place, source in enumerate(table.sources.values()):
+        name = source.name
         new, old = (pd.Series(x.iloc[frames, place].to_numpy(), frames) for x in (values, frame))
         changed = (new != old) & new.notna()
         if _is_text(cells[name]) and not typed:
-            numeric = old.dtype.kind == "f"
-            spelled = new[changed].map(partial(table.numbers.spell, name) if numeric else str)
+            spelled = new[changed].map(_speller(source) if old.dtype.kind == "f" else str)
             columns[name] = cells[name].astype(object).mask(changed, spelled)
         elif changed.any() or _is_text(cells[name]):
             columns[name] = new
     result = pd.DataFrame(columns, frames)
     result.columns = pd.Index(["" if UNNAMED in name else name for name in result.columns])
-    write_cells(path, result, sheet.separator, decimal, sheet.has_header, sheet.encoding)
+    write_cells(path, result, sheet.shared.separator, decimal, sheet.has_header, sheet.encoding)
+
+
+def _speller(column: Column) -> Callable[[float], str]:
+    """With the column's decimal mark, and its sign of money or per cent."""
+    form, mark = "{}", column.mark() or "."
+    example = column.cells[int(np.isnan(column.values).argmin())].as_py() if column.is_text else ""
+    if sign := SIGN.search(example):
+        form = "{}" + sign[0] if example.endswith(sign[0]) else sign[0] + "{}"
+    return lambda value: form.format(str(value).replace(".", mark))
 
 
 def _is_text(cells: pd.Series[Any]) -> bool:
@@ -64,38 +72,36 @@ def _is_text(cells: pd.Series[Any]) -> bool:
 
 def _time_cells(table: Table, cells: pd.DataFrame) -> dict[Any, Any]:
     """The time columns, with new rows spelled like the old ones if that reads back rightly."""
-    times, added = table.frame.index.get_level_values(-1), cells[table.time[0]].isna().to_numpy()
-    if all(_is_text(cells[name]) for name in table.time):
+    times, names = table.frame.index.get_level_values(-1), table.options["time"]
+    added = cells[names[0]].isna().to_numpy()
+    if all(_is_text(cells[name]) for name in names):
         with suppress(ValueError):
-            columns = {name: _completed(cells[name], times, added, table) for name in table.time}
-            text = {name: pa.array(column, pa.string()) for name, column in columns.items()}
-            sheet = Sheet(text, np.arange(len(times)), lambda: pd.DataFrame(columns))
-            numbers = NumberReader(sheet, [], table.numbers.decimal)
-            dates = DateReader(sheet, table.options["dayfirst"])
-            read = TimeColumns(sheet, numbers, dates, np.zeros(len(times), int)).index(table.time)
-            if read.equals(times):
+            columns = {name: _completed(cells[name], times, added, table) for name in names}
+            shared = replace(table.sheet.shared, rows=np.arange(len(times)))
+            text = {name: pa.chunked_array([columns[name]], pa.string()) for name in names}
+            if time_index([Column(name, text[name], shared) for name in names]).equals(times):
                 return columns
     if len(table.time) == 1:
-        return {table.time[0]: pd.Series(times)}
-    return {name: _part(times, name, table) for name in table.time}
+        return {names[0]: pd.Series(times)}
+    return {column.name: _part(times, column, table) for column in table.time}
 
 
-def _part(times: Any, name: str, table: Table) -> Any:
+def _part(times: Any, column: Column, table: Table) -> Any:
     """One of several time columns, in a standard spelling."""
-    local, column = times.tz_localize(None), table.sheet.columns[name]
-    if pa.types.is_duration(column.type):
+    local = times.tz_localize(None)
+    if pa.types.is_duration(column.cells.type):
         return pd.Series(local - local.normalize())
-    if part := PARTS.get(plain(name)):
-        by_week = any(PARTS.get(plain(other)) == "week" for other in table.time)
+    if part := PARTS.get(column.words):
+        by_week = any(PARTS.get(other.words) == "week" for other in table.time)
         return pd.Series(np.asarray(getattr(local.isocalendar() if by_week else local, part)))
     clock = "%H:%M:%S.%f" if np.any(local.microsecond) else "%H:%M:%S"
-    return pd.Series(times.strftime(clock + "%z" if table.time.index(name) else "%Y-%m-%d"))
+    return pd.Series(times.strftime(clock + "%z" if table.time.index(column) else "%Y-%m-%d"))
 
 
 def _completed(cells: pd.Series[Any], times: Any, added: Array, table: Table) -> Array:
     column = cells.to_numpy(object, copy=True)
     if times.dtype.kind in "if":
-        mark = table.numbers.decimal or "."
+        mark = table.sheet.shared.decimal or "."
         column[added] = [f"{time:.15g}".replace(".", mark) for time in times[added]]
         return column
     stamps = times + pd.Timestamp(0) if times.dtype.kind == "m" else times

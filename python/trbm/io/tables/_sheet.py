@@ -1,13 +1,13 @@
-"""A file's table as named columns of cells. Arrow does the parsing."""
+"""A file's table as named columns. Arrow does the parsing."""
 
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -16,169 +16,220 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
+from trbm._arguments import Auto
 from trbm._progress import Progress
-from trbm.data import Array
 from trbm.io._files import PathLike
+from trbm.io.tables._column import Column, Conventions
 from trbm.io.tables._formats import PARQUET, WORKBOOKS, table_suffix
-from trbm.io.tables._layout import Layout, Row, find_separator, rows_of
+from trbm.io.tables._layout import Layout, find_separator, rows_of, without_end
 from trbm.io.tables._source import read_bytes, to_utf8, workbook_text
-from trbm.io.tables._spellings import MISSING, UNNAMED, folded, unguarded
+from trbm.io.tables._spellings import MISSING, NUMBER, UNNAMED, folded, unguarded
 
-Column = Any  # an Arrow array: trimmed text with no nulls, or numbers or times with nulls
-
-_SUMMARY = rb'(?i)(?:^|[,;\t|]) *"?((?:grand )?(?:totals?|sum|mean|average)):?"? *[-\d,;\t|]'
 # Numbers in which the mark cannot stand between thousands.
-_FRACTIONS = {
-    mark: re.compile(rf"(?im)^[-+]?(\d*[{mark}](\d\d?|\d{{4,}})(e.+)?|0[{mark}]\d+)$")
-    for mark in ".,"
-}
+_FRACTION = r"(?im)^[-+]?(\d*[{0}](\d\d?|\d{{4,}})(e.+)?|(0|\d{{4,}})[{0}]\d+)$"
 
 
-@dataclass
 class Sheet:
-    columns: dict[str, Column] = field(default_factory=dict)
-    rows: Array = field(default_factory=lambda: np.arange(0))  # their numbers in the file
-    as_typed: Callable[[], pd.DataFrame] = pd.DataFrame
-    separator: str = ","
-    has_header: bool = True
-    encoding: str = "utf-8"
-    decimal: str | None = None  # as the last rows show it
-    notes: list[str] = field(default_factory=list)
-    empty_rows: list[int] = field(default_factory=list)  # left out, from between rows of data
+    """The arguments are those of `read_table`. The columns `as_text` are not parsed as numbers."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        as_text: Collection[str] = (),
+        *,
+        missing: Any = None,
+        sheet: str | None = None,
+        header: bool | None = None,
+        skip: Any = None,
+        dayfirst: bool | None = None,
+        decimal: str | None = None,
+        encoding: str | None = None,
+        verbose: bool | Auto = "auto",
+    ) -> None:
+        if decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
+        if not isinstance(header, bool | None):
+            raise TypeError("header must be True or False; skip leaves out rows above it")
+        self._skip = set(listed(skip))
+        if not all(isinstance(row, Integral) and int(row) > 0 for row in self._skip):
+            raise ValueError(f"skip must be row numbers, counted from 1, not {skip!r}")
+        markers = [str(marker).strip().lower() for marker in listed(missing)]
+        self.shared = Conventions(np.arange(0), markers, None, dayfirst)
+        self.notes: list[str] = []
+        self.empty_rows: list[int] = []  # left out, from between rows of data
+        self.has_header, self.encoding, kept = True, "utf-8", set(map(folded, as_text))
+        with Progress(verbose) as self._progress:
+            data, suffix = read_bytes(path), table_suffix(path)
+            if suffix in PARQUET:
+                table = self._read_parquet(data)
+            elif suffix in WORKBOOKS:
+                data = workbook_text(data, sheet, self._progress).encode()
+                table = self._read_text(data, "\t", header, decimal, kept)
+            else:
+                data, self.encoding = to_utf8(data, encoding)
+                table = self._read_text(data, "", header, decimal, kept)
+        named = zip(self._names, table.columns, strict=True)
+        self.columns = {name: Column(name, cells, self.shared) for name, cells in named}
+        texts = (c for c in self.columns.values() if c.is_text and folded(c.name) not in kept)
+        self.shared.decimal = self._shown_mark([c for c in texts if c.is_numeric]) or decimal
+
+    def find(self, names: Any) -> list[Column]:
+        """The columns of these names, which may differ in case and spaces."""
+        spellings: dict[str, list[Column]] = defaultdict(list)
+        found, names = [], list(map(str, listed(names)))
+        for name, column in self.columns.items() if names else ():
+            spellings[folded(name)].append(column)
+        for name in names:
+            alike = [self.columns[name]] if name in self.columns else spellings[folded(name)]
+            if len(alike) != 1:
+                raise ValueError(f"no column {name!r}; the table has {some(self.columns)}")
+            found += alike
+        return found
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """Every cell as the file has it, by row number. Of a text file this is a second parse."""
-        return self.as_typed().set_axis(list(self.columns), axis="columns").set_axis(self.rows)
+        """Every cell as the file has it. Of a text file this is a second parse."""
+        text = {pa.string(): pd.StringDtype("pyarrow")}
+        with self._progress:
+            return pd.DataFrame(self._parse((), ".").to_pandas(types_mapper=text.get))
 
-    def is_text(self, name: str) -> bool:
-        return bool(self.columns[name].type == pa.string())
+    def _shown_mark(self, texts: list[Column]) -> str | None:
+        """The decimal mark of most cells, unless some column seems to use it for thousands."""
+        leaning = sum(column.leaning for column in texts)
+        mark = self.shared.decimal or (None if leaning == 0 else "." if leaning > 0 else ",")
+        continental = mark == "," or self.shared.separator == ";"
+        return None if mark and continental and any(c.doubts(mark) for c in texts) else mark
 
-    def refuse(self, name: str, wrong: Array, reason: str) -> None:
-        if wrong.any():
-            cell = str(self.cells[name].iloc[int(wrong.argmax())])[:60]
-            raise ValueError(f"row {self.rows[wrong.argmax()]}, column {name!r}: {cell!r} {reason}")
+    def _read_parquet(self, data: bytes) -> Any:
+        table = pd.read_parquet(io.BytesIO(data))
+        if table.empty:
+            raise ValueError("the table has no rows of data")
+        if table.index.names != [None] or not table.index.equals(pd.RangeIndex(len(table))):
+            names = [str(name or "") for name in table.index.names]
+            table = table.rename_axis(index=names).reset_index(allow_duplicates=True)
+        self._names, self.shared.rows = _distinct(map(str, table)), np.arange(len(table)) + 1
+        self.cells = table = table.set_axis(self._names, axis="columns")
+        cells = {n: c if c.dtype.kind in "biufmM" else c.astype("string") for n, c in table.items()}
+        return pa.table(cells)
+
+    def _read_text(
+        self, data: bytes, separator: str, header: bool | None, decimal: str | None, kept: set[str]
+    ) -> Any:
+        shared = self.shared
+        if data.count(b"\0", 0, 1000) > 100:
+            raise ValueError("not a table of text; if it is one, give its encoding")
+        if self._skip or re.search(rb"\r(?!\n)", data[:50_000]):
+            lines = enumerate(data.splitlines(), 1)
+            data = b"\n".join(b"" if number in self._skip else line for number, line in lines)
+        data = without_end(data, self.notes)
+        separator = shared.separator = separator or find_separator(data)
+        if separator == " ":
+            data = b"\n".join(b" ".join(x.removeprefix(b"# ").split()) for x in data.split(b"\n"))
+        elif f'{separator} "'.encode() in data[:10_000]:
+            data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
+        layout = Layout(data, separator, header, shared.markers)
+        self._names, self.has_header = _distinct(layout.names), layout.has_header
+        sample = dict(zip(self._names, map("\n".join, layout.sample), strict=False))
+        shows = {m: re.compile(_FRACTION.format(m)).search for m in ".,"}
+        proofs = {m: {name for name in sample if shows[m](sample[name])} for m in ".,"}
+        shared.decimal = max(".,", key=lambda m: len(proofs[m])) if any(proofs.values()) else None
+        mark = shared.decimal or decimal or ("\x01" if separator == ";" else ".")
+        is_plain = re.compile(rf"(?!.*\d-)[-+\deE\n{mark}]+").fullmatch
+        plain = {name for name, cells in sample.items() if is_plain(cells)}
+        plain -= {name for name in sample if kept and folded(name) in kept}
+
+        table, self._data, self._skipped = None, data, layout.first_line - 1
+        with suppress(pa.ArrowInvalid):
+            table = self._parse(plain, mark)
+            shared.rows = self._skipped + np.arange(1, len(table) + 1)
+        if table is None or not _has_a_frame_on_each_line(table, data, self._skipped):
+            self._data, self._skipped = self._tidy(), 0
+            table = self._parse(plain, mark)
+        # If 950 is the largest beside 1,365, only the cells' spelling can tell what that is.
+        doubted = plain - proofs.get(mark, plain) if mark == "," or separator == ";" else set()
+        doubted = {name for name in doubted if table[name].type == pa.float64()}
+        tops = (pc.max(pc.abs(table[name])).as_py() or 0 for name in doubted)
+        in_doubt = any(100 <= top < 1000 and top % 1 == 0 for top in tops)
+        return self._parse(plain - doubted, mark) if in_doubt else table
+
+    def _parse(self, plain: Collection[str], mark: str) -> Any:
+        """The columns `plain` become numbers, unless they turn out to hold any other cell."""
+        source, words = pa.BufferReader(self._data), (*MISSING, *self.shared.markers, "NaN")
+
+        def report(block: Any) -> Any:
+            self._progress("reading", source.tell(), len(self._data))
+            return block
+
+        return arrow_csv.read_csv(
+            pa.TransformInputStream(source, report) if self._progress.shown else source,
+            arrow_csv.ReadOptions(
+                use_threads=False,
+                block_size=1 << 24,
+                skip_rows=self._skipped,
+                column_names=self._names,
+            ),
+            arrow_csv.ParseOptions(
+                delimiter=self.shared.separator,
+                newlines_in_values=b'"' in self._data,
+                ignore_empty_lines=False,
+            ),
+            arrow_csv.ConvertOptions(
+                column_types={name: pa.string() for name in self._names if name not in plain},
+                null_values=[s + w for x in words for w in (x, x.upper()) for s in ("", " ")],
+                decimal_point=mark,
+                check_utf8=False,
+            ),
+        )
+
+    def _tidy(self) -> bytes:
+        """The rows of data, all of one width."""
+        width, separator, text = len(self._names), self.shared.separator, io.StringIO()
+        named = 1 + max((i for i, name in enumerate(self._names) if UNNAMED not in name), default=0)
+        write, rows, short = csv.writer(text, delimiter=separator).writerow, [], []
+        last = self._data.count(b"\n")
+        for line, cells in rows_of(self._data, separator):
+            if line % 1000 == 0:
+                self._progress("evening out rows", line, last)
+            if line <= self._skipped or line in self._skip:
+                continue
+            if any(cells[width:]):
+                raise ValueError(
+                    f"row {line} has {len(cells)} cells, but there are {width} columns"
+                )
+            if cells and cells[-1].partition("\n")[2].count(separator) >= max(width - 1, 1):
+                raise ValueError(f"row {line} opens a quotation mark that swallows later rows")
+            could_be_frame = len(cells) > 1 or width == 1
+            if line == last and not could_be_frame and not NUMBER.fullmatch("".join(cells)):
+                self.notes.append(f"left out row {line}, which is a note or was cut off")
+            elif any(cells) or (could_be_frame and "" in self.shared.markers):
+                rows.append(line)
+                short += [line] if any(cells) and len(cells) < named else []
+                write(cells[:width] + [""] * (width - len(cells)))
+            elif could_be_frame:
+                self.empty_rows.append(line)
+        if short:
+            few = f"{len(short)} rows, from row {short[0]}, have too few cells"
+            self.notes.append(f"{few}; the last count as missing")
+        self.shared.rows = np.array(rows)
+        return text.getvalue().encode()
 
 
-def read_sheet(
-    path: PathLike,
-    progress: Progress,
-    *,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    header: bool | None = None,
-    decimal: str | None = None,
-    skip: Collection[int] = (),
-    markers: Collection[str] = (),
-    as_text: Collection[str] = (),
-) -> Sheet:
-    """`markers` are words for a missing value; the columns `as_text` are not parsed as numbers."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
-    data, found, suffix = read_bytes(path), Sheet(), table_suffix(path)
-    if suffix in PARQUET:
-        return _read_parquet(data)
-    if suffix in WORKBOOKS:
-        data = workbook_text(data, sheet, progress).encode()
-    else:
-        data, found.encoding = to_utf8(data, encoding)
-    if skip:
-        data = b"\n".join(b"" if n in skip else x for n, x in enumerate(data.splitlines(), 1))
-    data = _without_end(data, found.notes)
-    separator = found.separator = "\t" if suffix in WORKBOOKS else find_separator(data)
-    if separator == " ":
-        data = b"\n".join(b" ".join(x.removeprefix(b"# ").split()) for x in data.splitlines())
-    elif f'{separator} "'.encode() in data[:10_000]:
-        data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    layout = Layout(data, separator, header, markers)
-    names, found.has_header = _distinct(layout.names), layout.has_header
-
-    sample = dict(zip(names, map("\n".join, layout.sample), strict=False))
-    proofs = {m: sum(map(bool, map(_FRACTIONS[m].search, sample.values()))) for m in ".,"}
-    found.decimal = max(".,", key=proofs.__getitem__) if any(proofs.values()) else None
-    mark = found.decimal or decimal or ("\x01" if separator == ";" else ".")
-    is_plain, kept = re.compile(rf"(?!.*\d-)[-+\deE\n{mark}]+").fullmatch, set(map(folded, as_text))
-    plain = {name for name, cells in sample.items() if is_plain(cells) and folded(name) not in kept}
-    parse = partial(
-        _parse, separator=separator, names=names, decimal=mark, markers=markers, quoted=b'"' in data
-    )
-
-    table, skipped = None, layout.first_line - 1
-    line_ends = np.frombuffer(data, np.uint8) == ord("\n" if b"\n" in data else "\r")
-    found.rows = np.arange(skipped, np.count_nonzero(line_ends)) + 1
-    with suppress(pa.ArrowInvalid):
-        table = parse(_stream(data, progress), skipped, plain)
-    if table is None or len(table) != len(found.rows) or _has_blank_row(table, data):
-        rows = (row for row in rows_of(data, separator, progress) if row.line >= layout.first_line)
-        data, skipped = _tidy(rows, names, "" in markers, found), 0
-        found.empty_rows = [row for row in found.empty_rows if row not in skip]
-        table = parse(_stream(data, progress), skipped, plain)
-    found.columns = {
-        name: column.chunk(0) for name, column in zip(names, table.columns, strict=True)
-    }
-    text = {pa.string(): pd.StringDtype("pyarrow")}.get
-    found.as_typed = lambda: parse(pa.BufferReader(data), skipped, ()).to_pandas(types_mapper=text)
-    return found
+def listed(value: Any) -> list[Any]:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return list(value)
+    return [] if value is None else [value]
 
 
-def _stream(data: bytes, progress: Progress) -> Any:
-    """Arrow reads a block at a time, a little ahead of its parser."""
-    source = pa.BufferReader(data)
-
-    def report(block: Any) -> Any:
-        progress("reading", source.tell(), len(data))
-        return block
-
-    return pa.TransformInputStream(source, report) if progress.shown else source
+def some(names: Collection[str], most: int = 20) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(repr, list(names)[:most])) + more
 
 
-def _parse(
-    stream: Any, skipped: int, plain: Collection[str], names: list[str], **spelling: Any
-) -> Any:
-    """The columns `plain` become numbers, unless they turn out to hold any other cell."""
-    words = (*MISSING, *spelling["markers"], "NaN")
-    table = arrow_csv.read_csv(
-        stream,
-        arrow_csv.ReadOptions(
-            use_threads=False, block_size=1 << 24, skip_rows=skipped, column_names=names
-        ),
-        arrow_csv.ParseOptions(
-            delimiter=spelling["separator"], newlines_in_values=spelling["quoted"]
-        ),
-        arrow_csv.ConvertOptions(
-            column_types={name: pa.string() for name in names if name not in plain},
-            null_values=[s + w for word in words for w in (word, word.upper()) for s in ("", " ")],
-            decimal_point=spelling["decimal"],
-            check_utf8=False,
-        ),
-    )
-    return pa.table(list(map(_trimmed, table.columns)), names)
-
-
-def _has_blank_row(table: Any, data: bytes) -> bool:
+def _has_a_frame_on_each_line(table: Any, data: bytes, skipped: int) -> bool:
     first = table.column(0)
     gaps = pc.any(pc.equal(first, "")).as_py() if first.type == pa.string() else first.null_count
-    return bool(gaps and re.search(rb"[\r\n][,;\t| ]+[\r\n]", data))
-
-
-def _read_parquet(data: bytes) -> Sheet:
-    table = pd.read_parquet(io.BytesIO(data))
-    if table.empty:
-        raise ValueError("the table has no rows of data")
-    if table.index.names != [None] or not table.index.equals(pd.RangeIndex(len(table))):
-        names = [str(name or "") for name in table.index.names]
-        table = table.rename_axis(index=names).reset_index(allow_duplicates=True)
-    cells = (c if c.dtype.kind in "biufmM" else c.astype("string") for _, c in table.items())
-    columns = (_trimmed(pa.table({"": column})[0]) for column in cells)
-    named = dict(zip(_distinct(map(str, table)), columns, strict=True))
-    return Sheet(named, np.arange(len(table)) + 1, lambda: table)
-
-
-def _trimmed(chunks: Any) -> Column:
-    column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
-    if column.type not in (pa.string(), pa.large_string()):
-        return column
-    return pc.utf8_trim_whitespace(column.cast(pa.string()).fill_null(""))
+    blank = gaps and re.search(rb"\n[,;\t| ]*[\r\n]", data)
+    return not blank and (b'"' not in data or data.count(b"\n") == skipped + len(table))
 
 
 def _distinct(header: Iterable[str]) -> list[str]:
@@ -191,42 +242,3 @@ def _distinct(header: Iterable[str]) -> list[str]:
             name = f"{stem}.{copies[stem]}"
         names[name] = None
     return list(names)
-
-
-def _without_end(data: bytes, notes: list[str]) -> bytes:
-    """Without the empty rows and the totals below the data, and with one line end."""
-    if not (end := len(data.rstrip(b" \t\r\n,;|\x1a"))):
-        raise ValueError("the file is empty")
-    start = max(data.rfind(b"\n", 0, end), data.rfind(b"\r", max(end - 10_000, 0), end)) + 1
-    total = re.search(_SUMMARY, data[start:])
-    if total and total[1] not in data[start // 2 : start] and len(data[:start].splitlines()) > 2:
-        notes.insert(
-            0, f"left out row {len(data[:start].splitlines()) + 1}, a summary of the others"
-        )
-        return _without_end(data[:start], notes)
-    line_end = re.compile(rb"\r\n?|\n").search(data, end)
-    return data[: line_end.end()] if line_end else data.rstrip(b"\x1a") + b"\n"
-
-
-def _tidy(found: Iterable[Row], names: list[str], keep_empty: bool, sheet: Sheet) -> bytes:
-    """The rows, all of one width. `sheet` learns their numbers."""
-    width, text, rows, short = len(names), io.StringIO(), [], []
-    named = 1 + max((i for i, name in enumerate(names) if UNNAMED not in name), default=0)
-    write = csv.writer(text, delimiter=sheet.separator).writerow
-    for line, _, cells in found:
-        if any(cells[width:]):
-            raise ValueError(f"row {line} has {len(cells)} cells, but there are {width} columns")
-        if cells and cells[-1].partition("\n")[2].count(sheet.separator) >= max(width - 1, 1):
-            raise ValueError(f"row {line} opens a quotation mark that swallows later rows")
-        could_be_frame = len(cells) > 1 or width == 1
-        if any(cells) or (could_be_frame and keep_empty):
-            rows.append(line)
-            short += [line] if any(cells) and len(cells) < named else []
-            write(cells[:width] + [""] * (width - len(cells)))
-        elif could_be_frame:
-            sheet.empty_rows.append(line)
-    if short:
-        few = f"{len(short)} rows, from row {short[0]}, have too few cells"
-        sheet.notes.append(f"{few}; the last count as missing")
-    sheet.rows = np.array(rows)
-    return text.getvalue().encode()

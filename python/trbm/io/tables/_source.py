@@ -35,17 +35,15 @@ def read_bytes(path: PathLike) -> bytes:
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """And the encoding that it had: `encoding`, or else UTF-8, UTF-16 or Windows-1252."""
-    if encoding is not None:
-        try:
-            data = data.decode(encoding).removeprefix("\ufeff").encode()
-        except (LookupError, UnicodeError) as error:
-            raise ValueError(f"cannot read it as {encoding} text: {error}") from error
-    elif not data.isascii():
+    if encoding is None and data.isascii():
+        return data, "utf-8"  # which saves two copies
+    if encoding is None:
         text = require("bs4", "tables").UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-        data, encoding = (text.unicode_markup or "").encode(), text.original_encoding
-    if data.count(b"\0", 0, 1000) > 100:
-        raise ValueError("not a table of text; if it is one, give its encoding")
-    return data, encoding or "utf-8"
+        return (text.unicode_markup or "").encode(), text.original_encoding or "utf-8"
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
+    except (LookupError, UnicodeError) as error:
+        raise ValueError(f"cannot read it as {encoding} text: {error}") from error
 
 
 def workbook_text(data: bytes, sheet: str | None, progress: Progress) -> str:

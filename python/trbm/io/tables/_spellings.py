@@ -21,17 +21,13 @@ MAYBE_TIME_NAME = re.compile(
     r"|(time)?step|tick|sample|frame( .*)?|minute|hour|day|week|month|year|zeit"
 )
 DATE_NAME = re.compile(r"day|month|(.* )?(date|datum|fecha|yyyymm(dd)?(hh)?)( .*)?")
-SIGN = re.compile(r" ?[%$€£¥₹] ?")  # of a cell that a spreadsheet has formatted
-_APOSTROPHES = "'\u2019"  # Swiss thousands
-
-
-def number(decimal: str) -> str:
-    """A number with this decimal mark, and perhaps the other mark between its thousands."""
-    mark, group = (r"\.", ",") if decimal == "." else (",", r"\.")
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group} {_APOSTROPHES}]\d{{3}})+)"
-    return rf"[+-]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?"
-
-
+COUNTER_NAME = re.compile(r"|no|nr|n|id|idx|index|(row|record|line|obs|seq)( ?(id|no|number))?")
+SIGN = re.compile(r" ?([%$€£¥₹]) ?")  # of a cell that a spreadsheet has formatted
+NUMBERS = {  # by their decimal mark; the other may stand between thousands
+    mark: rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    r"(?:[eE][+-]?\d+)?"
+    for mark, group in ((".", ", '\u2019"), (",", ". '\u2019"))
+}
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 DATE = (
@@ -42,13 +38,14 @@ DATE = (
     rf"|(?:\d{{1,4}}(?:st|nd|rd|th|\.)?[- /]?)?{_MONTH}[- /]?\d)"
 )
 CLOCK = (
-    r"(?i)(?P<hour>\d{1,3})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
-    r" ?(?P<half>[ap])?(?:\.?m\.?)? ?(?P<zone>(?:Z|UTC|GMT)?(?:[+-]\d\d(?::?\d\d)?)?)"
+    r"(?i)^(?P<hour>\d{1,3})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
+    r" ?(?P<half>[ap])?(?:\.?m\.?)? ?"
+    r"(?P<zone>(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)$"
 )
 
-NUMBER = re.compile(rf"\(?\u2212?(?:{number('.')}|{number(',')})[-)]?")
+NUMBER = re.compile(rf"\(?\u2212?(?:{NUMBERS['.']}|{NUMBERS[',']})[-)]?")
 IS_DATE = re.compile(DATE).match
-IS_CLOCK = re.compile(CLOCK + r"$|\d+ days?,? ").match
+IS_CLOCK = re.compile(CLOCK + r"|\d+ days?,? ").match
 _UNIT_ONWARD, _WORD = re.compile(r"[(\[\uff08].*"), re.compile(r"[^\W_]+")
 
 

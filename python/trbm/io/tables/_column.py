@@ -1,0 +1,164 @@
+"""A column of cells as numbers or labels, however the file spells them."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from trbm.data import Array
+from trbm.io.tables._spellings import IS_DATE, MISSING, NUMBERS, SIGN, plain, unguarded
+
+Cells = Any  # an Arrow array: trimmed text with no nulls, or numbers or times with nulls
+
+_SWITCHES = {"true": "1", "false": "0", "yes": "1", "no": "0", "on": "1", "off": "0"}
+_RESPELLED = {"[\xa0\u202f\u2009]": " ", "\u2212": "-", r"^\((.*)\)$|^(.*\d)-$": r"-\1\2"}
+
+
+@dataclass
+class Conventions:
+    """What the columns of one table share. `dayfirst` is set by the first dates that show it."""
+
+    rows: Array  # their numbers in the file
+    markers: list[str]  # of a missing value, in lower case
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    separator: str = ","
+
+
+class Column:
+    def __init__(self, name: str, cells: Any, shared: Conventions) -> None:
+        self.name, self.words, self.shared = name, plain(name), shared
+        self.cells: Cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+        self.is_text = cells.type in (pa.string(), pa.large_string())
+        self.sample: list[str] = []
+        if self.is_text:
+            self.cells = pc.utf8_trim_whitespace(self.cells.cast(pa.string()).fill_null(""))
+            spread = self.cells.take(np.linspace(0, len(cells) - 1, 12, dtype=int)).to_pylist()
+            self.sample = list(filter(None, spread)) or [""]
+
+    def refuse(self, wrong: Array, reason: str) -> None:
+        if wrong.any():
+            cell = self.cells[int(wrong.argmax())].as_py()
+            row, shown = self.shared.rows[wrong.argmax()], "" if cell is None else str(cell)[:60]
+            raise ValueError(f"row {row}, column {self.name!r}: {shown!r} {reason}")
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether at least half of its entries are numbers."""
+        if not self.is_text or all(IS_DATE(cell) or ":" in cell for cell in self.sample):
+            return not (self.is_text or pa.types.is_temporal(self.cells.type))
+        point, comma = self._readings
+        return bool(2 * (np.isinf(point) & np.isinf(comma)).sum() <= (~np.isnan(point)).sum())
+
+    @cached_property
+    def leaning(self) -> int:
+        """Positive if more cells need a decimal point than a decimal comma."""
+        return int(np.isinf(self._readings[1]).sum() - np.isinf(self._readings[0]).sum())
+
+    def mark(self) -> str | None:
+        """The decimal mark that its cells show, or else the table's."""
+        own = self.leaning if self.is_text else 0
+        return self.shared.decimal if own == 0 else "." if own > 0 else ","
+
+    def doubts(self, mark: str) -> bool:
+        """Whether `mark` seems to stand between thousands, as in a column of 950 and 1,365."""
+        fractions, others = self._readings[:: 1 if mark == "." else -1]
+        hundreds = (fractions == others) & (abs(others) >= 100) & (abs(others) < 1000)
+        return bool(not self.leaning and hundreds.any() and (abs(fractions) < abs(others)).any())
+
+    @cached_property
+    def values(self) -> Array:
+        """With NaN where it is missing. Anything else but a number is an error."""
+        if pa.types.is_temporal(self.cells.type):
+            raise ValueError(f"column {self.name!r} holds times, not numbers")
+        values = self._parsed() if self.is_text else self.cells.to_numpy(zero_copy_only=False)
+        values = self._unmarked(values if values.dtype.kind == "f" else values.astype(np.float64))
+        remedy = "correct it, give it as missing, skip its row or drop the column"
+        self.refuse(np.isinf(values), f"is not a number; {remedy}")
+        return np.asarray(values, np.float64)
+
+    def complete(self) -> Array:
+        """The values, of which none may be missing; as integers if all are whole."""
+        self.refuse(np.isnan(values := self.values), "is missing; give a value or skip its row")
+        whole = (values % 1 == 0).all() and np.abs(values).max() < 2**63
+        return values.astype(np.int64) if whole else values
+
+    def labels(self) -> "pd.Categorical[Any]":
+        """Its own words. Only an empty cell, or a marker, is missing: "NA" may be a label."""
+        codes, cells = distinct(self.cells)
+        labels, absent = cells.to_pylist(), ("", *self.shared.markers)
+        if self.is_text:
+            labels = [None if x.lower() in absent else unguarded(x) for x in labels]
+            if all(x is None or re.fullmatch(r"0|-?[1-9]\d{0,17}", x) for x in labels):
+                labels = [x and int(x) for x in labels]
+        return pd.Categorical(labels).take(codes)
+
+    @cached_property
+    def _readings(self) -> list[Array]:
+        """Under a decimal point and a decimal comma: NaN if missing, and infinite if no number."""
+        codes, text = distinct(self.cells)
+        text = pc.utf8_lower(text)
+        absent = np.asarray(pc.is_in(text, pa.array([*MISSING, *self.shared.markers])))
+        if absent.all():
+            return [np.full(len(codes), np.nan)] * 2
+        if not matches(text, r"^[-+]?[\d.,]+$")[~absent].all():
+            text = _in_digits(text, absent)
+        readings = []
+        for mark, number in NUMBERS.items():
+            digits = respelled(text, {rf"[^-+\w{mark}]": "", ",": "."})
+            values = pc.if_else(matches(text, f"^{number}$"), digits, "inf").cast(pa.float64())
+            readings.append(self._unmarked(np.where(absent, np.nan, values))[codes])
+        return readings
+
+    def _unmarked(self, values: Array) -> Array:
+        for marker in self.shared.markers:
+            with suppress(ValueError):
+                values = np.where(values == float(marker.replace(",", ".")), np.nan, values)
+        return values
+
+    def _parsed(self) -> Array:
+        point, comma = self._readings
+        if self.mark() is None:
+            # 1.234 is a fraction, except among whole numbers in a file with semicolons.
+            among_whole = self.shared.separator == ";" and (point == comma).any()
+            self.refuse(
+                np.isfinite(point) & ((abs(comma) < abs(point)) | (among_whole & (point != comma))),
+                "could hold decimals or thousands; give decimal as '.' or ','",
+            )
+        return comma if self.mark() == "," else point
+
+
+def distinct(cells: Cells) -> tuple[Array, Cells]:
+    """Each cell's place among the distinct ones, and those."""
+    encoded = cells.dictionary_encode(null_encoding="encode")
+    return np.asarray(encoded.indices), encoded.dictionary
+
+
+def matches(text: Cells, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(text, pattern))
+
+
+def respelled(text: Cells, spellings: dict[str, str]) -> Cells:
+    for odd, usual in spellings.items():
+        text = pc.replace_substring_regex(text, odd, usual)
+    return text
+
+
+def _in_digits(text: Cells, absent: Array) -> Cells:
+    switches = pa.array(list(_SWITCHES.values())).take(pc.index_in(text, pa.array(list(_SWITCHES))))
+    others = np.asarray(switches.is_null()) & ~absent
+    # Between yes and no may stand the probabilities that `impute` wrote.
+    chances = matches(text, r"^([01]([.,]\d+)?|[\d.,]+e-\d+)$")[others].all()
+    if not others.any() or (chances and len(switches) - switches.null_count > 1):
+        return pc.coalesce(switches, text)
+    # Only a sign that every cell has: 5% beside 0.05, or $5 beside €5, is on another scale.
+    sign = SIGN.search(text[int(others.argmax())].as_py())
+    if sign and matches(text, pattern := f"[ \xa0\u202f]?[{sign[1]}][ \xa0\u202f]?")[others].all():
+        text = respelled(text, {pattern: ""})
+    return respelled(text, _RESPELLED)
