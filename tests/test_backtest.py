@@ -1,5 +1,7 @@
 """Rolling forecasts, against values that are known in closed form."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,3 +67,20 @@ def test_inputs_and_several_sequences():
 def test_a_backtest_without_room_is_refused(options, cause):
     with pytest.raises(ValueError, match=cause):
         backtest(autoregression(0.5, columns=1), np.zeros((20, 1)), **options)
+
+
+@pytest.mark.parametrize("start", ["2024-02-10", pd.Timestamp("2024-02-10"), date(2024, 2, 10)])
+def test_any_date_is_a_start_on_any_index_of_dates(sensors, start):
+    days = pd.date_range("2024-01-01", periods=42)
+    for index in (days, days.tz_localize("Asia/Tokyo"), days.date, days.astype(str)):
+        table = sensors[:42].set_axis(index)
+        assert backtest(quick().fit(table), table, 2, start=start).origins == [(0, 40)]
+
+
+def test_a_column_has_its_own_ratio_and_another_width_is_refused(sensors):
+    model = quick().fit(sensors)
+    result = backtest(model, sensors, 2, n_origins=3)
+    errors = {name: found["error"] for name, found in result.summary("heat").items()}
+    assert result.error_ratio_of("heat") == errors.pop("model") / min(errors.values())
+    with pytest.raises(ValueError, match="X has 2 features"):
+        backtest(model, sensors.to_numpy()[:, :2], 2)

@@ -128,3 +128,11 @@ def test_calendar_inputs_suit_the_step():
         trbm.calendar_inputs(dates("min"))
     with pytest.raises(ValueError, match="dates for its time"):
         trbm.calendar_inputs(np.zeros((9, 2)))
+
+
+def test_calendar_inputs_cover_a_row_on_a_closed_day():
+    table = table_on(dates("B", 150).union([pd.Timestamp("2024-03-02")]))
+    model = quick().fit(table, inputs=trbm.calendar_inputs(table))
+    assert trbm.calendar_inputs(table, 0, model).index.equals(table.index)
+    every_day = trbm.calendar_inputs(dates("D", 28), 0, model)
+    assert every_day.index.tolist() == dates("B", 20).tolist()

@@ -131,12 +131,46 @@ def test_inputs_are_matched_by_time_and_name(sensors, clock):
         model.filter(sensors, inputs=clock[1:241])
 
 
-def test_skipped_steps_need_their_inputs(sensors, clock):
+def test_skipped_steps_use_their_inputs_or_keep_the_last(sensors, clock):
     model, skipping = quick().fit(sensors, inputs=clock), sensors.drop(sensors.index[50:60])
     expected = model.filter(skipping.reindex(sensors.index), inputs=clock).loc[skipping.index]
     assert_frame_equal(model.filter(skipping, inputs=clock), expected)
-    with pytest.raises(ValueError, match="skips time steps"):
-        model.filter(skipping, inputs=clock.loc[skipping.index])
+    fewer = clock.drop(sensors.index[50:60])
+    held = fewer.reindex(clock.index, method="ffill")
+    expected = model.filter(skipping, inputs=held)
+    for inputs in (fewer, fewer[:230], fewer[:230].to_numpy(float)):
+        assert_frame_equal(model.filter(skipping, inputs=inputs), expected)
+    ahead = [model.forecast(skipping[:52], 3, inputs=x, n_samples=9).mean for x in (fewer, held)]
+    assert_frame_equal(*ahead)
+    with pytest.raises(ValueError, match="no row for 2024-01-03 12"):
+        model.filter(skipping, inputs=fewer.drop(sensors.index[60]))
+
+
+def test_one_table_of_inputs_serves_a_list(sensors, clock):
+    parts = [sensors[:100], sensors[150:]]
+    assert_same_bits(quick().fit(parts, inputs=clock), quick().fit(parts, inputs=[clock] * 2))
+    with pytest.raises(ValueError, match="inputs hold 1 sequences, and the data 2"):
+        quick().fit([x.reset_index(drop=True) for x in parts], inputs=clock.reset_index(drop=True))
+
+
+def test_inputs_are_matched_to_the_times_of_a_clamp(sensors, clock):
+    model, clamp = quick().fit(sensors, inputs=clock), sensors[20:25].assign(heat=np.nan)
+    expected = model.sample(5, clamp=clamp, inputs=clock[20:25].to_numpy(float))
+    assert_frame_equal(model.sample(5, clamp=clamp, inputs=clock[::-1]), expected)
+    with pytest.raises(ValueError, match="no row for 2024-01-01 20"):
+        model.sample(5, clamp=clamp, inputs=clock[40:45])
+
+
+def test_a_series_is_one_column(sensors, clock):
+    model = quick().fit(sensors.heat, inputs=clock.hour)
+    assert_same_bits(model, quick().fit(sensors[["heat"]], inputs=clock[["hour"]]))
+    assert list(model.forecast(sensors.heat, 2, inputs=clock.hour).mean) == ["heat"]
+
+
+def test_a_wild_value_is_named_by_its_time(sensors):
+    sensors.iloc[50, 0] = 1e6
+    with pytest.warns(UserWarning, match=r"'heat' in sequence 1 of X \(at 2024-01-03 02:00"):
+        quick().fit([sensors[100:], sensors[:100][::-1]])
 
 
 @pytest.mark.parametrize(

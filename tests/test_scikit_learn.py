@@ -137,3 +137,11 @@ def test_without_routing_a_search_is_told_to_turn_it_on(driven):
 def test_interleaved_sequence_ids_are_refused(driven):
     with pytest.raises(ValueError, match="lie together"):
         quick().fit(driven[0], sequence_ids=np.arange(240) % 2)
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_folds_from_the_middle_of_a_table_take_inputs(routing, sensors, dated):
+    table = sensors if dated else sensors.reset_index(drop=True)
+    x, inputs = table[["heat", "pressure"]], table[["lamp"]]
+    scores = cross_val_score(quick(), x, cv=3, params={"inputs": inputs}, error_score="raise")
+    assert np.isfinite(scores).all()

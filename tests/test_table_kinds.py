@@ -111,3 +111,41 @@ def test_arrow_backed_pandas(sensors):
     model = quick().fit(table)
     assert_array_equal(model.impute(table).to_numpy(float), model.impute(sensors))
     assert model.forecast(table[:9], 1).mean.index[0] == sensors.index[9]
+
+
+@pytest.mark.parametrize(("convert", "kind"), LIBRARIES.values(), ids=LIBRARIES)
+def test_the_time_is_no_feature_of_transform(sensors, convert, kind):
+    table, model = convert(sensors.reset_index()), quick().fit(sensors)
+    assert type(model.transform(table)) is kind
+    for output in ("default", "pandas", "polars"):
+        hidden = model.set_output(transform=output).transform(table)
+        assert_array_equal(np.asarray(hidden), model.filter(sensors))
+
+
+def test_dates_in_any_spelling_are_a_panels_time(sensors):
+    series = series_of(sensors, TIMES["dates"].strftime("%d/%m/%Y"))
+    panel = pd.concat(series, names=["site"]).rename_axis(["site", "when"])
+    assert_same_bits(quick().fit(panel), quick().fit([x.to_numpy() for x in series.values()]))
+
+
+@pytest.mark.parametrize("clock", ["t", "frame", "time (s)"])
+def test_dates_beside_a_clock_name_recordings(sensors, clock):
+    index = pd.MultiIndex.from_product([TIMES["dates"][:3], range(80)], names=["date", clock])
+    expected = quick().fit(sensors.to_numpy(), lengths=[80] * 3)
+    assert_same_bits(quick().fit(sensors.set_axis(index)), expected)
+
+
+def test_a_date_beside_a_time_of_day_must_be_joined(sensors):
+    parts = [sensors.index.normalize(), sensors.index.strftime("%H:%M")]
+    with pytest.raises(ValueError, match="each hold a part of the time"):
+        quick().fit(sensors.set_axis(pd.MultiIndex.from_arrays(parts, names=["Date", "Time"])))
+
+
+def test_anomalies_share_inputs_on_times_and_name_their_results(sensors):
+    x, inputs = sensors[["heat", "pressure"]], sensors[["lamp"]]
+    model = quick().fit(x, inputs=inputs)
+    tables = [pl.from_pandas(one.reset_index()) for one in (x[150:], x[:150], inputs)]
+    found = trbm.analysis.find_anomalies(model, *tables[:2], inputs=tables[2])
+    expected = trbm.analysis.find_anomalies(model, x[150:], x[:150], inputs=inputs)
+    assert_array_equal(found.evidence, expected.evidence)
+    assert (expected.anomalous.name, expected.column.name) == ("anomalous", "column")

@@ -1,6 +1,7 @@
 """Arguments that Python interprets itself. The core checks the rest."""
 
 import os
+import re
 from numbers import Integral
 from typing import Any, Literal
 
@@ -44,17 +45,23 @@ def core_options(**arguments: Any) -> dict[str, Any]:
     return options
 
 
+def place_of(column: Any, names: list[str] | None, width: int, what: str) -> int:
+    """Of a column that is given by its name, or else by its position."""
+    text = str(column)
+    if names and text in names:
+        return names.index(text)
+    if re.fullmatch(r"-?\d+", text) and -width <= int(text) < width:
+        return int(text) % width
+    known = f"the columns are {names[:20]}" if names else f"there are {width} columns"
+    raise ValueError(f"{what} names the column {column!r}, but {known}")
+
+
 def number_per_column(given: Any, names: list[str] | None, width: int, what: str) -> list[float]:
     """From one number, one for each column, or some by name or position. NaN where none is."""
     numbers = np.full(width, np.nan)
     if hasattr(given, "items"):
-        places: dict[Any, int] = {place: place for place in range(width)}
-        for place, name in enumerate(names or ()):
-            places[name] = place
         for column, number in given.items():
-            if (found := places.get(str(column), places.get(column))) is None:
-                raise ValueError(f"{what} names {column!r}, which is no column of the model")
-            numbers[found] = number
+            numbers[place_of(column, names, width, what)] = number
     elif given is not None:
         if np.shape(given) not in ((), (width,)):
             raise ValueError(f"{what} must be one number, or one for each of {width} columns")

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from trbm._arguments import Record, is_auto, whole_number
+from trbm._arguments import Record, is_auto, place_of, whole_number
 
 
 @dataclass(frozen=True)
@@ -104,17 +104,6 @@ def per_column(visible: Any, names: list[str] | None, width: int) -> list[Kind]:
     for key, kind in visible.items():
         kinds[place_of(key, names, width, "visible")] = as_kind(kind)
     return kinds
-
-
-def place_of(column: Any, names: list[str] | None, width: int, what: str) -> int:
-    """Of a column that is given by its name, or else by its position."""
-    text = str(column)
-    if names and text in names:
-        return names.index(text)
-    if re.fullmatch(r"-?\d+", text) and -width <= int(text) < width:
-        return int(text) % width
-    known = f"the columns are {names[:20]}" if names else f"there are {width} columns"
-    raise ValueError(f"{what} names the column {column!r}, but {known}")
 
 
 def to_core(kind: Kind, labels: int = 0) -> Record:

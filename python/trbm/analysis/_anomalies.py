@@ -14,7 +14,7 @@ from trbm.analysis._evidence import BLOCK, NormalScores, normal_quantile, places
 from trbm.analysis._gaps import TRIALS, GapTrials
 from trbm.analysis._sequences import Recording, longest_lag, on_arrays, read
 from trbm.analysis._signals import Rows, Signal, driven_by_inputs, signals
-from trbm.data import Array, is_pandas
+from trbm.data import Array, is_on_times
 from trbm.estimators import Estimator
 
 
@@ -57,7 +57,7 @@ def find_anomalies(
     model, seed = copy.copy(model), seed_from(random_state) or 0
     watched = read(X, model, "X", inputs)
     if held_out_inputs is None and inputs is not None:
-        if not _is_on_times(inputs) or not _is_on_times(held_out):
+        if not is_on_times(inputs) or not is_on_times(held_out):
             raise ValueError("give held_out_inputs, unless held_out and inputs are tables on times")
         held_out_inputs = inputs
     normal = read(held_out, model, "held_out", held_out_inputs)
@@ -87,12 +87,9 @@ def find_anomalies(
     threshold[evidence > 1] = np.inf
     if any(sequence.table is not None for sequence in watched.given.sequences):
         column = np.fromiter([*watched.labels(), None], object)[column]
-    results = scores, threshold, scores < threshold, column, evidence
-    return Anomalies(*(watched.given.restore(values, "scores") for values in results))
-
-
-def _is_on_times(table: Any) -> bool:
-    return is_pandas(table) and table.index.get_level_values(-1).dtype.kind not in "iu"
+    results = {"log_likelihood": scores, "threshold": threshold, "anomalous": scores < threshold}
+    results |= {"column": column, "evidence": evidence}
+    return Anomalies(*(watched.given.restore(x, "scores", name) for name, x in results.items()))
 
 
 def _examine(

@@ -52,7 +52,11 @@ class Backtest:
     @property
     def error_ratio(self) -> float:
         """The model's error over that of the best naive forecast. Below 1, the model wins."""
-        errors = {method: measures["error"] for method, measures in self.summary().items()}
+        return self.error_ratio_of(None)
+
+    def error_ratio_of(self, column: Any) -> float:
+        """`error_ratio` for one column."""
+        errors = {method: measures["error"] for method, measures in self.summary(column).items()}
         with np.errstate(divide="ignore", invalid="ignore"):
             return float(np.divide(errors.pop("model"), min(errors.values())))
 
@@ -189,7 +193,7 @@ def _spread_origins(
     if not ends[-1]:
         raise ValueError(
             f"X has {max(room.max() + horizon - 1, 0)} frames after start, "
-            f"too few for a horizon of {horizon}"
+            f"too few for a horizon of {horizon}; start is frame {starts[room.argmax()]}"
         )
     bounds = np.linspace(0, ends[-1], min(count, ends[-1]) + 1).astype(int)
     places = np.random.default_rng(0).integers(bounds[:-1], bounds[1:])

@@ -34,6 +34,8 @@ def read(
     kept = np.flatnonzero(data.lengths)
     if not kept.size:
         raise ValueError(f"{what} has no frames")
+    if model is not None:
+        model._check_width(data, model._fitted)
     known = [_dense(data.inputs[number]) for number in kept] if data.inputs else None
     return Recording([_dense(data.sequences[number].frames) for number in kept], known, data)
 

@@ -21,7 +21,7 @@ def _start(args: Namespace) -> tuple[Model, list[Any], dict[str, Any], Output]:
     reader = Reader(args, model)
     recordings = reader.read(args.files)
     keywords = {"inputs": reader.known.of(recordings), "random_state": args.seed}
-    output = Output(args, reader, recordings, column_names(model))
+    output = Output(args, reader, recordings, model)
     return model, frames_of(recordings), keywords, output
 
 
@@ -92,7 +92,7 @@ def backtest(args: Namespace) -> Result:
         )
     column = int(args.column) if args.column and not column_names(model) else args.column
     result: Result = {"forecasts": len(found.origins), "period": found.period}
-    result |= {**found.summary(column), "error_ratio": found.error_ratio}
+    result |= {**found.summary(column), "error_ratio": found.error_ratio_of(column)}
     save_picture(args, partial(plot.backtest, found, column))
     return result
 

@@ -10,7 +10,7 @@ import numpy as np
 from trbm import analysis, plot
 from trbm._optional import require
 from trbm.cli._console import Result
-from trbm.cli._models import MOST_PLOTTED, column_names, load
+from trbm.cli._models import MOST_PLOTTED, load
 from trbm.cli._outputs import Output, as_table, save_picture
 from trbm.cli.reading import ARRAYS, BVH, MIDI, Reader, Recording, following, frames_of, suffix_of
 from trbm.data import as_codes, is_pandas
@@ -26,17 +26,17 @@ def forecast(args: Namespace) -> Result:
     model = load(args)
     reader = Reader(args, model)
     recordings, future = reader.read(args.files), _future(args, reader)
-    output = Output(args, reader, recordings, column_names(model))
+    output = Output(args, reader, recordings, model)
     horizon = args.horizon or (future and len(following(recordings[0], future).frames)) or 24
     inputs = reader.known.ahead(recordings, horizon, future)
     forecasts = model.forecast(
         frames_of(recordings), horizon, inputs=inputs, random_state=args.seed
     )
-    columns = range(min(model.n_features_in_, MOST_PLOTTED))
-    save_picture(args, partial(plot.forecast, forecasts[0], recordings[0].frames), columns)
+    shown = range(min(model.n_features_in_, MOST_PLOTTED))
+    save_picture(args, partial(plot.forecast, forecasts[0], recordings[0].frames), shown)
     if output.suffix in MIDI + BVH + ARRAYS:  # no names to tell bands by
         return output.write([one.mean for one in forecasts], horizon=horizon)
-    tables = []
+    tables, kinds = [], dict(zip(output.names or [], model.visible_, strict=False))
     for one, past in zip(forecasts, recordings, strict=True):
         parts = {"": one.mean}
         parts |= {
@@ -46,8 +46,10 @@ def forecast(args: Namespace) -> Result:
             as_table(part, output.names, start=len(past.frames)).add_suffix(suffix)
             for suffix, part in parts.items()
         )
-        ordered = [kind != "categorical" for kind in model.visible_]  # labels have no band
-        tables.append(mean.join([band.loc[:, ordered] for band in bands]))
+        own_kinds = [kinds[name] for name in mean] if kinds else model.visible_
+        ordered = [kind != "categorical" for kind in own_kinds]  # labels have no band
+        columns = [mean, *(band.loc[:, ordered] for band in bands)]
+        tables.append(require("pandas", "tables").concat(columns, axis=1))
     return output.write(tables, horizon=horizon)
 
 
@@ -56,7 +58,7 @@ def sample(args: Namespace) -> Result:
     reader = Reader(args, model)
     prefix = reader.read_one(args.prefix).part(None, args.prefix_frames) if args.prefix else None
     clamp = reader.read_one(args.clamp).part(None, args.frames) if args.clamp else None
-    output = Output(args, reader, [prefix or clamp] * args.samples, column_names(model))
+    output = Output(args, reader, [prefix or clamp] * args.samples, model)
     if clamp and suffix_of(clamp.path) in MIDI:
         free = np.isnan(analysis.melody_clamp(clamp.frames))
         clamp = replace(clamp, frames=np.where(free, np.nan, clamp.frames))

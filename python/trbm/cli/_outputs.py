@@ -23,7 +23,7 @@ from trbm.cli.reading import (
     files_in,
     suffix_of,
 )
-from trbm.data import as_codes, is_pandas
+from trbm.data import Columns, as_codes, is_pandas
 from trbm.io._files import check_writable, replacing
 from trbm.io.tables import require_pandas
 from trbm.io.tables._formats import table_suffix
@@ -62,9 +62,11 @@ class Output:
         args: Namespace,
         reader: Reader,
         sources: Sequence[Recording | None],
-        names: list[str] | None = None,
+        model: Any = None,
     ) -> None:
-        self._args, self._reader, self._sources, self.names = args, reader, sources, names
+        self._args, self._reader, self._sources = args, reader, sources
+        columns = model._fitted.columns if model else Columns()
+        self.names, self._labels = columns.names, columns.labels
         path: Path | None = None if args.output == STDIO else args.output
         self.suffix = suffix_of(path)
         firsts = [n for n, source in enumerate(sources) if not (source and source.place_in_table)]
@@ -103,7 +105,7 @@ class Output:
             self._write_one(STDIO, sequences, self._sources[0], rewrite)
             return {}
         if self.suffix in ARRAYS:
-            sequences = list(map(as_codes, sequences))
+            sequences = [as_codes(frames, self._labels) for frames in sequences]
         if self.suffix == ".npz":
             io.write_npz(self.paths[0], sequences)
         elif self.suffix == ".npy":

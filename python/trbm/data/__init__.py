@@ -9,7 +9,8 @@ from trbm.data._columns import Columns, Names, find_columns, to_numbers
 from trbm.data._continuation import Continuation
 from trbm.data._dataset import Dataset, check_unused_target, tables_in
 from trbm.data._foreign import as_pandas, is_pandas, with_values
-from trbm.data._labels import as_codes
+from trbm.data._labels import as_codes, labels_in
+from trbm.data._parts import is_on_times
 
 __all__ = [
     "CALENDAR_NAMES",
@@ -26,8 +27,10 @@ __all__ = [
     "calendar_inputs",
     "check_unused_target",
     "find_columns",
+    "is_on_times",
     "is_pandas",
     "is_sparse",
+    "labels_in",
     "tables_in",
     "to_numbers",
     "with_values",

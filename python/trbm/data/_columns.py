@@ -12,6 +12,8 @@ from trbm.data._labels import Label, to_codes
 Names = list[str] | None
 
 PANEL_HINT = "if the table holds several series, index it by (series, time) or pass a list"
+_DATA_HINT = f"convert it, drop it, or make it the index if it is the time; {PANEL_HINT}"
+_INPUTS_HINT = "give each label a column of 0 and 1, or make it the index if it is the time"
 
 
 @dataclass(frozen=True)
@@ -90,10 +92,9 @@ def to_numbers(table: Any, places: Array, known: Columns, what: str) -> Array:
                 raise TypeError(f"it holds {column.dtype}")
             values[:, place] = column.to_numpy(np.float64, na_value=np.nan)
         except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"column {name!r} of {what} is not numeric ({error}); "
-                f"drop it, or make it the index if it is the time; {PANEL_HINT}"
-            ) from error
+            hint = _INPUTS_HINT if what.endswith("inputs") else _DATA_HINT
+            message = f"column {name!r} of {what} is not numeric ({error}); {hint}"
+            raise ValueError(message) from error
     return values
 
 

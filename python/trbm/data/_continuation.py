@@ -1,6 +1,6 @@
 """What new frames follow and are held to, and the form in which they come back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from trbm import _core
@@ -21,10 +21,12 @@ class Continuation:
     ) -> "Continuation":
         """`inputs` cover the prefix and then the `n_frames` new ones."""
         past = _one(prefix, inputs, columns, "prefix", n_frames)
-        fixed = None if clamp is None else _one(clamp, None, columns, "clamp", 0)
+        is_alone = past.lengths == [0]  # then only the clamp can tell the inputs' times
+        own_inputs = inputs if is_alone else None
+        fixed = None if clamp is None else _one(clamp, own_inputs, columns, "clamp", 0)
         if fixed and fixed.lengths != [n_frames]:
             raise ValueError(f"clamp has {fixed.lengths[0]} frames, but n_frames is {n_frames}")
-        return cls(past, fixed)
+        return cls(replace(past, inputs=fixed.inputs) if fixed and is_alone else past, fixed)
 
     def views(self) -> tuple[_core.Data, _core.Data, _core.Data]:
         """The prefix, the clamp and the inputs."""

@@ -98,9 +98,7 @@ class Dataset:
 
         what = "inputs" if what != "validation" else "validation_inputs"
         lengths = None if lengths is None else np.add(lengths, ahead)
-        given = Parts.of(inputs, lengths, columns, what)
-        if parts.form == "panel":
-            given = given.for_panel(parts, what)
+        given = Parts.of(inputs, lengths, columns, what).serving(parts, what)
         if len(given.items) != len(sequences):
             raise ValueError(
                 f"{what} hold {len(given.items)} sequences, and the data {len(sequences)}"
@@ -129,6 +127,16 @@ class Dataset:
         """Of visibles that come back: float32, unless that could not hold what went in."""
         dtypes = {sequence.frames.dtype for sequence in self.sequences if len(sequence.frames)}
         return np.result_type(np.float32, *dtypes)
+
+    def name_cell(self, sequence: int, frame: int, column: int) -> str:
+        """With its time in a table, whose rows may be out of order or skip frames."""
+        names, timeline = self.columns.names, self.sequences[sequence].timeline
+        text = f"frame {frame} of column {repr(names[column]) if names else column}"
+        if len(self.sequences) > 1:
+            text += f" in {self.parts.title(sequence, 'X')}"
+        if timeline is not None and timeline.calendar is not None:
+            text += f" (at {timeline.times_of(frame, frame + 1)[0]})"
+        return text
 
     def view(self) -> _core.Data:
         frames = tuple(sequence.frames for sequence in self.sequences)
@@ -183,6 +191,8 @@ class Dataset:
         foreign = self.parts.foreign[sequence] if self.parts.foreign else None
         if foreign is None or isinstance(result, np.ndarray):
             return result
+        if layer == "features":  # the next step of a pipeline would take the time for one
+            foreign = replace(foreign, time=None)
         return foreign.fill(result) if layer == "filled" else foreign.restore(result)
 
 

@@ -15,7 +15,7 @@ from trbm.data._labels import Label, fill, from_codes
 if TYPE_CHECKING:
     from trbm.data._timeline import Timeline
 
-Layer = Literal["visible", "hidden", "filled", "spread", "scores"]
+Layer = Literal["visible", "hidden", "features", "filled", "denoised", "spread", "scores"]
 
 
 @dataclass(frozen=True)
@@ -49,20 +49,22 @@ class Sequence:
         return replace(self, frames=frames, timeline=timeline)
 
     def restore(self, values: Array, layer: Layer, names: Any = None) -> Any:
-        """A result with one row per frame, in this sequence's form. `names` replace h0, h1..."""
+        """A result with one row per frame, in this sequence's form and under any `names`."""
         if self.table is None:
             return values
         import pandas as pd
 
         index, values = self.table.index, self._by_row(values)
         if layer == "scores":
-            return pd.Series(values, index, name="log_likelihood", copy=False)
-        if layer == "hidden":
+            return pd.Series(values, index, name=names or "log_likelihood", copy=False)
+        if layer in ("hidden", "features"):
             names = names or [f"h{unit}" for unit in range(values.shape[1])]
             return pd.DataFrame(values, index, names, copy=False)
         if layer == "spread":
             return self._table_of(values, index)
-        return self._fill(values) if layer == "filled" else self._label(values, index)
+        if layer == "filled":
+            return self._fill(values)
+        return self._label(values, index, keep_given=layer == "denoised")
 
     def continue_with(self, values: Array) -> Any:
         """Frames that follow this sequence, in its form."""
@@ -78,41 +80,42 @@ class Sequence:
         return values[..., np.argsort(self.columns)]
 
     def align(self, inputs: Sequence, what: str, ahead: int = 0) -> Frames:
-        """Inputs for each frame and for `ahead` more: by time if both tell it, else by row."""
+        """Inputs for each frame and for `ahead` more: by time if both tell it, else by row.
+
+        A step that both the data and the inputs skip keeps the inputs of the frame before.
+        """
         if self.timeline is None:
             return inputs.frames
         rows, positions, n_rows = None, self.timeline.positions, len(self.table)
         if inputs.table is not None and not inputs.table.index.equals(self.table.index):
             rows = self.timeline.find(inputs.table.index, ahead, what)
         if rows is None and positions is not None and len(inputs.frames) == n_rows + ahead:
-            if len(self.frames) > (positions >= 0).sum():
-                raise ValueError(
-                    f"the data skips time steps, and {what} cannot be missing: "
-                    "give them a row for every step"
-                )
-            in_order = np.argsort(positions)[n_rows - len(self.frames) :]
-            rows = np.concatenate([in_order, n_rows + np.arange(ahead)])
+            rows = self.timeline.rows(ahead)
         if rows is None:
             return inputs.frames
         if isinstance(inputs.frames, Csr):
-            raise ValueError(f"sparse {what} need data whose rows are in order; sort both")
-        return inputs.frames[rows]
+            raise ValueError(f"sparse {what} need a row for each step, in order of time")
+        known = np.maximum.accumulate(np.where(rows >= 0, np.arange(len(rows)), 0))
+        return inputs.frames[rows[known]]
 
     def _by_row(self, values: Array) -> Array:
-        """A row that is no frame gets NaN, or False."""
+        """A row that is no frame gets NaN, None or False."""
         if self.timeline is None or (positions := self.timeline.positions) is None:
             return values
         rows: Array = values[positions]
         if (positions < 0).any():
-            rows[positions < 0] = np.nan if rows.dtype.kind == "f" else 0
+            rows[positions < 0] = {"f": np.nan, "O": None}.get(rows.dtype.kind, 0)
         return rows
 
-    def _label(self, values: Array, index: Any) -> Any:
+    def _label(self, values: Array, index: Any, keep_given: bool = False) -> Any:
+        """With `keep_given`, the table's labels stay, even those that the model does not know."""
         assert self.columns is not None
         result = self._table_of(values, index)
         for column, labels in self.labels.items():
             place = self.columns[column]
-            found = from_codes(values[:, column], labels, self.table.iloc[:, place])
+            given = self.table.iloc[:, place]
+            found = from_codes(values[:, column], labels, given)
+            found = fill(given, found) if keep_given else found
             result.isetitem(int((self.columns < place).sum()), found)
         return result
 
@@ -124,10 +127,8 @@ class Sequence:
         """Columns that are complete, or that the model does not know, stay as they are."""
         assert self.columns is not None
         assert not isinstance(self.frames, Csr)
-        filled, new = self.table.copy(), self._label(values, self.table.index)
+        filled, new = self.table.copy(), self._label(values, self.table.index, keep_given=True)
         gaps = self.in_own_order(np.asarray(np.isnan(self._by_row(self.frames)).any(axis=0)))
         for column, place in zip(np.flatnonzero(gaps), np.sort(self.columns)[gaps], strict=True):
-            whole = new.iloc[:, column].array
-            has_labels = place in self.columns[list(self.labels)]
-            filled.isetitem(place, fill(self.table.iloc[:, place], whole) if has_labels else whole)
+            filled.isetitem(place, new.iloc[:, column].array)
         return filled

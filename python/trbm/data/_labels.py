@@ -1,5 +1,7 @@
 """The labels of a table's categorical columns, and the way to their codes and back."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from trbm.data._arrays import Array
 Label = str | int | float | bool
 
 _FEW_LABELS = 20
+_AMOUNT = re.compile(r"[-+(]?[$€£¥]? ?-?\d+([.,' ]\d{3})*([.,]\d+)? ?[%$€£)]?")
+_DATE = re.compile(r"\d{4}([-/.]\d\d?){2}|\d{4}-\d\d$|(\d\d?[-.]){2}\d{4}|(\d\d?/){2}\d\d")
 
 
 def _plain(label: Any) -> Label:
@@ -30,14 +34,23 @@ def holds_words(column: Any) -> bool:
     values = column.dropna().astype(object)
     if not all(isinstance(value, str) for value in values.iloc[:: len(values) // 1000 + 1]):
         return False
-    numbers = pd.to_numeric(values.unique(), errors="coerce")
-    return len(numbers) > 0 and bool(pd.isna(numbers).mean() >= 0.5)
+    distinct = values.unique()
+    others = distinct[pd.isna(pd.to_numeric(distinct, errors="coerce"))]
+    words = sum(not _AMOUNT.fullmatch(str(text).strip()) for text in others)
+    return 2 * words >= len(distinct) > 0
+
+
+def are_dates(values: Any) -> bool:
+    """Whether they are written as dates, in any order of day and month."""
+    return len(values) > 0 and all(_DATE.match(str(value)) for value in values)
 
 
 def are_labels(column: Any) -> bool:
     """Whether its values differ and come again, unlike names of rows, dates and free text."""
     values = column.dropna().astype(object)
     distinct, cut = values.nunique(), len(values) * 4 // 5
+    if are_dates(values.unique()):  # which recur in each series of a long table
+        return False
     if distinct <= _FEW_LABELS:
         return bool(1 < distinct < len(values))
     return bool(values.iloc[cut:].isin(values.iloc[:cut]).mean() >= 0.5)
@@ -80,14 +93,22 @@ def from_codes(codes: Array, labels: list[Label], like: Any = None) -> Any:
     return np.asarray(result) if like is not None and like.dtype.kind in "biuf" else result
 
 
-def as_codes(frames: Any) -> Any:
-    """A DataFrame as an array, with a number for each label. An array stays as it is."""
+def labels_in(column: Any) -> list[Label] | None:
+    """None for a column of numbers."""
+    return labels_of(column) if is_categorical(column) or holds_words(column) else None
+
+
+def as_codes(frames: Any, known: Mapping[str, list[Label]] | None = None) -> Any:
+    """A DataFrame as an array, with each label's place among those `known`, or else its column's.
+
+    An array stays as it is.
+    """
     if not hasattr(frames, "iloc"):
         return frames
     result = frames.copy(deep=False)
-    for place, (_, column) in enumerate(frames.items()):
-        if is_categorical(column) or holds_words(column):
-            result.isetitem(place, to_codes(column, labels_of(column), None))
+    for place, (name, column) in enumerate(frames.items()):
+        if labels := (known or {}).get(str(name)) or labels_in(column):
+            result.isetitem(place, to_codes(column, labels, None))
     return np.asarray(result)
 
 

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from trbm.data._arrays import Array
+from trbm.data._labels import are_dates
 from trbm.data._times import Index, as_times
 
-_TIME_NAME = re.compile(r"(?i)t|ds|frame|(time)?_?step|.*(time|date).*|year|month|week|day")
+_CLOCK_NAME = re.compile(r"(?i)t|frame|(time)?_?step|time([ _]\W?m?s\W?)?")
+_TIME_NAME = re.compile(r"(?i)ds|.*(time|date).*|year|month|week|day")
 _PART_NAME = re.compile(r"(?i)year|quarter|month|week|day|hour|minute|second")
 
 
@@ -20,13 +22,16 @@ def time_level(index: Index) -> int | None:
         return None
     times = [as_times(level[:1].rename("level")) if len(level) else None for level in index.levels]
     kinds = {level: held.dtype.kind for level, held in enumerate(times) if held is not None}
-    if not (levels := list(kinds)):
+    # Dates in other spellings are the time too, though their rows are taken as they stand.
+    kinds |= {level: "M" for level, held in enumerate(index.levels) if are_dates(held[:1])}
+    if not (levels := sorted(kinds)):
         return None
     dated = [level for level in levels if kinds[level] in "mM"]
     named = [level for level in levels if _TIME_NAME.fullmatch(str(index.names[level]))]
-    level = (dated or named or levels)[-1]
+    clocks = [level for level in levels if _CLOCK_NAME.fullmatch(str(index.names[level]))]
+    level = (clocks or dated or named or levels)[-1]  # beside a clock, dates name recordings
     others = [name for other, name in enumerate(index.names) if other != level]
-    if any(_PART_NAME.fullmatch(str(name)) for name in others):
+    if any(_PART_NAME.fullmatch(str(name)) or _CLOCK_NAME.fullmatch(str(name)) for name in others):
         if all(_PART_NAME.fullmatch(str(name)) for name in index.names):
             return None  # (year, month) labels consecutive rows
         if dated and index.get_level_values(level).has_duplicates:

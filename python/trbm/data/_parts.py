@@ -7,7 +7,7 @@ import numpy as np
 
 from trbm.data._arrays import Array, as_frames, as_numbers, cut, is_sparse
 from trbm.data._columns import Columns
-from trbm.data._foreign import Foreign, is_foreign, is_pandas
+from trbm.data._foreign import Foreign, as_pandas, is_foreign, is_pandas
 from trbm.data._frames import Sequence
 
 Form = Literal["single", "joined", "panel", "stacked", "list"]
@@ -29,6 +29,13 @@ def is_list_of_sequences(value: Any) -> bool:
     return True
 
 
+def is_on_times(value: Any) -> bool:
+    """Whether it is a table whose index means the same in another table, unlike rows' numbers."""
+    table = as_pandas(value)
+    is_table = is_pandas(table) or is_pandas(table, "Series")
+    return is_table and table.index.get_level_values(-1).dtype.kind not in "iu"
+
+
 @dataclass(frozen=True)
 class Parts:
     """The caller's data, cut into one array or pandas DataFrame for each sequence."""
@@ -41,6 +48,8 @@ class Parts:
     @classmethod
     def of(cls, value: Any, lengths: Any, columns: Columns, what: str) -> "Parts":
         time = (columns.calendar or {}).get("name")
+        if hasattr(value, "to_frame") and len(value.shape) == 1:  # a Series is one column
+            value = value.to_frame()
         if is_list_of_sequences(value):
             form: Form = "list"
         elif is_foreign(value):
@@ -76,7 +85,15 @@ class Parts:
             for number, item in enumerate(self.items)
         ]
 
-    def for_panel(self, panel: "Parts", what: str) -> "Parts":
+    def serving(self, data: "Parts", what: str) -> "Parts":
+        """These inputs, with an item for each sequence of `data` if they hold what it needs."""
+        if data.form == "panel":
+            return self._for_panel(data, what)
+        if self.form == "single" and all(map(is_on_times, self.items + data.items)):
+            return Parts("list", self.items * len(data.items))
+        return self
+
+    def _for_panel(self, panel: "Parts", what: str) -> "Parts":
         """Inputs for each series: its own, its rows of an array, or one table that all share."""
         if self.form == "panel":
             own = dict(zip(self.series, self.items, strict=True))

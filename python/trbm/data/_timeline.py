@@ -75,33 +75,50 @@ class Timeline:
 
     def first_from(self, time: Any) -> int:
         """The frame of the first row at or after `time`, or else the end."""
-        later = np.asarray(split_index(self.index)[0] >= time)
+        own = split_index(self.index)[0]
+        times = None if isinstance(own, pd.PeriodIndex) else as_times(own)
+        if times is not None and times.dtype.kind == "M":
+            own, time = times, pd.Timestamp(time)
+            if time.tz is None:
+                time = time.tz_localize(times.tz, ambiguous=True, nonexistent="shift_forward")
+        later = np.asarray(own >= time)
         frames = np.arange(len(later)) if self.positions is None else self.positions
         return int(frames[later & (frames >= 0)].min(initial=len(self)))
 
+    def rows(self, ahead: int) -> Array:
+        """The row of each frame, or -1 for a skipped step. `ahead` more follow the last row."""
+        positions = np.arange(len(self.index)) if self.positions is None else self.positions
+        rows = np.r_[np.full(len(self), -1), len(positions) + np.arange(ahead)]
+        rows[positions[positions >= 0]] = np.flatnonzero(positions >= 0)
+        return np.asarray(rows)
+
     def find(self, labels: Index, ahead: int, what: str) -> Array | None:
-        """The row among `labels` of each frame and of `ahead` more; None if they tell no time."""
+        """The row among `labels` of each frame and of `ahead` more; None if they tell no time.
+
+        Only a skipped step may have none, which is -1.
+        """
+        needed = self.rows(ahead) >= 0
         own, theirs = split_index(self.index)[0], split_index(labels)[0]
         times = as_times(theirs)
         if self.calendar is None or times is None or counts_rows(own) or counts_rows(theirs):
             wanted = split_index(self.labels(0, len(self) + ahead))[0]
             rows: Array = theirs.get_indexer(wanted) if theirs.is_unique else np.array([-1])
-            if (rows >= 0).all():
+            if not (absent := needed & (rows < 0)).any():
                 return rows
             by_row = len(theirs) == len(own) + ahead and theirs[: len(own)].equals(own)
             if by_row or counts_rows(own) or counts_rows(theirs):
                 return None
-            raise ValueError(f"{what} have no single row for {wanted[int(rows.argmin())]}")
+            raise ValueError(f"{what} have no single row for {wanted[int(absent.argmax())]}")
         if not times.is_unique:
             raise ValueError(f"{what} have repeated times, such as {times[times.duplicated()][0]}")
         wanted = self.times_of(0, len(self) + ahead)
         naive = all(isinstance(one, pd.DatetimeIndex) and one.tz is None for one in (own, theirs))
         if naive and wanted.tz != times.tz:
             wanted, times = in_form_of(own, wanted), theirs  # only one repeats an autumn hour
-        return _rows_at(wanted, times, what)
+        return _rows_at(wanted, needed, times, what)
 
 
-def _rows_at(wanted: Index, times: Index, what: str) -> Array:
+def _rows_at(wanted: Index, needed: Array, times: Index, what: str) -> Array:
     """Rounding and jitter may set the same moment a little apart in two tables."""
     kinds = {one.dtype.kind.replace("i", "f") for one in (wanted, times)}
     zoned = {getattr(one, "tz", None) is not None for one in (wanted, times)}
@@ -114,12 +131,12 @@ def _rows_at(wanted: Index, times: Index, what: str) -> Array:
     gaps = gaps[gaps > np.zeros_like(gaps)]
     errors = np.abs((times[nearest] - wanted).to_numpy())
     wrong = errors > (gaps.min() * JITTER / 2 if len(gaps) else np.zeros_like(errors))
-    if wrong.any():
-        absent = wanted[int(wrong.argmax())]
+    if (wrong & needed).any():
+        absent = wanted[int((wrong & needed).argmax())]
         later = times[times > absent]
         found = f"their next is {later.min()}" if len(later) else f"they end at {times.max()}"
         raise ValueError(f"{what} have no row for {absent}; {found}")
-    return np.asarray(nearest)
+    return np.where(wrong, -1, nearest)
 
 
 def place(
@@ -148,7 +165,7 @@ def place(
         times = own.local(times)
         own, closed = suited_to(own, times), own.closed(times)
         if values and closed.any():
-            kept = ~(closed & pd.isna(values[number])[order].all(axis=1))
+            kept = ~(closed & _are_empty(values[number][order], closed))
             times, order = (times[kept], order[kept]) if kept.any() else (times, order)
         frames = _frames(number, times, order, own, whose)
         positions = np.full(len(index), -1)
@@ -177,6 +194,15 @@ def on_grid(
         labels.append(line.index if own is None else line.labels(0, len(line)))
         start += len(line)
     return positions, labels[0].append(labels[1:]) if len(labels) > 1 else labels[0]
+
+
+def _are_empty(rows: Array, closed: Array) -> Any:
+    """Where only the times are read, a few in closed slots are taken to hold something."""
+    return pd.isna(rows).all(axis=1) if rows.shape[1] else _exceed_strays(closed)
+
+
+def _exceed_strays(closed: Array) -> bool:
+    return bool(closed.sum() > max(1, STRAYS * len(closed)))
 
 
 def _alike(times: Index, other: Index) -> bool:
@@ -223,7 +249,7 @@ def _frames(number: int, times: Index, order: Array, calendar: Calendar, whose: 
     steps, wrong = np.rint(exact), misfits(exact)
     singles = exact[steps == 1]
     strays = calendar.closed(times)
-    another_step = strays.sum() > max(1, STRAYS * len(times))
+    another_step = _exceed_strays(strays)
     if len(steps) > 2:
         another_step |= len(singles) < SINGLE_STEPS * len(steps)
     if len(singles) > 2:

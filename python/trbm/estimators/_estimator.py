@@ -18,10 +18,11 @@ from trbm._arguments import (
     Record,
     core_options,
     number_per_column,
+    place_of,
     seed_from,
     whole_number,
 )
-from trbm._kinds import name_of, place_of
+from trbm._kinds import name_of
 from trbm._lags import Lags
 from trbm._progress import Progress
 from trbm._results import Estimate, Forecast
@@ -48,6 +49,12 @@ HiddenHistory = Literal["filtered", "sampled"]
 def _warn(messages: list[str]) -> None:
     for message in messages:
         warnings.warn(message, stacklevel=3)
+
+
+def _about_wild_cells(cells: list[tuple[int, int, int]], data: Dataset) -> list[str]:
+    places = ", ".join(data.name_cell(*cell) for cell in cells[:5])
+    more = f" and {len(cells) - 5} more, which wild_cells_ lists" if cells[5:] else ""
+    return [f"wild values were read as missing: {places}{more}"] if cells else []
 
 
 class Estimator(ScikitLearnProtocol, ABC):
@@ -111,7 +118,8 @@ class Estimator(ScikitLearnProtocol, ABC):
                 files = Checkpoints(checkpoint, checkpoint_interval, cluster)
             saved = files.read() if files and resume else None
             self._fit(data, FitOptions(start, callback, files, saved))
-        _warn(self._about_wild_cells())
+            wild = self.wild_cells_
+        _warn(_about_wild_cells(wild, data.frames))
         return self
 
     def partial_fit(
@@ -135,18 +143,9 @@ class Estimator(ScikitLearnProtocol, ABC):
             if self._state:
                 self._check_width(data.frames, self._state)
             self._partial_fit(data)
-        _warn(self._about_wild_cells())
+            wild = self.wild_cells_
+        _warn(_about_wild_cells(wild, data.frames))
         return self
-
-    def _about_wild_cells(self) -> list[str]:
-        cells, names = self.wild_cells_, getattr(self, "feature_names_in_", None)
-        places = [
-            f"frame {frame} of column {column if names is None else repr(names[column])}"
-            + (f" in sequence {sequence}" if sequence else "")
-            for sequence, frame, column in cells[:5]
-        ]
-        more = f" and {len(cells) - 5} more, which wild_cells_ lists" if cells[5:] else ""
-        return [f"wild values were read as missing: {', '.join(places)}{more}"] if cells else []
 
     def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
         """`fit`, whose keywords it takes, and then `transform`."""
@@ -165,10 +164,19 @@ class Estimator(ScikitLearnProtocol, ABC):
         with self._running(random_state) as run:
             return data.restore(model.filter(data.view(), run), "hidden")
 
-    def transform(self, X: Any, *, sequence_ids: Any = None, **options: Any) -> Any:
-        """`filter`, whose keywords it takes, in the kind of table that `set_output` chose."""
-        lengths = lengths_from(options.pop("lengths", None), sequence_ids)
-        return self._in_chosen_output(self.filter(X, lengths=lengths, **options))
+    def transform(
+        self,
+        X: Any,
+        *,
+        lengths: Any = None,
+        inputs: Any = None,
+        sequence_ids: Any = None,
+        random_state: RandomState = None,
+    ) -> Any:
+        """`filter`, with no column for the time, in the kind of table that `set_output` chose."""
+        data, model = self._snapshot(X, lengths_from(lengths, sequence_ids), inputs)
+        with self._running(random_state) as run:
+            return self._in_chosen_output(data.restore(model.filter(data.view(), run), "features"))
 
     def predict(
         self, X: Any, *, lengths: Any = None, inputs: Any = None, random_state: RandomState = None
@@ -214,7 +222,7 @@ class Estimator(ScikitLearnProtocol, ABC):
         deviations = number_per_column(noise, data.columns.names, model.n_visible(), "noise")
         denoise = model.denoise32 if data.dtype == np.float32 else model.denoise64
         with self._running(random_state) as run:
-            return data.restore(denoise(data.view(), run, deviations), "visible")
+            return data.restore(denoise(data.view(), run, deviations), "denoised")
 
     def log_likelihood(
         self,
@@ -448,7 +456,7 @@ class Estimator(ScikitLearnProtocol, ABC):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The columns of `transform`: h0, h1 and so on."""
         fitted = self._fitted
-        check_input_features(input_features, fitted.model.n_visible(), fitted.columns.names)
+        check_input_features(input_features, fitted.model.n_visible(), fitted.columns)
         return hidden_names(fitted.model.n_hidden())
 
     def save(self, path: PathLike) -> None:

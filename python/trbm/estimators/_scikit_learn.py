@@ -10,7 +10,7 @@ import numpy as np
 
 from trbm._arguments import Record
 from trbm._optional import require
-from trbm.data import Array, Dataset, is_pandas
+from trbm.data import Array, Columns, Dataset, is_pandas
 
 # What a pipeline or a search passes on to each method, without being asked.
 _ROUTED = {
@@ -58,10 +58,15 @@ def width_of_matrix(data: Dataset) -> int | None:
     return frames.shape[1] if isinstance(frames, np.ndarray) and len(frames) else None
 
 
-def check_input_features(given: Any, count: int, names: list[str] | None) -> None:
-    if given is not None and names is not None and list(map(str, given)) != names:
+def check_input_features(given: Any, count: int, columns: Columns) -> None:
+    if given is None:
+        return
+    given = list(map(str, given))
+    if len(given) == count + len(columns.left_out):
+        given = [name for place, name in enumerate(given) if place not in columns.left_out]
+    if columns.names is not None and given != columns.names:
         raise ValueError("input_features is not equal to feature_names_in_")
-    if given is not None and len(given) != count:
+    if len(given) != count:
         raise ValueError(f"input_features should have length equal to {count}, not {len(given)}")
 
 

@@ -32,7 +32,6 @@ def _own_columns(X: Any, lengths: Any, visible: Any) -> Columns:
     import pandas as pd
 
     labels, declared, left_out = {}, [], []
-    may_leave_out = is_one_kind(visible) or hasattr(visible, "keys")
     numeric = [all(dtype.kind in "biuf" for dtype in table.dtypes) for table in tables]
     for name, kind in zip(names, kinds, strict=True):
         if not isinstance(kind, Categorical) and (kind != "auto" or all(numeric)):
@@ -45,15 +44,15 @@ def _own_columns(X: Any, lengths: Any, visible: Any) -> Columns:
             declared.append(name)
         elif not is_categorical(whole) and not holds_words(whole):
             continue
-        elif may_leave_out and not are_labels(whole) and not _is_constant_category(whole):
+        elif not are_labels(whole) and not _is_constant_category(whole):
             left_out.append(name)
             continue
         labels[name] = labels_of(whole)
     if left_out:
         warnings.warn(
-            f"left out {left_out}, whose text is constant or does not recur; "
-            "if it is the time, make it the index",
-            stacklevel=6,
+            f"left out {left_out}, whose text is constant, holds dates or does not recur; "
+            "if it is the time, convert it to dates and, in pandas, make it the index",
+            stacklevel=5,
         )
     if not labels and not left_out:
         return Columns()

@@ -149,6 +149,8 @@ class TRBM(Estimator):
 
     def _describe(self, fitted: Fitted) -> Record:
         arguments = {name: getattr(self, name) for name in TRBM._defaults()}
+        if isinstance(self.visible, Mapping):  # JSON's keys are text
+            arguments["visible"] = {str(column): kind for column, kind in self.visible.items()}
         return {"arguments": arguments, **fitted.describe()}
 
     def __getstate__(self) -> Record:
