@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from quick import quick
 
-from trbm import TRBM, analysis, plot
+from trbm import TRBM, Lags, analysis, plot
 
 
 @pytest.fixture
@@ -132,3 +132,26 @@ def test_animation(ax, tmp_path):
     plot.animate({"a": np.eye(4), "b": 1 - np.eye(4)}, tmp_path / "a.gif", ax=ax)
     with Image.open(tmp_path / "a.gif") as animation:
         assert animation.n_frames == 4
+
+
+def test_the_own_link_is_drawn_by_lag_and_is_the_default_without_others(ax, sensors):
+    model = quick(lags=Lags(own=5)).fit(sensors)
+    plot.links(model, ax=ax)
+    assert_array_equal(ax.images[0].get_array(), model.parameters_["own"].T)
+    assert ax.get_xlim() == (0.5, 5.5)
+    with pytest.raises(ValueError, match=r"it has own$"):
+        plot.links(model, "opening", ax=ax)
+
+
+@pytest.mark.parametrize("change", [lambda t: t[::-1], lambda t: t.set_axis(t.index.astype(str))])
+def test_a_forecast_follows_the_latest_rows_of_its_past(ax, sensors, change):
+    past = change(sensors)
+    plot.forecast(quick().fit(past).forecast(past, 2, n_samples=5), past, ax=ax)
+    assert_array_equal(line(ax, "past")[0], sensors.index[-6:])
+    assert_array_equal(line(ax, "past")[1], sensors.heat[-6:])
+
+
+def test_several_series_are_not_drawn_as_one(ax, sensors):
+    panel = sensors.assign(site=np.arange(240) // 120).set_index("site", append=True)
+    with pytest.raises(ValueError, match="several series"):
+        plot.forecast(quick().fit(panel).forecast(panel, 2, n_samples=5), ax=ax)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trbm._optional import require
-from trbm.data import Array, as_codes, as_pandas, is_pandas, is_sparse
+from trbm.data import Array, as_codes, as_pandas, is_pandas, is_sparse, labels_in
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DATA, MODEL, ALARM = "0.15", "tab:blue", "tab:red"
+MOST_NAMES = 30  # on an axis; more would overlap
 
 
 def panels(
@@ -46,10 +47,20 @@ def matrix(X: Any, what: str) -> Array:
     return values
 
 
-def column_of(X: Any, column: int | str, what: str) -> Array:
-    """By name in a DataFrame that has one; else by position."""
-    if is_pandas(X := as_pandas(X)) and column in X.columns:
-        return np.asarray(as_codes(X[[column]]), dtype=np.float64)[:, 0]
+def _table(X: Any) -> Any:
+    return X.to_frame() if is_pandas(X, "Series") else as_pandas(X)
+
+
+def labels_of(X: Any, column: int | str) -> list[Any]:
+    """Empty unless `X` is a DataFrame with labels in that column."""
+    named = is_pandas(X := _table(X)) and column in X.columns
+    return (labels_in(X[column]) if named else None) or []
+
+
+def column_of(X: Any, column: int | str, what: str, labels: list[Any] | None = None) -> Array:
+    """By name in a DataFrame that has one; else by position. A label is its place in `labels`."""
+    if is_pandas(X := _table(X)) and column in X.columns:
+        return np.asarray(as_codes(X[[column]], {str(column): labels or []}), np.float64)[:, 0]
     if isinstance(column, str):
         raise ValueError(f"{what} has no column {column!r}")
     return matrix(X, what)[:, column]
@@ -57,17 +68,24 @@ def column_of(X: Any, column: int | str, what: str) -> Array:
 
 def column_name(X: Any, column: int | str) -> int | str:
     """The same column, in a form that other tables with the same names understand."""
-    X = as_pandas(X)
+    X = _table(X)
     return X.columns[column] if is_pandas(X) and isinstance(column, int) else column
 
 
 def times_of(X: Any, start: int = 0) -> Any:
-    if not (is_pandas(X := as_pandas(X)) or is_pandas(X, "Series")):
-        return start + np.arange(X.shape[0] if hasattr(X, "shape") else len(X))
-    times = X.index.get_level_values(-1)  # one series of a panel has its name in front
+    """Rows are counted from `start` unless an index tells their time."""
+    rows = start + np.arange(X.shape[0] if hasattr(X := _table(X), "shape") else len(X))
+    if not is_pandas(X):
+        return rows
+    from trbm.data._panels import split_index
+    from trbm.data._times import as_times
+
+    times = split_index(X.index)[0]
+    if times.dtype.kind == "O" and (times := as_times(times)) is None:
+        return rows
     if times.dtype.kind == "m":
         return times.total_seconds()
-    return times.to_timestamp() if hasattr(times, "to_timestamp") else times
+    return times
 
 
 def label_time(ax: Axes, times: Any) -> None:

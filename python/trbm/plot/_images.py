@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,13 +11,12 @@ import numpy as np
 from trbm import analysis
 from trbm.data import Array
 from trbm.estimators import TRBM, Stack
-from trbm.plot._axes import DATA, literal, matrix, panels
+from trbm.plot._axes import DATA, MOST_NAMES, literal, matrix, panels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LAYERS = {"v": "visible unit", "h": "hidden unit", "x": "input"}
-_MOST_NAMES = 30  # more would overlap
 
 
 def raster(X: Any, predicted: Any = None, *, ax: Axes | None = None) -> list[Axes]:
@@ -61,16 +61,25 @@ def weights(
     return ax
 
 
-def links(model: TRBM | Stack, link: str = "vv.1", *, ax: Axes | None = None) -> Axes:
-    """One link's matrix, named as in `parameters_`: source down, target across."""
-    matrices = {key: value for key, value in _parameters(model).items() if value.ndim == 2}
-    del matrices["weights"]
+def links(model: TRBM | Stack, link: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """One link's matrix, named as in `parameters_`: source down, target across.
+
+    By default it is "vv.1", or else the first that the model has.
+    """
+    parameters = _parameters(model)
+    matrices = {key: parameters[key] for key in parameters if re.fullmatch(r"..\.\d+|own", key)}
+    link = link or ("vv.1" if "vv.1" in matrices else next(iter(matrices), "vv.1"))
     if link not in matrices:
         raise ValueError(f"the model has no link {link!r}; it has {', '.join(matrices) or 'none'}")
     [ax] = panels(ax, size=(6, 5))
-    _signed(ax, matrices[link], f"from {_LAYERS[link[0]]}", f"to {_LAYERS[link[1]]}")
-    if link[0] == "v":
-        _name_rows(ax, model, np.arange(len(matrices[link])))
+    if link == "own":
+        values = matrices[link].T
+        _signed(ax, values, "visible unit", "lag", first_column=1)
+    else:
+        values = matrices[link]
+        _signed(ax, values, f"from {_LAYERS[link[0]]}", f"to {_LAYERS[link[1]]}")
+    if link[0] not in "hx":
+        _name_rows(ax, model, np.arange(len(values)))
     ax.set_title(link)
     return ax
 
@@ -138,10 +147,17 @@ def _activity(ax: Axes, values: Array, colours: str) -> Any:
     )
 
 
-def _signed(ax: Axes, values: Array, rows: str, columns: str) -> None:
+def _signed(ax: Axes, values: Array, rows: str, columns: str, first_column: int = 0) -> None:
     reach = float(np.nanquantile(np.abs(values), 0.999)) or 1.0
+    height, width = values.shape
     image = ax.imshow(
-        values, "RdBu_r", aspect="auto", vmin=-reach, vmax=reach, interpolation="nearest"
+        values,
+        "RdBu_r",
+        aspect="auto",
+        vmin=-reach,
+        vmax=reach,
+        extent=(first_column - 0.5, first_column + width - 0.5, height - 0.5, -0.5),
+        interpolation="nearest",
     )
     ax.figure.colorbar(image, ax=ax, pad=0.02)
     ax.locator_params(integer=True)
@@ -149,9 +165,22 @@ def _signed(ax: Axes, values: Array, rows: str, columns: str) -> None:
 
 
 def _name_rows(ax: Axes, model: TRBM | Stack, order: Array) -> None:
-    names = getattr(model, "feature_names_in_", np.arange(len(order)))
-    if len(order) <= _MOST_NAMES:
-        ax.set_yticks(range(len(order)), [literal(name) for name in names[order]])
+    if len(order) <= MOST_NAMES:
+        names = _unit_names(model)
+        ax.set_yticks(range(len(order)), [literal(names[unit]) for unit in order])
+
+
+def _unit_names(model: TRBM | Stack) -> list[str]:
+    """A categorical column has a unit for each label, or for each entry of its embedding."""
+    known, names = model._fitted.columns, []
+    for place, column in enumerate(model._fitted.model.columns()):
+        name = known.names[place] if known.names else str(place)
+        if column["embedding"]:
+            names += [f"{name}[{entry}]" for entry in range(column["embedding"])]
+        else:
+            labels = known.labels.get(name, range(column["labels"]))
+            names += [f"{name}={label}" for label in labels] or [name]
+    return names
 
 
 def _mosaic(tiles: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,19 +57,20 @@ def forecast(
     [ax] = panels(ax)
     column = _axes.column_name(result.mean, column)
     future = times_of(result.mean, 0 if past is None else len(times_of(past)))
+    labels = _axes.labels_of(result.mean, column)
     if past is not None:
-        shown = slice(-3 * len(future), None)
-        values = column_of(past, column, "past")
-        ax.plot(times_of(past)[shown], values[shown], color=DATA, label="past")
-        ax.set_xlim(times_of(past)[shown][0], future[-1])  # even if the past is missing
-    for share, alpha in ((0.9, 0.18), (0.5, 0.3)):
+        times, values = times_of(past), column_of(past, column, "past", labels)
+        shown = times.argsort(kind="stable")[-3 * len(future) :]
+        ax.plot(times[shown], values[shown], color=DATA, label="past")
+        ax.set_xlim(times[shown[0]], future[-1])  # even if the past is missing
+    for share, alpha in () if labels else ((0.9, 0.18), (0.5, 0.3)):
         low, high = (column_of(q, column, "result") for q in result.quantile(_central(share)))
         ax.fill_between(future, low, high, color=MODEL, alpha=alpha, lw=0, label=f"{share:.0%}")
     ax.plot(future, column_of(result.mean, column, "result"), color=MODEL, label="mean")
     if truth is not None:
-        values = column_of(truth, column, "truth")[: len(future)]
+        values = column_of(truth, column, "truth", labels)[: len(future)]
         ax.plot(future[: len(values)], values, ".", color=DATA, label="truth")
-    return _finish(ax, future, column)
+    return _finish(ax, future, column, labels)
 
 
 def backtest(
@@ -100,18 +102,19 @@ def gaps(
     """One column of `X` with what `impute` put in its gaps, and two `std` either side."""
     [ax] = panels(ax)
     column, times = _axes.column_name(X, column), times_of(X)
-    observed, values = column_of(X, column, "X"), column_of(filled, column, "filled")
+    labels = _axes.labels_of(filled, column)
+    observed, values = column_of(X, column, "X", labels), column_of(filled, column, "filled")
     missing = np.isnan(observed)
     bridged = np.convolve(missing, [1, 1, 1])[1:-1] > 0
     width = 1 if len(times) <= _MOST_BOLD_FRAMES else 0.3
     ax.plot(times, observed, color=DATA, lw=width, label="observed")
     dots: dict[str, Any] = {"marker": ".", "markersize": 3 * width, "markevery": missing.tolist()}
     ax.plot(times, np.where(bridged, values, np.nan), color=MODEL, lw=width, label="filled", **dots)
-    if std is not None:
+    if std is not None and not labels:
         reach = np.where(bridged, 2 * column_of(std, column, "std"), np.nan)
         low, high = values - reach, values + reach
         ax.fill_between(times, low, high, color=MODEL, alpha=0.25, lw=0, label="±2 std")
-    return _finish(ax, times, column)
+    return _finish(ax, times, column, labels)
 
 
 def anomalies(result: Anomalies | Any, *, ax: Axes | None = None) -> Axes:
@@ -173,7 +176,9 @@ def _central(share: float) -> list[float]:
     return [(1 - share) / 2, (1 + share) / 2]
 
 
-def _finish(ax: Axes, times: Any, quantity: int | str) -> Axes:
+def _finish(ax: Axes, times: Any, quantity: int | str, labels: Sequence[Any] = ()) -> Axes:
+    if 0 < len(labels) <= _axes.MOST_NAMES:
+        ax.set_yticks(range(len(labels)), list(map(_axes.literal, labels)))
     _axes.label_time(ax, times)
     ax.set_ylabel(_axes.quantity(quantity))
     _axes.legend(ax)
