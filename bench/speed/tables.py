@@ -35,6 +35,8 @@ def examples(folder: Path) -> Iterator[Path]:
         ("UTC offsets", long.tz_localize("UTC").tz_convert("Europe/Rome"), {}),
         ("binary, 20,000 x 100", (table(20_000, 100) > 1).astype(int), {"index": False}),
         ("1,000 x 2,000", table(1000, 2000), {}),
+        ("10,000 x 10", long[:10_000], {}),
+        ("200 x 10", long[:200], {}),
     ):
         frame.to_csv(path := folder / f"{name}.csv", **options)
         yield path

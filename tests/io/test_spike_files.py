@@ -59,6 +59,7 @@ def test_bad_spikes_are_refused(arguments, message):
     "text",
     [
         "7.0\t0.5\n7.0\t1.25\n2.0\t0.75\n",
+        "Details,Values\nunit,time\n7,0.5\n7,1.25\n2,0.75\n",
         "0.5 7\n1.25 7\n0.75 2\n",
         "amplitude;Spike time (s);cluster_id\n9;0,5;7\n8;1,25;7\n9;0,75;2\n",
         "channel,unit,t\n1,7,0.5\n1,7,1.25\n3,2,0.75\n",

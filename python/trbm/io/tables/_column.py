@@ -85,7 +85,7 @@ class Column:
 
     def complete(self) -> Array:
         """The values, of which none may be missing; as integers if all are whole."""
-        self.refuse(np.isnan(values := self.values), "is missing; give a value or skip its row")
+        self.refuse(np.isnan(values := self.values), "has no value; give one or skip its row")
         whole = (values % 1 == 0).all() and np.abs(values).max() < 2**63
         return values.astype(np.int64) if whole else values
 

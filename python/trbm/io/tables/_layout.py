@@ -154,7 +154,7 @@ class Layout:
 
         def merit(row: _Row) -> tuple[bool, int, int, bool]:
             names = list(filter(None, row.cells[1:]))  # an index has none
-            timed = _is_time(row.cells[0]) and not _UNIT.fullmatch(row.cells[0])
+            timed = any(_is_time(cell) and not _UNIT.fullmatch(cell) for cell in row.cells[:2])
             return not any(row.cells[self._width :]), len(names), len(set(names)), timed
 
         if named := list(filter(self._could_name, top)):
