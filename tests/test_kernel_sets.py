@@ -6,7 +6,7 @@ import pytest
 
 import trbm
 
-KERNEL_SETS = ["avx512", "avx2", "neon", "baseline"]
+KERNEL_SETS = ["amx", "avx512", "avx2", "neon", "baseline"]
 ASK = "-c", "import trbm; print(trbm.kernels())"
 
 

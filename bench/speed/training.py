@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument(
         "--kernels",
         nargs="+",
-        choices=["avx512", "avx2", "neon", "baseline"],
+        choices=["amx", "avx512", "avx2", "neon", "baseline"],
         default=[trbm.kernels()],
         help="the kernel sets to time; the peers always use the processor's best",
     )

@@ -37,5 +37,5 @@ __all__ = [
 
 
 def kernels() -> str:
-    """The kernel set in use: "avx512", "avx2", "neon" or "baseline". TRBM_KERNELS overrides it."""
+    """The kernel set: "amx", "avx512", "avx2", "neon" or "baseline". TRBM_KERNELS overrides it."""
     return _core.kernel_set()

@@ -55,16 +55,30 @@ struct States {
   std::vector<std::uint32_t> words;
 };
 
+/// A set of kernels, and the layout that it is given.
+struct Set : RoundedKernels {
+  bool tiled = false;
+};
+
+std::vector<Set> other_sets() {
+  std::vector<Set> sets{{kTwin, true}};
+  for (const RoundedKernels* kernels : runnable_rounded()) {
+    sets.push_back({*kernels});
+    if (kernels->has_tiles) sets.push_back({*kernels, true});
+  }
+  return sets;
+}
+
 struct Rounded {
-  Rounded(const RoundedKernels& kernels, Form form, Dense& matrix, Role role = Role::weights) {
+  Rounded(const Set& kernels, Form form, Dense& matrix, Role role = Role::weights) {
     const int width = parts_of(matrix.cols, 32) * 32;
-    const int stride =
-        form == Form::sums ? width / 32 : parts_of(matrix.rows, form == Form::pairs ? 2 : 4);
-    lines.resize(stride * (form == Form::sums ? matrix.rows : width / 16) + kSpareLines);
+    const int stride = count_lines(form, kernels.tiled, matrix.rows, matrix.cols);
+    const bool by_rows = form == Form::sums && !kernels.tiled;
+    lines.resize(stride * (by_rows ? matrix.rows : width / 16) + kSpareLines);
     steps.resize(width);
     factors.resize(width);
     totals.resize(width);
-    packed = {form,   matrix.rows,  matrix.cols,    lines.data(),
+    packed = {form,   matrix.rows,  matrix.cols,    kernels.tiled, lines.data(),
               stride, steps.data(), factors.data(), totals.data()};
     largest_factor = kernels.pack(packed, matrix.view(), role);
   }
@@ -83,7 +97,7 @@ struct Product {
 };
 
 /// 1 + x · matrix: as a layer's product, or as a gradient with the source x'.
-Product multiply(const RoundedKernels& kernels, Form form, Dense& x, Dense& matrix, Role role) {
+Product multiply(const Set& kernels, Form form, Dense& x, Dense& matrix, Role role) {
   Product result{Dense(x.rows, matrix.cols, [](int, int) { return 1; }), {}};
   const Rows out = result.out.view();
   const Rounded rounded(kernels, form, matrix, role);
@@ -108,9 +122,9 @@ Product multiply(const RoundedKernels& kernels, Form form, Dense& x, Dense& matr
 
 /// Returns the rows that were left out. `error` is relative to the greatest possible sum.
 std::vector<int> check_product(Form form, Role role, Dense x, Dense matrix, double error) {
-  const Product twin = multiply(kTwin, form, x, matrix, role);
-  for (const RoundedKernels* kernels : runnable_rounded()) {
-    const Product product = multiply(*kernels, form, x, matrix, role);
+  const Product twin = multiply({kTwin}, form, x, matrix, role);
+  for (const Set& kernels : other_sets()) {
+    const Product product = multiply(kernels, form, x, matrix, role);
     CHECK(product.left == twin.left && product.out.values == twin.out.values);
   }
   for (int i = 0; i < x.rows; ++i) {
@@ -203,13 +217,13 @@ TEST(grey_and_very_sparse_rows_are_left_to_float32) {
 TEST(dither_keeps_small_differences_beside_a_large_one) {
   Dense ones(1, 512, [](int, int) { return 1; });
   Dense differences(512, 1, [](int i, int) { return i == 0 ? 1 : -1.0 / 511; });
-  const RoundedKernels& kernels = active_rounded();
+  const Set kernels{active_rounded()};
   CHECK(std::abs(multiply(kernels, Form::quads, ones, differences, Role::differences).out(0, 0) -
                  1) < 0.03);
 }
 
 TEST(rounded_states_are_the_same_everywhere) {
-  for (const int cols : {5, 88, 150}) {
+  for (const int cols : {5, 88, 150, 270}) {
     for (const double density : {0.05, 0.6}) {
       constexpr int kRows = 70, kDepth = 75;
       Dense matrix = noise(kDepth, cols, -1, 1), bias = noise(kRows, cols, -12, 9);
@@ -218,7 +232,7 @@ TEST(rounded_states_are_the_same_everywhere) {
       const Dense from = noise(kRows, kDepth, 1, 1, density);
       States x(from);
       const auto keys = keys_for(kRows);
-      const auto run = [&](const RoundedKernels& kernels, int table_bits) {
+      const auto run = [&](const Set& kernels, int table_bits) {
         Rounded weights(kernels, Form::sums, matrix);
         std::vector<Line> tables(table_bits > 0 ? 16 * 5 << table_bits : 0);
         weights.packed.tables = tables.data();
@@ -260,10 +274,12 @@ TEST(rounded_states_are_the_same_everywhere) {
         return std::tuple{plain.words, cool.words, tempered.words,
                           inner.words, drives,     input.values};
       };
-      const auto twin = run(kTwin, 0);
-      CHECK(run(kTwin, 6) == twin);
-      for (const RoundedKernels* kernels : runnable_rounded()) {
-        for (const int table_bits : {0, 5, 8}) CHECK(run(*kernels, table_bits) == twin);
+      const auto twin = run({kTwin}, 0);
+      CHECK(cols > kMostTabledColumns || run({kTwin}, 6) == twin);
+      for (const Set& kernels : other_sets()) {
+        CHECK(run(kernels, 0) == twin);
+        if (kernels.tiled || cols > kMostTabledColumns) continue;
+        CHECK(run(kernels, 5) == twin && run(kernels, 8) == twin);
       }
     }
   }

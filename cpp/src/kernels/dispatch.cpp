@@ -12,9 +12,16 @@
 #ifdef TRBM_HAS_AVX2
 #include <cpuid.h>
 #endif
+#ifdef TRBM_HAS_AMX
+#include <sys/syscall.h>
+#include <unistd.h>
+#endif
 
 namespace trbm::kernels {
 
+namespace amx {
+extern const RoundedKernels kRoundedTable;
+}
 namespace avx512vnni {
 extern const RoundedKernels kRoundedTable;
 }
@@ -56,62 +63,75 @@ bool runs_avx512() {  // F, DQ, BW, VL; the system saves ZMM.
 }
 bool runs_avx512vnni() { return runs_avx512() && cpuid_has(7, 2, 0x800); }
 #endif
+#ifdef TRBM_HAS_AMX
+bool runs_amx() {  // TILE, INT8; the system saves the tiles, if a process asks.
+  constexpr long kRequestPermission = 0x1023, kTileData = 18;
+  return runs_avx512vnni() && cpuid_has(7, 3, 0x3000000) && system_saves(0x60000) &&
+         syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+}
+#endif
 
 struct Set {
+  std::string_view name;
+  bool (*runs)();
   const Kernels* floats;
   const RoundedKernels* rounded;
 };
 
 /// Best first.
-std::vector<Set> runnable_sets() {
-  std::vector<Set> sets;
+constexpr std::array kSets = {
+#ifdef TRBM_HAS_AMX
+    Set{"amx", runs_amx, &avx512::kTable, &amx::kRoundedTable},
+#endif
 #ifdef TRBM_HAS_AVX512
-  if (runs_avx512vnni()) sets.push_back({&avx512::kTable, &avx512vnni::kRoundedTable});
-  if (runs_avx512()) sets.push_back({&avx512::kTable, &avx512::kRoundedTable});
+    Set{"avx512", runs_avx512vnni, &avx512::kTable, &avx512vnni::kRoundedTable},
+    Set{"avx512", runs_avx512, &avx512::kTable, &avx512::kRoundedTable},
 #endif
 #ifdef TRBM_HAS_AVX2
-  if (runs_avx2()) sets.push_back({&avx2::kTable, &avx2::kRoundedTable});
+    Set{"avx2", runs_avx2, &avx2::kTable, &avx2::kRoundedTable},
 #endif
 #ifdef TRBM_HAS_NEON
-  sets.push_back({&neon::kTable, &neon::kRoundedTable});
+    Set{"neon", [] { return true; }, &neon::kTable, &neon::kRoundedTable},
 #endif
 #ifdef TRBM_HAS_BASELINE
-  sets.push_back({&baseline::kTable, &baseline::kRoundedTable});
+    Set{"baseline", [] { return true; }, &baseline::kTable, &baseline::kRoundedTable},
 #endif
-  return sets;
-}
+};
 
-Set choose() {
+const Set& choose() {
   const char* variable = std::getenv("TRBM_KERNELS");
   const std::string wanted = variable == nullptr ? "" : variable;
+  for (const Set& set : kSets) {
+    if ((wanted.empty() || wanted == set.name) && set.runs()) return set;
+  }
   std::string names;
-  for (const Set& set : runnable_sets()) {
-    const char* name = set.floats->name;
-    if (wanted.empty() || wanted == name) return set;
-    if (!names.ends_with(name)) names += core::message(names.empty() ? "" : ", ", name);
+  for (const Set& set : kSets) {
+    if (names.ends_with(set.name) || !set.runs()) continue;
+    names += core::message(names.empty() ? "" : ", ", set.name);
   }
   throw std::invalid_argument(
       core::message("TRBM_KERNELS is '", wanted, "', but this processor runs only: ", names));
 }
 
+const Set& chosen() {
+  static const Set& set = choose();
+  return set;
+}
+
 }  // namespace
 
-const Kernels& active() {
-  static const Kernels& chosen = *choose().floats;
-  return chosen;
-}
+const Kernels& active() { return *chosen().floats; }
 
-const RoundedKernels& active_rounded() {
-  static const RoundedKernels& chosen = *choose().rounded;
-  return chosen;
-}
+const RoundedKernels& active_rounded() { return *chosen().rounded; }
 
 std::vector<const RoundedKernels*> runnable_rounded() {
   std::vector<const RoundedKernels*> tables;
-  for (const Set& set : runnable_sets()) tables.push_back(set.rounded);
+  for (const Set& set : kSets) {
+    if (set.runs()) tables.push_back(set.rounded);
+  }
   return tables;
 }
 
 }  // namespace trbm::kernels
 
-std::string_view trbm::kernel_set() { return kernels::active().name; }
+std::string_view trbm::kernel_set() { return kernels::chosen().name; }

@@ -37,19 +37,29 @@ constexpr int kSpareLines = 4;
 
 /// The most rows of a rounded matrix, or half that for pairs; and the most rows of a call.
 constexpr int kMostDepth = 1024, kMostRoundedRows = 128;
+/// A tiled matrix is padded to a multiple of so many rows.
+constexpr int kTileDepth = 64;
+
+/// The lines that a row of untiled sums takes, or otherwise 16 columns.
+constexpr int count_lines(Form form, bool tiled, int rows, int cols) {
+  const int each = form == Form::quads ? 4 : 2;
+  if (tiled) return (rows + kTileDepth - 1) / kTileDepth * kTileDepth / each;
+  return form == Form::sums ? (cols + kLineUnits - 1) / kLineUnits : (rows + each - 1) / each;
+}
 
 /// A rounded matrix. The arrays have an entry per column, and are padded to whole lines.
 struct Packed {
   Form form;
   int rows, cols;
-  /// Sums: a row's lines lie together. Otherwise those of 16 columns do. `stride` parts them.
+  bool tiled;  ///< For RoundedKernels::has_tiles; see rounded/tiles.hpp.
+  /// The lines of count_lines() lie together, and `stride` parts them from the next.
   Line* lines;
   std::ptrdiff_t stride;
   float* steps;
   std::int16_t* factors;  ///< Sums: what turns a column's sum into a field, over 2^15.
   std::int32_t* totals;   ///< Quads: the sum of a column, or what stands for zero in a source.
-  /// Null, or for sums of at most kMostTabledColumns: a table for each `table_bits` of every 64
-  /// rows, with a row of lines for each of their subsets.
+  /// Null, or for untiled sums of at most kMostTabledColumns: a table for each `table_bits` of
+  /// every 64 rows, with a row of lines for each of their subsets.
   Line* tables = nullptr;
   int table_bits = 0;
 };
@@ -69,6 +79,7 @@ struct FieldSum {
 
 struct RoundedKernels {
   const char* name;
+  bool has_tiles;  ///< Whether it takes tiled matrices, which are faster with many dense rows.
 
   /// Rounds `matrix`, and returns the largest of its factors.
   int (*pack)(const Packed& out, ConstRows matrix, Role role);
@@ -81,7 +92,7 @@ struct RoundedKernels {
   /// form, being grey or very sparse, lists them in `left` and returns their number.
   int (*product)(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left);
   void (*bit_product)(Rows out, ConstRows base, Bits x, const Packed& matrix);
-  /// out = base + source' · matrix, both pairs or both quads.
+  /// out = base + source' · matrix, both pairs or both quads, and both tiled or neither.
   void (*outer_product)(Rows out, ConstRows base, const Packed& source, const Packed& matrix);
 
   void (*to_fields)(Fields out, ConstRows log_odds);

@@ -26,7 +26,8 @@ std::unique_ptr<RoundedNetwork> rounded_network(const Learner& learner) {
   const auto& [settings, network, summary, state] = learner;
   if (settings.precision == Precision::float32 || !RoundedNetwork::pays(network)) return nullptr;
   return std::make_unique<RoundedNetwork>(network, has_grey(network.columns(), summary),
-                                          settings.reconstruction == Reconstruction::mean);
+                                          settings.reconstruction == Reconstruction::mean,
+                                          summary.visible.mean.mean());
 }
 
 }  // namespace

@@ -9,6 +9,9 @@ constexpr double kFewestRoundedWeights = 1024;
 /// A product with rounded real visibles is off by up to a thousandth of the columns' spread. At
 /// this gain, that is 3% of a column's noise, and costs it 0.0005 nats.
 constexpr float kLargestRoundedGain = 1000;
+/// Of the hidden units.
+constexpr double kUsualOnes = 0.2;
+constexpr int kManyChains = 8;
 
 }  // namespace
 
@@ -16,28 +19,31 @@ bool RoundedNetwork::pays(const Network& network) {
   return static_cast<double>(network.n_visible()) * network.n_hidden() >= kFewestRoundedWeights;
 }
 
-RoundedNetwork::RoundedNetwork(const Network& network)
-    : network_(&network),
-      down_sums_(Form::sums, network.n_hidden(), network.n_visible()),
-      up_sums_(Form::sums, network.n_visible(), network.n_hidden()) {
+RoundedNetwork::RoundedNetwork(const Network& network, int chains) : network_(&network) {
+  const auto ones = chains >= kManyChains ? std::optional(kUsualOnes) : std::nullopt;
+  down_sums_ = {Form::sums, network.n_hidden(), network.n_visible(), ones};
+  up_sums_ = {Form::sums, network.n_visible(), network.n_hidden(), {}};
   down_sums_.keep_tables();
   refresh(nullptr);
 }
 
-RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey_reconstructions)
+RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey_reconstructions,
+                               double ones)
     : network_(&network),
       real_data_(grey_data || !network.columns().all(Unit::binary)),
       real_model_(grey_reconstructions || !network.columns().all(Unit::binary)),
-      down_sums_(Form::sums, network.n_hidden(), network.n_visible()) {
+      ones_(ones) {
+  const int visible = network.n_visible(), hidden = network.n_hidden();
+  down_sums_ = {Form::sums, hidden, visible, kUsualOnes};
   down_sums_.keep_tables();
-  if (!real_data_ || !real_model_) up_sums_ = {Form::sums, network.n_visible(), network.n_hidden()};
-  if (real_data_ || real_model_) up_pairs_ = {Form::pairs, network.n_visible(), network.n_hidden()};
+  if (!real_data_ || !real_model_) up_sums_ = {Form::sums, visible, hidden, ones};
+  if (real_data_ || real_model_) up_pairs_ = {Form::pairs, visible, hidden, ones};
   if (network.columns().any(&UnitKind::follows_field)) {
-    down_pairs_ = {Form::pairs, network.n_hidden(), network.n_visible()};
+    down_pairs_ = {Form::pairs, hidden, visible, ones};
   }
   for (const Link& link : network.layout().links) {
     RoundedMatrix& matrix = links_.emplace_back();
-    if (rounds(link)) matrix = {form_for(link.source), link.matrix.rows, link.matrix.cols};
+    if (rounds(link)) matrix = {form_for(link.source), link.matrix.rows, link.matrix.cols, ones};
   }
 }
 

@@ -14,11 +14,11 @@ class RoundedNetwork {
   /// Smaller networks spend their time elsewhere.
   static bool pays(const Network& network);
 
-  /// Only the weights, for chains of binary units. They are ready at once.
-  explicit RoundedNetwork(const Network& network);
+  /// Only the weights, for so many chains of binary units at a time. They are ready at once.
+  RoundedNetwork(const Network& network, int chains);
   /// All that learning multiplies. The flags tell whether the data, and the reconstructions, can
-  /// hold grey values in binary columns.
-  RoundedNetwork(const Network& network, bool grey_data, bool grey_reconstructions);
+  /// hold grey values in binary columns. `ones` is the mean of binary data.
+  RoundedNetwork(const Network& network, bool grey_data, bool grey_reconstructions, double ones);
 
   /// Follows a change of the parameters.
   void refresh(Job* job);
@@ -28,6 +28,7 @@ class RoundedNetwork {
   /// The form for rows of the data's past, and for the model's visibles.
   Form form_for(Side source) const;
   Form form_for_reconstructions() const { return real_model_ ? Form::pairs : Form::sums; }
+  double ones() const { return ones_; }
   /// Whether a link is a plain product with rows that may be rounded.
   static bool rounds(const Link& link);
 
@@ -45,6 +46,7 @@ class RoundedNetwork {
 
   const Network* network_;
   bool real_data_ = false, real_model_ = false;
+  double ones_ = 0;
   RoundedMatrix down_sums_, down_pairs_, up_sums_, up_pairs_;
   std::vector<RoundedMatrix> links_;
   std::vector<RoundedMatrix*> to_round_;

@@ -18,10 +18,11 @@ ConstRows pick(ConstRows view, const std::vector<int>& rows, std::vector<int>& p
   return {view.data, view.stride, static_cast<int>(rows.size()), view.cols, places.data()};
 }
 
-std::unique_ptr<RoundedNetwork> rounded_for(const Network& network, const Effort& effort) {
+std::unique_ptr<RoundedNetwork> rounded_for(const Network& network, const Effort& effort,
+                                            int chains) {
   const bool rounds = effort.rounds && !effort.enumerates(network) &&
                       network.columns().all(Unit::binary) && RoundedNetwork::pays(network);
-  return rounds ? std::make_unique<RoundedNetwork>(network) : nullptr;
+  return rounds ? std::make_unique<RoundedNetwork>(network, chains) : nullptr;
 }
 
 }  // namespace
@@ -33,7 +34,7 @@ Solver::Solver(const Network& network, const Effort& effort, int rows, Job* job,
       job_(job),
       all_exact_(effort.enumerates(network)),
       capacity_(effort.chains > 1 ? effort.chains : std::min(rows, kMostRows)),
-      own_rounded_(rounded_for(network, effort)),
+      own_rounded_(rounded_for(network, effort, capacity_)),
       enumeration_(network, effort.enumeration),
       chains_(network, all_exact_ ? 0 : capacity_, capacity_ >= kernels::kRowsToTabulate,
               rounded != nullptr ? rounded : own_rounded_.get()),

@@ -10,6 +10,11 @@ constexpr int kStripeColumns = 256;
 /// Rounding real rows takes longer than a smaller matrix saves.
 constexpr int kLeastRealSide = 32;
 
+/// Taking sums out of the tile unit costs as much as adding 6 rows, or multiplying 96.
+bool tiles_pay(Form form, int rows, std::optional<double> ones) {
+  return form == Form::sums ? ones.value_or(0) * rows > 6 + rows / 16.0 : rows > 96;
+}
+
 int count_parts(int total, int each) { return (total + each - 1) / each; }
 
 template <class T>
@@ -30,7 +35,8 @@ bool RoundedMatrix::pays(Form form, int rows, int cols) {
   return form == Form::sums || std::min(rows, cols) >= kLeastRealSide;
 }
 
-RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, Role role)
+RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, std::optional<double> ones,
+                             Role role)
     : form_(form),
       role_(role),
       depth_(kernels::kMostDepth / (role == Role::weights && form == Form::sums ? 1 : 2)),
@@ -43,10 +49,10 @@ RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, Role role)
     words_.resize(totals_.size() * stride_);
     return;
   }
+  tiled_ = rounded_ops().has_tiles && tiles_pay(form, rows, ones);
   // Odd strides spread over the cache's sets.
-  const bool by_rows = form == Form::sums;
-  stride_ = (by_rows ? width_ / kAlignment : count_parts(rows, form == Form::pairs ? 2 : 4)) | 1;
-  lines_per_part_ = static_cast<std::size_t>(stride_) * (by_rows ? rows : width_ / kernels::kPad);
+  stride_ = kernels::count_lines(form, tiled_, rows, width_) | 1;
+  lines_per_part_ = static_cast<std::size_t>(stride_) * (by_rows() ? rows : width_ / kernels::kPad);
   lines_.resize(parts * lines_per_part_ + kernels::kSpareLines);
   steps_.resize(totals_.size());
   factors_.resize(steps_.size());
@@ -56,7 +62,7 @@ RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, Role role)
 void RoundedMatrix::keep_tables() {
   constexpr int kFewestBits = 5, kMostBits = 8, kMostLines = 5 * 1024;
   static_assert(kernels::kMostTabledColumns <= kStripeColumns);
-  if (width_ > kernels::kMostTabledColumns || std::ssize(totals_) > width_) return;
+  if (tiled_ || width_ > kernels::kMostTabledColumns || std::ssize(totals_) > width_) return;
   const auto rows = static_cast<int>(lines_per_part_) / stride_;
   for (int bits = kMostBits; bits >= kFewestBits && table_bits_ == 0; --bits) {
     const int tables = rows / 64 * count_parts(64, bits) + count_parts(rows % 64, bits);
@@ -75,16 +81,15 @@ void RoundedMatrix::assign(ConstRows matrix) {
 }
 
 kernels::Packed RoundedMatrix::part(int first_row, int first_col, int cols) const {
-  assert(first_row % depth_ == 0 &&
-         first_col % (form_ == Form::sums ? kAlignment : kernels::kPad) == 0);
+  assert(first_row % depth_ == 0 && first_col % (by_rows() ? kAlignment : kernels::kPad) == 0);
   const std::size_t index = first_row == 0 ? 0 : first_row / depth_,
                     column = index * width_ + first_col;
-  const int line =
-      form_ == Form::sums ? first_col / kAlignment : first_col / kernels::kPad * stride_;
+  const int line = by_rows() ? first_col / kAlignment : first_col / kernels::kPad * stride_;
   auto& self = const_cast<RoundedMatrix&>(*this);  // Only `round` writes through the view.
   return {form_,
           std::min(depth_, rows() - first_row),
           cols,
+          tiled_,
           &self.lines_[index * lines_per_part_ + line],
           stride_,
           &self.steps_[column],

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,8 +29,12 @@ class RoundedMatrix {
 
   /// One that is never rounded.
   RoundedMatrix() = default;
-  RoundedMatrix(Form form, int most_rows, int cols, Role role = Role::weights);
-  /// For sums that meet many dense rows: if the matrix is small, `round` also tabulates them.
+  /// Sums are laid out for rows that come many at a time and have this share of ones, or without
+  /// one, for a few rows at a time. That changes no result.
+  RoundedMatrix(Form form, int most_rows, int cols, std::optional<double> ones,
+                Role role = Role::weights);
+  /// For sums that meet many dense rows: if the matrix is small and not tiled, `round` also
+  /// tabulates them.
   void keep_tables();
 
   /// Borrows `matrix`, which is not rounded until `round` has been called.
@@ -58,6 +63,7 @@ class RoundedMatrix {
 
  private:
   bool is_bits() const { return form_ == Form::sums && role_ == Role::source; }
+  bool by_rows() const { return form_ == Form::sums && !tiled_; }
   int stripes() const;
   void round_part(int task);
   Bits bits(int first_row, int first_col, int cols) const;
@@ -67,7 +73,7 @@ class RoundedMatrix {
 
   Form form_ = Form::sums;
   Role role_ = Role::weights;
-  bool rounded_ = false, gives_fields_ = false;
+  bool tiled_ = false, rounded_ = false, gives_fields_ = false;
   int depth_ = kernels::kMostDepth;  ///< Each so many rows have their own steps.
   int width_ = 0;                    ///< Columns, padded.
   int stride_ = 0;

@@ -5,46 +5,55 @@
 
 namespace trbm::kernels::TRBM_ISA {
 
-inline bool ascend(Rows parameters, ConstRows gradient, Rows first, Rows second,
-                   const Step& given) {
+TRBM_FLATTEN inline bool ascend(Rows parameters, ConstRows gradient, Rows first, Rows second,
+                                const Step& given) {
   constexpr float kEpsilon = 1e-8F;
+  constexpr int kFloatsAhead = 1024;
   const Step step = given;
-  std::uint32_t all_within = ~0U;
+  // Large models keep these far from the core, and a tile's rows are too short to be foreseen.
+  const std::ptrdiff_t ahead = ceil_div(kFloatsAhead, parameters.cols) * parameters.stride;
+  Vec all_within = equal(splat(0), splat(0));
   for (int i = 0; i < parameters.rows; ++i) {
     float* values = row(parameters, i);
     float* means = row(first, i);
     float* squares = second.data == nullptr ? nullptr : row(second, i);
     const float* sums = row(gradient, i);
-    for (int j = 0; j < parameters.cols; j += kWidth) {
-      const Vec old = load(values + j);
-      Vec l2 = splat(step.l2);
-      if (step.column_l2 != nullptr) l2 = add(l2, load(step.column_l2 + j));
-      const Vec g = mul_add(splat(step.gradient_scale), load(sums + j), mul(ei::pnegate(l2), old));
-      const Vec velocity = mul_add(splat(step.first_decay), load(means + j), g);
-      store(means + j, velocity);
+    for_stretches<4>(parameters.cols, [&]<int kCount>(Stretch<kCount> at) {
+      const auto for_each_column = [&](float common) {
+        return bundle<kCount>([&](int) { return splat(common); });
+      };
+      fetch_for_later(values + ahead + at.first, kCount * kWidth);
+      fetch_for_later(means + ahead + at.first, kCount * kWidth);
+      auto decay = for_each_column(-step.l2);
+      if (step.column_l2 != nullptr) decay = sub(decay, load(step.column_l2, at));
+      const auto g =
+          mul_add(splat(step.gradient_scale), load(sums, at), mul(decay, load(values, at)));
+      store(means, at, mul_add(splat(step.first_decay), load(means, at), g));
 
-      Vec rate = splat(step.rate);
-      if (step.column_rates != nullptr) rate = mul(rate, load(step.column_rates + j));
+      auto rate = for_each_column(step.rate);
+      if (step.column_rates != nullptr) rate = mul(rate, load(step.column_rates, at));
       if (squares != nullptr) {
-        const Vec square = mul_add(splat(step.second_decay), load(squares + j),
-                                   mul(splat(1 - step.second_decay), mul(g, g)));
-        store(squares + j, square);
-        const Vec spread = ei::psqrt(mul(square, splat(step.second_correction)));
-        rate = ei::pdiv(rate, add(spread, splat(kEpsilon)));
+        fetch_for_later(squares + ahead + at.first, kCount * kWidth);
+        const auto square = mul_add(splat(step.second_decay), load(squares, at),
+                                    mul(splat(1 - step.second_decay), mul(g, g)));
+        store(squares, at, square);
+        const auto spread = square_root(mul(square, splat(step.second_correction)));
+        rate = divide(rate, add(spread, splat(kEpsilon)));
       }
-      Vec moved = mul_add(rate, velocity, old);
-      // A soft threshold, so that L1 gives exact zeros. The velocity sums 1 / (1 - decay)
-      // gradients.
-      const Vec threshold = mul(rate, splat(step.l1 / (1 - step.first_decay)));
-      moved = sub(moved, bounded(moved, ei::pnegate(threshold), threshold));
-
-      const Vec within = ei::pcmp_le(ei::pabs(moved), splat(step.limit));
-      all_within &= lane_bits(within);
-      store(values + j, ei::pselect(within, moved, old));
-    }
+      const auto old = load(values, at);
+      auto moved = mul_add(rate, load(means, at), old);
+      if (step.l1 != 0) {
+        // A soft threshold, so that L1 gives exact zeros. The velocity sums 1 / (1 - decay)
+        // gradients.
+        const auto threshold = mul(rate, splat(step.l1 / (1 - step.first_decay)));
+        moved = sub(moved, bounded(moved, sub(splat(0), threshold), threshold));
+      }
+      const auto within = at_most(magnitude(moved), splat(step.limit));
+      for (const Vec& part : within.parts) all_within = ei::pand(all_within, part);
+      store(values, at, select(within, moved, old));
+    });
   }
-  constexpr std::uint32_t kAllLanes = (1U << kWidth) - 1;
-  return (all_within & kAllLanes) == kAllLanes;
+  return lane_bits(all_within) == (1U << kWidth) - 1;
 }
 
 }  // namespace trbm::kernels::TRBM_ISA

@@ -57,6 +57,8 @@ TRBM_PARTWISE(divide, ei::pdiv)
 TRBM_PARTWISE(square_root, ei::psqrt)
 TRBM_PARTWISE(minimum, ei::pmin)
 TRBM_PARTWISE(maximum, ei::pmax)
+TRBM_PARTWISE(magnitude, ei::pabs)
+TRBM_PARTWISE(at_most, ei::pcmp_le)
 TRBM_PARTWISE(equal, ei::pcmp_eq)
 TRBM_PARTWISE(select, ei::pselect)
 TRBM_PARTWISE(ones_where_less, one_if_less)
@@ -68,8 +70,8 @@ TRBM_PARTWISE(to_floats, ei::pcast<Ints, Vec>)
 TRBM_PARTWISE(as_floats, ei::preinterpret<Vec>)
 TRBM_PARTWISE(as_ints, ei::preinterpret<Ints>)
 
-template <class T>
-TRBM_INLINE T bounded(const T& x, Vec low, Vec high) {
+template <class T, class Bound>
+TRBM_INLINE T bounded(const T& x, const Bound& low, const Bound& high) {
   return minimum(maximum(x, low), high);
 }
 

@@ -160,6 +160,50 @@ inline int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& ma
   return n_left;
 }
 
+__attribute__((noinline)) inline int multiply_real_tiled(Rows out, ConstRows base, ConstRows x,
+                                                         const Packed& matrix, int* left) {
+  TiledBuffer rows(x.cols);
+  Target targets[kMostRoundedRows];
+  float steps[kMostRoundedRows];
+  alignas(64) std::int32_t cells[kRowCells] = {};
+  int n = 0;
+  for (int i = 0; i < x.rows; ++i) {
+    steps[n] = round_row(cells, row(x, i), x.cols);
+    if (steps[n] == 0) {
+      *left++ = i;
+      continue;
+    }
+    for (int k = 0; k < x.cols; k += kTileDepth) {
+      const Shorts first = load<I16>(cells + k / 2), second = load<I16>(cells + k / 2 + 16);
+      const Shorts low = splat<I16>(std::int16_t{(1 << kLowBits) - 1});
+      store(rows.line(2 * n, k), narrow(first & low, second & low));
+      store(rows.line(2 * n + 1, k), narrow(first >> kLowBits, second >> kLowBits));
+    }
+    targets[n++] = target_of(out, base, i);
+  }
+  const float* of_columns = matrix.steps;
+  multiply_tiled<Form::pairs>(rows.top(2 * n), matrix, [&](int i, int column, const Cells& sums) {
+    targets[i].write(column,
+                     to_floats(sums) * (splat<F32>(steps[i]) * load<F32>(of_columns + column)));
+  });
+  return x.rows - n;
+}
+
+template <Form kForm>
+void outer_product_tiled(Rows out, ConstRows base, const Packed& source, const Packed& matrix) {
+  const TiledRows rows =
+      kForm == Form::pairs
+          ? TiledRows{source.lines, kTileHeight, kGroupLines, source.stride, 2 * out.rows}
+          : TiledRows{source.lines, source.stride, kTileHeight, 2 * source.stride, out.rows};
+  const float *of_rows = source.steps, *of_columns = matrix.steps;
+  const std::int32_t *zeros = source.totals, *totals = matrix.totals;
+  multiply_tiled<kForm>(rows, matrix, [=](int i, int column, Cells sums) {
+    if (kForm == Form::quads) sums = sums - load<I32>(totals + column) * splat<I32>(zeros[i]);
+    target_of(out, base, i)
+        .write(column, to_floats(sums) * (splat<F32>(of_rows[i]) * load<F32>(of_columns + column)));
+  });
+}
+
 /// Lists the cells of the groups that share these lines of a source.
 inline void list_source(RowGroup* groups, const Line* lines, int all) {
   constexpr int kGroups = 16 / kTileRows, kSampled = 13;
@@ -185,8 +229,12 @@ inline void list_source(RowGroup* groups, const Line* lines, int all) {
 
 inline void outer_product(Rows out, ConstRows base, const Packed& source, const Packed& matrix) {
   assert(out.rows == source.cols && out.cols == matrix.cols && source.rows == matrix.rows);
-  assert(source.form == matrix.form && matrix.form != Form::sums);
+  assert(source.form == matrix.form && matrix.form != Form::sums && source.tiled == matrix.tiled);
   const bool quads = matrix.form == Form::quads;
+  if (is_tiled(matrix)) {
+    return (quads ? outer_product_tiled<Form::quads>
+                  : outer_product_tiled<Form::pairs>)(out, base, source, matrix);
+  }
   RowGroup groups[kRowsAtOnce / kTileRows];
   for (int first = 0; first < out.rows; first += kRowsAtOnce) {
     const int count = ceil_div(least(kRowsAtOnce, out.rows - first), kTileRows);

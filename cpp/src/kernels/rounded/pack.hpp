@@ -1,7 +1,7 @@
 /// Rounds a matrix, each column to the finest step at which its sums are sure to fit.
 #pragma once
 
-#include "kernels/rounded/lines.hpp"
+#include "kernels/rounded/tiles.hpp"
 
 namespace trbm::kernels::TRBM_ISA::rounded {
 
@@ -47,7 +47,18 @@ TRBM_FUSED float dither_of(int row) {
   return (static_cast<float>(row * 0x9e3779b9U >> 22) - 511.5F) / 1024;
 }
 
-template <Form kForm>
+/// Turns the tiles of 16 columns of a source into TiledRows.
+template <int kPlanes>
+void turn_source(Line* lines, int rows) {
+  for (int k = 0; k < rows; k += kTileDepth, lines += kPlanes * kTileHeight) {
+    Tile tiles[kPlanes];
+    __builtin_memcpy(tiles, lines, sizeof tiles);
+    for (int plane = 0; plane < kPlanes; ++plane)
+      transpose_tile(lines + plane, kPlanes, tiles[plane]);
+  }
+}
+
+template <Form kForm, bool kTiled>
 int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role) {
   const int cols = least(matrix.cols - first, 16 * kStripCells), cells = ceil_div(cols, 16);
   Extent extents[kStripCells];
@@ -81,9 +92,12 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
     scales[c] = each([](F32 x) { return 1 / x; }, step);
   }
 
-  constexpr int kRows = kForm == Form::sums ? 1 : (kForm == Form::pairs ? 2 : 4);
+  constexpr int kRows = kTiled || kForm == Form::quads ? 4 : (kForm == Form::pairs ? 2 : 1);
+  constexpr int kPlanes = kTiled && kForm != Form::quads ? 2 : 1;
+  const int depth = kTiled ? ceil_div(matrix.rows, kTileDepth) * kTileDepth : matrix.rows;
+  const int low_bits = role == Role::source ? kLowBits : 8;
   Cells totals[kStripCells] = {};
-  for (int k = 0; k < matrix.rows; k += kRows) {
+  for (int k = 0; k < depth; k += kRows) {
     const float* rows[kRows];
     Floats shifts[kRows];
     for (int r = 0; r < kRows; ++r) {
@@ -95,7 +109,7 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
       const Cells whole = nearest(load<F32>(rows[r] + 16 * c) * scales[c] + shifts[r]);
       return kForm == Form::quads ? as<I32>(as<U32>(whole) + as<U32>(zeros[c])) : whole;
     };
-    if constexpr (kForm == Form::sums) {
+    if constexpr (kRows == 1) {
       Line* lines = out.lines + k * out.stride + first / kLineUnits;
       const std::ptrdiff_t ahead = least(kRowsAhead, matrix.rows - 1 - k) * out.stride;
       for (int c = 0; c < cells; c += 2, ++lines) {
@@ -104,20 +118,31 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
       }
       continue;
     }
+    const int place = k / kRows + (kPlanes - 1) * (k / kTileDepth * kTileHeight);
     for (int c = 0; c < cells; ++c) {
-      constexpr int kBits = 32 / kRows;
-      Words cell{};
+      Cells wholes[kRows];
       TRBM_UNROLLED
-      for (int r = 0; r < kRows; ++r) {
-        cell = cell | (as<U32>(entries(r, c)) & splat<U32>(~0U >> (32 - kBits))) << kBits * r;
-      }
-      Line* line = out.lines + (first / 16 + c) * out.stride + k / kRows;
+      for (int r = 0; r < kRows; ++r) wholes[r] = entries(r, c);
+      const auto cell_of = [&](int shift, std::uint32_t mask) {
+        Words cell{};
+        TRBM_UNROLLED
+        for (int r = 0; r < kRows; ++r) {
+          cell = cell | (as<U32>(wholes[r] >> shift) & splat<U32>(mask)) << 32 / kRows * r;
+        }
+        return cell;
+      };
+      Line* line = out.lines + (first / 16 + c) * out.stride + place;
       __builtin_prefetch(line + kSpareLines);
+      const Words cell = cell_of(0, ~0U >> (32 - (kPlanes == 2 ? low_bits : 32 / kRows)));
       store(line, cell);
+      if constexpr (kPlanes == 2) store(line + kTileHeight, cell_of(low_bits, 255));
       if constexpr (kForm == Form::quads) {
         totals[c] = dot_quads(totals[c], splat<I32>(0x01010101), as<I32>(cell));
       }
     }
+  }
+  for (int c = 0; c < cells && kTiled && role == Role::source; ++c) {
+    turn_source<kPlanes>(out.lines + (first / 16 + c) * out.stride, matrix.rows);
   }
 
   Cells largest{};
@@ -139,9 +164,13 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
 inline int pack(const Packed& out, ConstRows matrix, Role role) {
   assert(out.rows == matrix.rows && out.cols == matrix.cols);
   assert(out.rows <= (out.form == Form::pairs ? kMostDepth / 2 : kMostDepth));
-  const auto strip = out.form == Form::sums    ? pack_strip<Form::sums>
-                     : out.form == Form::pairs ? pack_strip<Form::pairs>
-                                               : pack_strip<Form::quads>;
+  const auto of_form = [&]<bool kTiled>() {
+    return out.form == Form::sums    ? pack_strip<Form::sums, kTiled>
+           : out.form == Form::pairs ? pack_strip<Form::pairs, kTiled>
+                                     : pack_strip<Form::quads, kTiled>;
+  };
+  const auto strip = is_tiled(out) ? of_form.template operator()<kHasTiles>()
+                                   : of_form.template operator()<false>();
   int largest = 0;
   for (int first = 0; first < matrix.cols; first += 16 * kStripCells) {
     const int factor = strip(out, matrix, first, role);

@@ -2,10 +2,11 @@
 ///
 /// Sparse rows add up the matrix rows that they select. For dense ones, a table in the first-level
 /// cache holds the 16 sums of every four matrix rows, so four bits cost one load. A small
-/// matrix may bring larger tables of its own, which stay in the second-level cache.
+/// matrix may bring larger tables of its own, which stay in the second-level cache. A tiled
+/// one is multiplied by bytes of 0 and 1.
 #pragma once
 
-#include "kernels/rounded/lines.hpp"
+#include "kernels/rounded/tiles.hpp"
 
 namespace trbm::kernels::TRBM_ISA::rounded {
 
@@ -228,10 +229,41 @@ TRBM_FUSED Route fastest_route(const BitRows& x, const Packed& matrix) {
   return pays ? Route::table : Route::list;
 }
 
+TRBM_FUSED TiledRows spread(TiledBuffer& buffer, const BitRows& x) {
+  const int count = x.count, units = x.units;
+  for (int i = 0; i < count; ++i) {
+    for (int k = 0; k < units; k += kTileDepth) spread_bits(buffer.line(i, k), x.word(i, k));
+  }
+  return buffer.top(count);
+}
+
+template <class F>
+__attribute__((noinline)) void for_tiled_sums(const BitRows& x, const Packed& matrix,
+                                              const F& finish) {
+  TiledBuffer buffer(x.units);
+  const TiledRows rows = spread(buffer, x);
+  Line sums[kSumLines];
+  for_tile_blocks<Form::sums, kSumLines / kGroupLines * kLineUnits>(
+      rows, matrix, [&](TileUnit& unit, const TileBlock& block) {
+        const int lines = ceil_div(block.cols, kLineUnits), first = block.first_col;
+        const int first_row = block.first_row;
+        multiply_block<Form::sums>(
+            unit, rows, matrix, block, [&](int i, int column, const Cells& sum) {
+              // The zeros are overwritten by the next columns, unless they are the row's padding.
+              const Shorts half = narrow(sum, Cells{});
+              Line* line = sums + (i - first_row) * lines + (column - first) / kLineUnits;
+              column % kLineUnits == 0 ? store(line, half)
+                                       : (void)__builtin_memcpy(line->cells + 8, &half, 32);
+            });
+        finish(Block{sums, first_row, block.rows, first / kLineUnits, lines});
+      });
+}
+
 /// Calls `finish(block)` until all of x · matrix has been handed over.
 template <class F>
 TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish) {
   assert(matrix.form == Form::sums && x.units == matrix.rows);
+  if (is_tiled(matrix)) return for_tiled_sums(x, matrix, finish);
   const Route route = fastest_route(x, matrix);
   const int lines = ceil_div(matrix.cols, kLineUnits);
   const int width = least(lines, route == Route::table ? kTableLines : kSumLines);
@@ -252,7 +284,17 @@ TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish
   }
 }
 
+__attribute__((noinline)) inline void add_tiled_sums(const Target* targets, const BitRows& x,
+                                                     const Packed& matrix) {
+  TiledBuffer buffer(x.units);
+  const float* steps = matrix.steps;
+  multiply_tiled<Form::sums>(spread(buffer, x), matrix, [=](int i, int column, const Cells& sums) {
+    targets[i].write(column, to_floats(sums) * load<F32>(steps + column));
+  });
+}
+
 inline void add_sums(const Target* targets, const BitRows& x, const Packed& matrix) {
+  if (is_tiled(matrix)) return add_tiled_sums(targets, x, matrix);
   const float* steps = matrix.steps;
   for_sums(x, matrix, [&](const Block& block) {
     const int first = block.first_line * kLineUnits;

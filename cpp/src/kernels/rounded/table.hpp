@@ -9,11 +9,13 @@ inline int product(Rows out, ConstRows base, ConstRows x, const Packed& matrix, 
   assert(out.rows == x.rows && x.rows <= kMostRoundedRows);
   assert(x.cols == matrix.rows && out.cols == matrix.cols);
   assert(matrix.form != Form::quads);
-  return (matrix.form == Form::sums ? multiply_binary : multiply_real)(out, base, x, matrix, left);
+  if (matrix.form == Form::sums) return multiply_binary(out, base, x, matrix, left);
+  return (is_tiled(matrix) ? multiply_real_tiled : multiply_real)(out, base, x, matrix, left);
 }
 
 constexpr RoundedKernels table(const char* name) noexcept {
   return {.name = name,
+          .has_tiles = kHasTiles,
           .pack = pack,
           .fill_tables = fill_tables,
           .transpose_bits = transpose_bits,

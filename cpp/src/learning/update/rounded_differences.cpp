@@ -10,8 +10,8 @@ RoundedDifferences::RoundedDifferences(const Network& network, const RoundedNetw
   // The weights' gradient is a small difference of two sums, so it keeps 16 bits.
   const auto for_weights = [&](Form form, RoundedMatrix& visible, RoundedMatrix& hidden) -> Term {
     if (!RoundedMatrix::pays(form, network.n_visible(), network.n_hidden())) return {};
-    visible = {form, most_frames, network.n_visible(), Role::source};
-    hidden = {form, most_frames, network.n_hidden(), Role::differences};
+    visible = {form, most_frames, network.n_visible(), rounded.ones(), Role::source};
+    hidden = {form, most_frames, network.n_hidden(), rounded.ones(), Role::differences};
     return {&visible, &hidden};
   };
   data_ = for_weights(rounded.form_for(Side::visible), data_visible_, data_hidden_);
@@ -27,7 +27,8 @@ RoundedDifferences::RoundedDifferences(const Network& network, const RoundedNetw
       const auto same = std::ranges::find_if(
           all, [&](const Shared& other) { return other.form == form && is_like(*other.first); });
       if (same != all.end()) return &same->matrix;
-      return &all.emplace_back(Shared{&link, form, {form, most_frames, cols, role}}).matrix;
+      return &all.emplace_back(Shared{&link, form, {form, most_frames, cols, rounded.ones(), role}})
+                  .matrix;
     };
     term.source = share(sources_, link.matrix.rows, Role::source, [&](const Link& other) {
       return other.source == link.source && other.lag == link.lag;
