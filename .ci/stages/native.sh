@@ -11,7 +11,7 @@ build static . -DTRBM_BUILD_TESTS=ON
 run_tests static
 
 # The linker keeps one copy of each inline function, and must not take it from wider kernels.
-for folder in build/ci-static/CMakeFiles/trbm_kernels_avx*.dir; do
+for folder in build/ci-static/CMakeFiles/trbm_kernels_{amx,avx*}.dir; do
   isa=$(basename "${folder#*trbm_kernels_}" .dir)
   symbols "$folder"/Unity/*.o |
     sed -E "/trbm::kernels::$isa::|trbm_eigen_$isa::|^DW\.ref\.|^$|\.o:$/d" |

@@ -27,7 +27,7 @@ struct RunOptions {
   std::function<void(const Progress&)> progress;
 };
 
-/// The kernel set in use: "avx512", "avx2", "neon" or "baseline". The environment variable
+/// The kernel set in use: "amx", "avx512", "avx2", "neon" or "baseline". The environment variable
 /// TRBM_KERNELS, read once, overrides the choice; a set that this processor cannot run throws.
 TRBM_API std::string_view kernel_set();
 
