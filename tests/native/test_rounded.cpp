@@ -148,11 +148,16 @@ struct Way {
   Role role;
   double error;
 };
-constexpr std::array<Way, 5> kProducts = {{{Form::sums, Role::weights, 5e-4},
+constexpr std::array<Way, 6> kProducts = {{{Form::sums, Role::weights, 5e-4},
                                            {Form::sums, Role::differences, 1e-3},
                                            {Form::pairs, Role::weights, 1e-4},
                                            {Form::pairs, Role::differences, 1e-4},
+                                           {Form::quads, Role::weights, 1.6e-2},
                                            {Form::quads, Role::differences, 1.2e-2}}};
+
+bool takes_negatives(Form form, Role role) {
+  return form == Form::pairs || (form == Form::quads && role != Role::weights);
+}
 
 Dense noise(int rows, int cols, double low, double high, double density = 1) {
   return {rows, cols, [=](int i, int j) {
@@ -185,7 +190,8 @@ TEST(rounded_products_are_close_and_the_same_everywhere) {
       const auto x = [&, binary = form == Form::sums](double low, double density) {
         return noise(size.rows, size.depth, binary ? 1 : low, binary ? 1 : 4, density);
       };
-      CHECK(check_product(form, role, x(-5, form == Form::sums ? 0.7 : 1), matrix, error).empty());
+      const Dense dense = x(takes_negatives(form, role) ? -5 : 0.5, form == Form::sums ? 0.7 : 1);
+      CHECK(check_product(form, role, dense, matrix, error).empty());
       check_product(form, role, x(0, 0.06), matrix, error);
     }
   }
@@ -198,7 +204,8 @@ TEST(rounded_sums_never_wrap_around) {
   for (const double weight : {1e4, -1e4, 1e12, 3e-3}) {
     for (const auto& [form, role, error] : kProducts) {
       const int depth = form == Form::pairs ? kMostDepth / 2 : kMostDepth;
-      for (const Dense& x : {all(40, depth, 1), all(1, depth, form == Form::sums ? 1 : -1)}) {
+      for (const Dense& x :
+           {all(40, depth, 1), all(1, depth, takes_negatives(form, role) ? -1 : 1)}) {
         CHECK(check_product(form, role, x, all(depth, 3, weight), 2e-2).empty());
       }
     }
@@ -220,6 +227,19 @@ TEST(dither_keeps_small_differences_beside_a_large_one) {
   const Set kernels{active_rounded()};
   CHECK(std::abs(multiply(kernels, Form::quads, ones, differences, Role::differences).out(0, 0) -
                  1) < 0.03);
+}
+
+TEST(quads_keep_small_weights_and_probabilities_beside_large_ones) {
+  const Dense small = noise(1000, 1000, 0.001, 0.003);
+  Dense x(32, 1000, [&](int i, int k) { return k == 0 || i % 2 == 0 ? 1 : small(i, k); });
+  Dense matrix(1000, 32, [&](int k, int j) { return k == 0 || j % 2 == 0 ? 1 : small(k, j); });
+  const Dense out = multiply({active_rounded()}, Form::quads, x, matrix, Role::weights).out;
+  double of_probabilities = 0, of_weights = 0;
+  for (int i = 0; i < 32; i += 2) {
+    of_probabilities += out(i + 1, i) / 16;
+    of_weights += out(i, i + 1) / 16;
+  }
+  CHECK(std::abs(of_probabilities - 4) < 0.1 && std::abs(of_weights - 4) < 0.1);
 }
 
 TEST(rounded_states_are_the_same_everywhere) {

@@ -17,12 +17,12 @@ namespace trbm::kernels {
 enum class Form : std::uint8_t {
   sums,   ///< For binary rows: 16 bits, which add up in 16 bits.
   pairs,  ///< For real rows, which are rounded to 14 bits: 16 bits.
-  quads,  ///< For real rows, which are rounded to 7 bits: 8 bits. Only for a gradient.
+  quads,  ///< For rows that are rounded to 7 bits: 8 bits. Only a source may be negative.
 };
 
 /// A gradient is source' · differences, over the frames of a batch.
 enum class Role : std::uint8_t {
-  weights,
+  weights,      ///< Quads are rounded at random, and so are their rows.
   differences,  ///< Dithered: what a column loses in one row, it makes up for in others.
   source,       ///< Rounded like the rows that its form is for. Binary ones become Bits instead.
 };

@@ -43,7 +43,13 @@ RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey
   }
   for (const Link& link : network.layout().links) {
     RoundedMatrix& matrix = links_.emplace_back();
-    if (rounds(link)) matrix = {form_for(link.source), link.matrix.rows, link.matrix.cols, ones};
+    if (!rounds(link)) continue;
+    // From probabilities to log-odds, a few hundredths of noise are lost among the chains' own.
+    const bool binary = network.columns().all(Unit::binary) ||
+                        (link.source == Side::hidden && link.target == Side::hidden);
+    const Form form = form_for(link.source);
+    matrix = {binary && form == Form::pairs ? Form::quads : form, link.matrix.rows,
+              link.matrix.cols, ones};
   }
 }
 

@@ -39,7 +39,7 @@ RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, std::optional<d
                              Role role)
     : form_(form),
       role_(role),
-      depth_(kernels::kMostDepth / (role == Role::weights && form == Form::sums ? 1 : 2)),
+      depth_(kernels::kMostDepth / (role == Role::weights && form != Form::pairs ? 1 : 2)),
       width_(count_parts(cols, kAlignment) * kAlignment) {
   if (role == Role::weights && !pays(form, most_rows, cols)) return;
   const int parts = count_parts(most_rows, depth_), rows = std::min(most_rows, depth_);

@@ -25,7 +25,10 @@ inline void multiply(Rows out, ConstRows x, ConstRows y) {
 }
 
 inline void add_rows(float* sum, ConstRows x) {
+  // The processor does not foresee the rows of a strip.
+  const int ahead = ceil_div(1024, x.cols + 1);
   for (int i = 0; i < x.rows; ++i) {
+    if (i + ahead < x.rows) fetch_for_later(row(x, i + ahead), x.cols);
     const float* from = row(x, i);
     for (int j = 0; j < x.cols; j += kWidth) store(sum + j, add(load(sum + j), load(from + j)));
   }

@@ -64,7 +64,7 @@ __attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed
     if (r >= group.rows) break;
     const Target target = group.targets[r];
     const Floats step = splat<F32>(group.steps[r]);
-    const bool shifted = kForm == Form::quads && group.zeros[r] != 0;
+    const bool shifted = kSource && kForm == Form::quads && group.zeros[r] != 0;
     TRBM_UNROLLED
     for (int n = 0; n < kLines; ++n) {
       const int column = 16 * (line + n);
@@ -95,6 +95,7 @@ void multiply_groups(const RowGroup* groups, int count, const Packed& matrix) {
 }
 
 /// Returns the row's step, or 0 if it is so sparse that it is faster as it is.
+template <Form kForm>
 TRBM_FUSED float round_row(std::int32_t* cells, const float* x, int cols) {
   // As integers, magnitudes keep their order.
   Cells peaks{}, nonzeros{};
@@ -106,11 +107,16 @@ TRBM_FUSED float round_row(std::int32_t* cells, const float* x, int cols) {
   if (24 * sum_of(nonzeros) < cols) return 0;
   const float peak =
       __builtin_bit_cast(float, reduce(peaks, [](auto a, auto b) { return a > b ? a : b; }));
-  const float step = peak / kLargestOfPair + 1e-30F;
+  constexpr bool kQuads = kForm == Form::quads;
+  const float step = peak / (kQuads ? kLargestOfQuad : kLargestOfPair) + 1e-30F;
   const Floats scale = splat<F32>(1 / step);
-  for (int j = 0; j < cols; j += 32) {
-    store(cells + j / 2,
-          narrow(nearest(load<F32>(x + j) * scale), nearest(load_within(x, j + 16, cols) * scale)));
+  const auto line = [&](int j) {
+    const Floats first = load_within(x, j, cols), second = load_within(x, j + 16, cols);
+    return kQuads ? narrow(at_random(first, scale), at_random(second, scale))
+                  : narrow(nearest(first * scale), nearest(second * scale));
+  };
+  for (int j = 0; j < cols; j += kQuads ? 64 : 32, cells += 16) {
+    kQuads ? store(cells, narrow(line(j), line(j + 32))) : store(cells, line(j));
   }
   return step;
 }
@@ -132,7 +138,8 @@ inline void list_rows(RowGroup& group, std::int32_t* cells, int all) {
   for (int k = 0; k < all && !group.dense; k += 64) end = list_bits(end, masks[k / 64], k);
 }
 
-inline int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left) {
+template <Form kForm>
+int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left) {
   RowGroup groups[kRowsAtOnce / kTileRows];
   alignas(64) std::int32_t cells[kRowsAtOnce * kRowCells];
   float steps[kRowsAtOnce];
@@ -140,7 +147,7 @@ inline int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& ma
   for (int i = 0; i < x.rows;) {
     int n = 0;
     for (; i < x.rows && n < kRowsAtOnce; ++i) {
-      steps[n] = round_row(cells + n * kRowCells, row(x, i), x.cols);
+      steps[n] = round_row<kForm>(cells + n * kRowCells, row(x, i), x.cols);
       groups[n / kTileRows].targets[n % kTileRows] = target_of(out, base, i);
       if (steps[n] != 0) {
         ++n;
@@ -153,27 +160,32 @@ inline int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& ma
       group.cells = cells + first * kRowCells;
       group.steps = steps + first;
       group.rows = least(kTileRows, n - first);
-      list_rows(group, cells + first * kRowCells, ceil_div(x.cols, 2));
+      list_rows(group, cells + first * kRowCells, ceil_div(x.cols, kForm == Form::quads ? 4 : 2));
     }
-    multiply_groups<Form::pairs, false>(groups, ceil_div(n, kTileRows), matrix);
+    multiply_groups<kForm, false>(groups, ceil_div(n, kTileRows), matrix);
   }
   return n_left;
 }
 
-__attribute__((noinline)) inline int multiply_real_tiled(Rows out, ConstRows base, ConstRows x,
-                                                         const Packed& matrix, int* left) {
+template <Form kForm>
+__attribute__((noinline)) int multiply_real_tiled(Rows out, ConstRows base, ConstRows x,
+                                                  const Packed& matrix, int* left) {
   TiledBuffer rows(x.cols);
   Target targets[kMostRoundedRows];
   float steps[kMostRoundedRows];
   alignas(64) std::int32_t cells[kRowCells] = {};
   int n = 0;
   for (int i = 0; i < x.rows; ++i) {
-    steps[n] = round_row(cells, row(x, i), x.cols);
+    steps[n] = round_row<kForm>(cells, row(x, i), x.cols);
     if (steps[n] == 0) {
       *left++ = i;
       continue;
     }
     for (int k = 0; k < x.cols; k += kTileDepth) {
+      if constexpr (kForm == Form::quads) {
+        store(rows.line(n, k), load<I32>(cells + k / 4));
+        continue;
+      }
       const Shorts first = load<I16>(cells + k / 2), second = load<I16>(cells + k / 2 + 16);
       const Shorts low = splat<I16>(std::int16_t{(1 << kLowBits) - 1});
       store(rows.line(2 * n, k), narrow(first & low, second & low));
@@ -182,7 +194,8 @@ __attribute__((noinline)) inline int multiply_real_tiled(Rows out, ConstRows bas
     targets[n++] = target_of(out, base, i);
   }
   const float* of_columns = matrix.steps;
-  multiply_tiled<Form::pairs>(rows.top(2 * n), matrix, [&](int i, int column, const Cells& sums) {
+  const TiledRows filled = rows.top(kForm == Form::quads ? n : 2 * n);
+  multiply_tiled<kForm>(filled, matrix, [&](int i, int column, const Cells& sums) {
     targets[i].write(column,
                      to_floats(sums) * (splat<F32>(steps[i]) * load<F32>(of_columns + column)));
   });

@@ -47,6 +47,13 @@ TRBM_FUSED float dither_of(int row) {
   return (static_cast<float>(row * 0x9e3779b9U >> 22) - 511.5F) / 1024;
 }
 
+/// x · scale, rounded up or down by the last bits of x. Those change with every update, so no
+/// weight and no small probability is lost for good. A number of few bits goes to the nearest.
+TRBM_FUSED Cells at_random(const Floats& x, const Floats& scale) {
+  const Cells chance = (as<I32>(x) & splat<I32>(255)) ^ splat<I32>(128);
+  return (nearest(x * (scale * splat<F32>(256.F))) + chance) >> 8;
+}
+
 /// Turns the tiles of 16 columns of a source into TiledRows.
 template <int kPlanes>
 void turn_source(Line* lines, int rows) {
@@ -106,7 +113,9 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
     }
     const auto entries = [&](int r, int c) {
       if (rows[r] == nullptr || c >= cells) return Cells{};
-      const Cells whole = nearest(load<F32>(rows[r] + 16 * c) * scales[c] + shifts[r]);
+      const Floats x = load<F32>(rows[r] + 16 * c);
+      if (kForm == Form::quads && role == Role::weights) return at_random(x, scales[c]);
+      const Cells whole = nearest(x * scales[c] + shifts[r]);
       return kForm == Form::quads ? as<I32>(as<U32>(whole) + as<U32>(zeros[c])) : whole;
     };
     if constexpr (kRows == 1) {

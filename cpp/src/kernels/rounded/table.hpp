@@ -8,9 +8,13 @@ namespace trbm::kernels::TRBM_ISA::rounded {
 inline int product(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left) {
   assert(out.rows == x.rows && x.rows <= kMostRoundedRows);
   assert(x.cols == matrix.rows && out.cols == matrix.cols);
-  assert(matrix.form != Form::quads);
   if (matrix.form == Form::sums) return multiply_binary(out, base, x, matrix, left);
-  return (is_tiled(matrix) ? multiply_real_tiled : multiply_real)(out, base, x, matrix, left);
+  const auto of_form = [&]<Form kForm>() {
+    return is_tiled(matrix) ? multiply_real_tiled<kForm> : multiply_real<kForm>;
+  };
+  const auto multiply = matrix.form == Form::quads ? of_form.operator()<Form::quads>()
+                                                   : of_form.operator()<Form::pairs>();
+  return multiply(out, base, x, matrix, left);
 }
 
 constexpr RoundedKernels table(const char* name) noexcept {

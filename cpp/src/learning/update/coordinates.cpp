@@ -7,8 +7,14 @@
 namespace trbm::core {
 namespace {
 
-constexpr int kTwinRows = 32, kPartColumns = 128;
+constexpr int kTwinRows = 32, kPartColumns = 256;
+/// New offsets cost a pass over all parameters, and the means move slowly.
+constexpr int kUpdatesPerOffsets = 8;
 constexpr float kLeastWeightOfABatch = 0.02F;
+
+int count_parts(const Shape& shape) {
+  return (std::max({shape.n_visible, shape.n_hidden, shape.n_inputs}) - 1) / kPartColumns + 1;
+}
 
 }  // namespace
 
@@ -102,7 +108,7 @@ kernels::View<T> Coordinates::part(Side side, T* row) const {
 }
 
 ConstRows Coordinates::MeanPast::lagged(Side side, int /*lag*/) const {
-  return coordinates->part(side, coordinates->means_->data());
+  return coordinates->part(side, coordinates->offsets_.data());
 }
 
 ConstRows Coordinates::mean_of(const Term& term) const {
@@ -112,12 +118,12 @@ ConstRows Coordinates::mean_of(const Term& term) const {
 
 void Coordinates::enter(Network& network, const Differences* batch, std::int64_t update,
                         const Team& team) {
+  const bool follows_leave = knows_shifts_;
   shift_twins(network, 1);
   if (means_ == nullptr) return;
   const Shape& shape = network.layout().shape;
   set_zero(sums_.all());
-  const int parts =
-      (std::max({shape.n_visible, shape.n_hidden, shape.n_inputs}) - 1) / kPartColumns + 1;
+  const int parts = count_parts(shape);
   job_->parallel_for_whole(batch != nullptr ? parts * kSides.size() : 0, [&](std::size_t i, int) {
     const Side side = kSides[i / parts];
     const int first = static_cast<int>(i % parts) * kPartColumns;
@@ -129,8 +135,10 @@ void Coordinates::enter(Network& network, const Differences* batch, std::int64_t
   const auto frames = static_cast<float>(team.sum(batch != nullptr ? batch->hidden.rows : 0));
   const float weight = std::max(kLeastWeightOfABatch, 1 / static_cast<float>(update));
   means_->array() += weight * (values / frames - means_->array());
+  if (follows_leave && update % kUpdatesPerOffsets != 0) return std::swap(before_, after_);
+  offsets_ = *means_;
   row_of(centred_visible_.all(), 0) =
-      means_->array().head(shape.n_visible) * (1 - row_of(network.columns().followers(), 0));
+      offsets_.array().head(shape.n_visible) * (1 - row_of(network.columns().followers(), 0));
   read_means(before_);
 }
 
@@ -154,15 +162,21 @@ void Coordinates::add_up(const Differences& batch, Side side, int first, int cou
 }
 
 void Coordinates::read_means(Buffer& inputs) {
-  job_->parallel_for_whole(terms_.size(), [&](std::size_t i, int) {
-    const Term& term = terms_[i];
-    const Rows input = part(term.target, inputs.all().row(static_cast<int>(i)));
+  const std::size_t parts = count_parts(network_->layout().shape);
+  job_->parallel_for_whole(terms_.size() * parts, [&](std::size_t i, int) {
+    const Term& term = terms_[i / parts];
+    const Link* link = term.link;
+    const Rows whole = part(term.target, inputs.all().row(static_cast<int>(i / parts)));
+    const int most = link != nullptr && link->is_own ? whole.cols : kPartColumns;
+    if (std::cmp_greater_equal(i % parts * most, whole.cols)) return;
+    const int first = static_cast<int>(i % parts) * most;
+    const Rows input = whole.columns(first, std::min(most, whole.cols - first));
+    const ConstRows weights = term.target == Side::hidden ? network_->up() : network_->down();
+    const ConstRows matrix =
+        (link != nullptr ? (*network_)[link->matrix] : weights).columns(first, input.cols);
     set_zero(input);
-    if (const Link* link = term.link) {
-      return link->form->add_to(*link, (*network_)[link->matrix], MeanPast(*this), input);
-    }
-    ops().product(input, {}, mean_of(term),
-                  term.target == Side::hidden ? network_->up() : network_->down());
+    link != nullptr ? link->form->add_to(*link, matrix, MeanPast(*this), input)
+                    : ops().product(input, {}, mean_of(term), matrix);
   });
 }
 

@@ -47,8 +47,7 @@ class Coordinates {
   void leave(Network& network);
   /// Makes parameters that were set as if in these coordinates the model's.
   void shift_twins(Network& network, float sign = -1);
-  /// `enter` takes back the shifts of `leave`, unless this tells it that the parameters have
-  /// changed.
+  /// `enter` builds on what `leave` found, unless this tells it that the parameters have changed.
   void forget_shifts() { knows_shifts_ = false; }
 
  private:
@@ -87,6 +86,7 @@ class Coordinates {
   PerWorker<Buffer> scratch_;
 
   Eigen::VectorXf* means_ = nullptr;
+  Eigen::VectorXf offsets_;  ///< The means of a recent update.
   std::vector<Term> terms_;  ///< The links in their order, then the weights up and down.
   /// Over the batch: per term, minus the differences of the frames that read it; then the values.
   Buffer sums_;
