@@ -32,6 +32,7 @@ class Trial:
     train: Sequence[Array]
     test: Sequence[Array]
     seeds: int
+    precision: str
 
     def recipe(self) -> trbm.TRBM | trbm.Stack:
         return trbm.from_config(RECIPES / f"{self.name}.toml")
@@ -42,7 +43,8 @@ class Trial:
         runs = []
         for seed in range(self.seeds):
             started = time.process_time()
-            model.set_params(random_state=seed, verbose=False).fit(self.train)
+            model.set_params(random_state=seed, precision=self.precision, verbose=False)
+            model.fit(self.train)
             seconds = time.process_time() - started
             runs.append({**measure(model), "core-seconds to train": seconds})
         return runs
@@ -122,10 +124,11 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=list(STUDIES), help=", ".join(STUDIES))
     parser.add_argument("--split", choices=["valid", "test"], default="test")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--precision", choices=["auto", "float32"], default="auto")
     args = parser.parse_args()
     print("| Data | Model | Mean (range over seeds) |\n|---|---|---|")
     for name in args.names:
-        trial = Trial(name, *read(args.folder, name, args.split), args.seeds)
+        trial = Trial(name, *read(args.folder, name, args.split), args.seeds, args.precision)
         for label, runs in STUDIES[name](trial):
             cells = [f"{key} {summary([run[key] for run in runs])}" for key in runs[0]]
             print(f"| {name} | {label} | {'; '.join(cells)} |", flush=True)

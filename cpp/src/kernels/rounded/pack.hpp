@@ -7,9 +7,9 @@ namespace trbm::kernels::TRBM_ISA::rounded {
 
 /// The largest entries of the rows that multiply pairs, and of both operands of quads.
 constexpr int kLargestOfPair = 8191, kLargestOfQuad = 127;
-constexpr int kQuadZero = 64;    // In a source's column that has negative entries.
-constexpr int kStripCells = 16;  // Of 16 columns each. A strip is read twice, from the cache.
-constexpr int kRowsAhead = 8;
+constexpr int kQuadZero = 64;   // In a source's column that has negative entries.
+constexpr int kStripCells = 8;  // Of 16 columns each. A strip is read twice, from the cache.
+constexpr int kRowsAhead = 16;
 
 /// What 16 columns add up to.
 struct Extent {
@@ -113,6 +113,7 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
     }
     const auto entries = [&](int r, int c) {
       if (rows[r] == nullptr || c >= cells) return Cells{};
+      __builtin_prefetch(rows[r] + 16 * c + kRowsAhead * matrix.stride);
       const Floats x = load<F32>(rows[r] + 16 * c);
       if (kForm == Form::quads && role == Role::weights) return at_random(x, scales[c]);
       const Cells whole = nearest(x * scales[c] + shifts[r]);

@@ -1,6 +1,7 @@
 /// Binary rows times a matrix, by additions alone.
 ///
-/// Sparse rows add up the matrix rows that they select. For dense ones, a table in the first-level
+/// Sparse rows add up the matrix rows that they select, and less sparse ones do so patch by patch.
+/// For dense ones, a table in the first-level
 /// cache holds the 16 sums of every four matrix rows, so four bits cost one load. A small
 /// matrix may bring larger tables of its own, which stay in the second-level cache. A tiled
 /// one is multiplied by bytes of 0 and 1.
@@ -11,8 +12,9 @@
 namespace trbm::kernels::TRBM_ISA::rounded {
 
 constexpr int kTableLines = 2, kTableUnits = 64;
-constexpr int kSumLines = kMostRoundedRows * kTableLines;
-constexpr int kListedRows = 16, kListedUnits = kListedRows * kMostDepth;
+constexpr int kListedRows = 16, kListedUnits = 32 * kMostDepth;
+/// A patch of a matrix that stays in the first-level cache.
+constexpr int kPatchUnits = 128, kPatchLines = 4;
 constexpr int kLinesInRegisters = kBytes == 64 ? 8 : (kRegisters - 4) / kParts;
 
 struct BitRows {
@@ -177,40 +179,63 @@ __attribute__((noinline)) inline void sum_by_own_tables(Line* out, const BitRows
   }
 }
 
-/// The sums of one block. All its lists come first, so that a loop's end is known early.
-__attribute__((noinline)) inline void sum_by_list(Line* out, const BitRows& x, const Packed& matrix,
-                                                  const Block& block) {
-  std::uint16_t list[kListedUnits + kListedAtOnce];
-  std::uint16_t* ends[kListedRows];
-  std::uint16_t* end = list;
-  const int units = x.units, rows = block.rows;
-  for (int i = 0; i < rows; ++i) {
-    for (int unit = 0; unit < units; unit += 64) {
-      end = list_bits(end, x.word(block.first_row + i, unit), unit);
-    }
-    ends[i] = end;
-  }
-  const std::ptrdiff_t stride = matrix.stride * sizeof(Line);
-  for (int line = 0; line < block.lines; line += kLinesInRegisters) {
-    const char* lines = reinterpret_cast<const char*>(matrix.lines + block.first_line + line);
-    with_constant<kLinesInRegisters>(block.lines - line, [&]<int kLines>() {
-      const std::uint16_t* k = list;
-      for (int i = 0; i < rows; ++i) {
-        Counts sums[kLines] = {};
-        for (const std::uint16_t* last = ends[i]; k != last; ++k) {
-          const char* from = lines + *k * stride;
-          asm("" : "+r"(from));  // Or GCC would derive each line's address from its parts.
-          TRBM_UNROLLED
-          for (int n = 0; n < kLines; ++n) sums[n] = sums[n] + load<U16>(from + 64 * n);
-        }
-        TRBM_UNROLLED
-        for (int n = 0; n < kLines; ++n) store(out + i * block.lines + line + n, sums[n]);
+/// The units that are on in some rows, cut into patches of `depth`, a power of two. All lists come
+/// before any sum, so that a loop's end is known early.
+struct Lists {
+  /// Takes as many rows as are sure to fit.
+  TRBM_FUSED void fill(const BitRows& x, int first, int patch_depth) {
+    const int all = x.units, count = x.count - first;
+    first_row = first;
+    depth = patch_depth;
+    patches = ceil_div(all, depth);
+    std::uint16_t* end = units;
+    std::uint16_t** start = starts;
+    for (rows = 0; rows < count && end + all <= units + kListedUnits; ++rows) {
+      for (int unit = 0; unit < all; unit += 64) {
+        if ((unit & (patch_depth - 1)) == 0) *start++ = end;
+        end = list_bits(end, x.word(first + rows, unit), unit);
       }
-    });
+    }
+    *start = end;
+  }
+
+  int first_row, rows, depth, patches;
+  std::uint16_t* starts[kMostRoundedRows * kMostDepth / kPatchUnits + 1];
+  std::uint16_t units[kListedUnits + kListedAtOnce];
+};
+
+/// The sums of one block.
+template <int kLines>
+__attribute__((noinline)) void sum_by_list(Line* out, const Lists& lists, const Packed& matrix,
+                                           const Block& block) {
+  const std::ptrdiff_t stride = matrix.stride * sizeof(Line), patches = lists.patches;
+  const char* lines = reinterpret_cast<const char*>(matrix.lines + block.first_line);
+  const int rows = block.rows;
+  for (int patch = 0; patch < patches; ++patch) {
+    std::uint16_t* const* start =
+        lists.starts + (block.first_row - lists.first_row) * patches + patch;
+    const bool last = patch + 1 == patches;
+    const int next = last ? 0 : (patch + 1) * lists.depth;
+    const int ahead = patches > 1 ? least(lists.depth, matrix.rows - next) : 0;
+    const char* fetched = lines + next * stride + (last ? 64 * kLines : 0);
+    for (int i = 0; i < rows; ++i, start += patches, fetched += stride) {
+      for (int n = 0; n < kLines && i < ahead; ++n) __builtin_prefetch(fetched + 64 * n, 0, 2);
+      Counts sums[kLines] = {};
+      for (const std::uint16_t *k = start[0], *end = start[1]; k != end; ++k) {
+        const char* from = lines + *k * stride;
+        asm("" : "+r"(from));  // Or GCC would derive each line's address from its parts.
+        TRBM_UNROLLED
+        for (int n = 0; n < kLines; ++n) sums[n] = sums[n] + load<U16>(from + 64 * n);
+      }
+      Line* to = out + i * kLines;
+      TRBM_UNROLLED
+      for (int n = 0; n < kLines; ++n)
+        store(to + n, patch > 0 ? sums[n] + load<U16>(to + n) : sums[n]);
+    }
   }
 }
 
-enum class Route : std::uint8_t { list, table, own_tables };
+enum class Route : std::uint8_t { list, patches, table, own_tables };
 
 TRBM_FUSED Route fastest_route(const BitRows& x, const Packed& matrix) {
   int ones = 0;
@@ -225,8 +250,10 @@ TRBM_FUSED Route fastest_route(const BitRows& x, const Packed& matrix) {
     const bool pays = listing * matrix.table_bits > x.count * x.units * (2 + 2 * loads);
     return pays ? Route::own_tables : Route::list;
   }
-  const bool pays = listing > ceil_div(x.units, 4) * (x.count + 40) * (loads + loads / 2);
-  return pays ? Route::table : Route::list;
+  if (listing > ceil_div(x.units, 4) * (x.count + 40) * 5 * loads / 2) return Route::table;
+  // A patch must give each row enough to do.
+  const bool pays = x.count > kListedRows && 12 * ones * skip > x.count * x.units;
+  return pays && x.units > kPatchUnits ? Route::patches : Route::list;
 }
 
 TRBM_FUSED TiledRows spread(TiledBuffer& buffer, const BitRows& x) {
@@ -242,21 +269,20 @@ __attribute__((noinline)) void for_tiled_sums(const BitRows& x, const Packed& ma
                                               const F& finish) {
   TiledBuffer buffer(x.units);
   const TiledRows rows = spread(buffer, x);
-  Line sums[kSumLines];
-  for_tile_blocks<Form::sums, kSumLines / kGroupLines * kLineUnits>(
-      rows, matrix, [&](TileUnit& unit, const TileBlock& block) {
-        const int lines = ceil_div(block.cols, kLineUnits), first = block.first_col;
-        const int first_row = block.first_row;
-        multiply_block<Form::sums>(
-            unit, rows, matrix, block, [&](int i, int column, const Cells& sum) {
-              // The zeros are overwritten by the next columns, unless they are the row's padding.
-              const Shorts half = narrow(sum, Cells{});
-              Line* line = sums + (i - first_row) * lines + (column - first) / kLineUnits;
-              column % kLineUnits == 0 ? store(line, half)
-                                       : (void)__builtin_memcpy(line->cells + 8, &half, 32);
-            });
-        finish(Block{sums, first_row, block.rows, first / kLineUnits, lines});
-      });
+  constexpr int kColumns = 256;
+  Line sums[kGroupLines * kColumns / kLineUnits];
+  for_tile_blocks<Form::sums, kColumns>(rows, matrix, [&](TileUnit& unit, const TileBlock& block) {
+    const int lines = ceil_div(block.cols, kLineUnits), first = block.first_col;
+    const int first_row = block.first_row;
+    multiply_block<Form::sums>(unit, rows, matrix, block, [&](int i, int column, const Cells& sum) {
+      // The zeros are overwritten by the next columns, unless they are the row's padding.
+      const Shorts half = narrow(sum, Cells{});
+      Line* line = sums + (i - first_row) * lines + (column - first) / kLineUnits;
+      column % kLineUnits == 0 ? store(line, half)
+                               : (void)__builtin_memcpy(line->cells + 8, &half, 32);
+    });
+    finish(Block{sums, first_row, block.rows, first / kLineUnits, lines});
+  });
 }
 
 /// Calls `finish(block)` until all of x · matrix has been handed over.
@@ -266,21 +292,38 @@ TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish
   if (is_tiled(matrix)) return for_tiled_sums(x, matrix, finish);
   const Route route = fastest_route(x, matrix);
   const int lines = ceil_div(matrix.cols, kLineUnits);
-  const int width = least(lines, route == Route::table ? kTableLines : kSumLines);
-  int height = route == Route::table ? x.count : kListedRows;
-  if (height * width > kSumLines) height = kSumLines / width;
-  Line sums[kSumLines];
-  for (int line = 0; line < lines; line += width) {
-    for (int first = 0; first < x.count; first += height) {
-      const Block block{sums, first, least(height, x.count - first), line,
-                        least(width, lines - line)};
-      if (route == Route::table) {
-        (block.lines == 1 ? sum_by_table<1> : sum_by_table<kTableLines>)(sums, x, matrix, line);
-      } else {
-        (route == Route::list ? sum_by_list : sum_by_own_tables)(sums, x, matrix, block);
+  Line sums[kMostRoundedRows * kPatchLines];
+  const auto for_blocks = [&](int first_row, int rows, int height, int most, const auto& sum) {
+    for (int line = 0, strips = ceil_div(lines, most); strips > 0; --strips) {
+      const int width = ceil_div(lines - line, strips);
+      for (int i = 0; i < rows; i += height) {
+        const Block block{sums, first_row + i, least(height, rows - i), line, width};
+        sum(block);
+        finish(block);
       }
-      finish(block);
+      line += width;
     }
+  };
+  if (route == Route::table) {
+    return for_blocks(0, x.count, x.count, kTableLines, [&](const Block& block) {
+      (block.lines == 1 ? sum_by_table<1> : sum_by_table<kTableLines>)(sums, x, matrix,
+                                                                       block.first_line);
+    });
+  }
+  if (route == Route::own_tables) {
+    return for_blocks(0, x.count, kListedRows, lines,
+                      [&](const Block& block) { sum_by_own_tables(sums, x, matrix, block); });
+  }
+  const bool patches = route == Route::patches;
+  Lists lists;
+  for (int first = 0; first < x.count; first += lists.rows) {
+    lists.fill(x, first, patches ? kPatchUnits : kMostDepth);
+    const int most = patches ? least(kPatchLines, kLinesInRegisters) : kLinesInRegisters;
+    for_blocks(
+        first, lists.rows, patches ? lists.rows : kListedRows, most, [&](const Block& block) {
+          with_constant<kLinesInRegisters>(
+              block.lines, [&]<int kLines>() { sum_by_list<kLines>(sums, lists, matrix, block); });
+        });
   }
 }
 

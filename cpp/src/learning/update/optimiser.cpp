@@ -10,13 +10,6 @@ constexpr double kSecondDecay = 0.999;
 /// Of the links' step size. The part of the own link that all columns share has all their evidence.
 constexpr float kSharedOwnRate = 5;
 
-/// 1 or 0, for `count` units from `first`.
-Eigen::ArrayXf binary_columns(const Network& network, int first, int count) {
-  Eigen::ArrayXf marks(count);
-  for (int i = 0; i < count; ++i) marks[i] = network.columns().is(first + i, Unit::binary) ? 1 : 0;
-  return marks;
-}
-
 }  // namespace
 
 Optimiser::Optimiser(Network& network, const Settings& settings, OptimiserState& state,
@@ -28,8 +21,11 @@ Optimiser::Optimiser(Network& network, const Settings& settings, OptimiserState&
       column_link_decays_(1, network.n_visible()),
       own_rates_(1, network.n_visible()),
       own_decays_(1, network.n_visible()),
+      binary_(network.n_visible()),
       presence_(teaching.presence()),
       penalties_(teaching.link_penalties()) {
+  for (int i = 0; i < binary_.size(); ++i)
+    binary_[i] = network.columns().is(i, Unit::binary) ? 1 : 0;
   // Decay follows the evidence, or Adam would soon erase a column that some data lacks.
   row_of(column_link_decays_.all(), 0) =
       static_cast<float>(*settings.link_weight_decay) * presence_ + penalties_;
@@ -63,9 +59,7 @@ void Optimiser::begin(double pace, double frames) {
   if (const Link* own = network_->layout().own()) {
     // Where values are not just on or off, the steps of many lags add up to too much.
     const float share = 1 / static_cast<float>(own->lag);
-    row_of(own_rates_.all(), 0) =
-        row_of(column_rates_.all(), 0) *
-        (share + (1 - share) * binary_columns(*network_, 0, network_->n_visible()));
+    row_of(own_rates_.all(), 0) = row_of(column_rates_.all(), 0) * (share + (1 - share) * binary_);
   }
 }
 
@@ -134,7 +128,7 @@ void Optimiser::ascend_from_visibles(const Region& region, ConstRows sum,
 void Optimiser::ascend_own(const Region& region, ConstRows sum, kernels::Step step) {
   step.column_rates = own_rates_.all().data + region.col;
   step.column_l2 = own_decays_.all().data + region.col;
-  const Eigen::ArrayXf shares = binary_columns(*network_, region.col, region.cols);
+  const auto shares = binary_.segment(region.col, region.cols);
   const float count = shares.sum();
   if (count == 0) return ascend(region, sum, step);
   const auto of_sharers = [&](Eigen::VectorXf& flat) -> Eigen::ArrayXXf {

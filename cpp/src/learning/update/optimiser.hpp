@@ -42,6 +42,7 @@ class Optimiser {
   OptimiserState* state_;
   kernels::Step step_{};
   Buffer column_rates_, column_link_decays_, own_rates_, own_decays_;
+  Eigen::ArrayXf binary_;                ///< 1 or 0 for each visible unit.
   Eigen::ArrayXf presence_, penalties_;  ///< See Teaching.
   std::atomic<bool> diverged_ = false;
 };
