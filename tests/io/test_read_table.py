@@ -180,6 +180,14 @@ def test_numbers_tell_the_time_too(read, name):
         ("time,400,410\n0,5,6\n1,7,8\n", ["400", "410"], [[5, 6], [7, 8]]),
         ("# a b\n1 2\n3 4\n", ["a", "b"], [[1, 2], [3, 4]]),
         ("x\n1,5\n2,25\n", ["x"], [[1.5], [2.25]]),
+        ("load\nkW\n1,739.5\n2,004.25\n", ["load"], [[1739.5], [2004.25]]),
+        ("x\n1 739.5\n2 004.25\n", ["x"], [[1739.5], [2004.25]]),
+        ("Plant report\n\nload (kW)\n26.5\n24.5\n", ["load (kW)"], [[26.5], [24.5]]),
+        ("x,y,day\n-,-,\n5,1,2024-01-01\n3,2,2024-01-02\n", ["x", "y"], [[5, 1], [3, 2]]),
+        ("a b\n1,5 2,5\n3,5 4,25\n", ["a", "b"], [[1.5, 2.5], [3.5, 4.25]]),
+        ("a, b\n1, NA\n3, 4\n5, NA\n", ["a", "b"], [[1, np.nan], [3, 4], [5, np.nan]]),
+        ("Site,Rome\n\na,b\n1.5,2\n", ["a", "b"], [[1.5, 2]]),
+        ("a,b\n\nmV,kPa\n1.5,2\n", ["a", "b"], [[1.5, 2]]),
         ("x,x\n1,2\n", ["x", "x.1"], [[1, 2]]),
         ("a,b\n#N/A,#N/A\n-,-\n1.5,2\n", ["a", "b"], [[np.nan] * 2] * 2 + [[1.5, 2]]),
         ("a,b\n1.5,2\n-nan,-1.#IND\n3.5,1\n", ["a", "b"], [[1.5, 2], [np.nan] * 2, [3.5, 1]]),
@@ -267,17 +275,36 @@ def test_a_decimal_mark_that_also_parts_thousands_is_not_guessed(read, mark, oth
     assert read(text, missing=950).iloc[0].tolist() == [2.5, 1.365, 7.25]
 
 
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("label", ["North", "Rome, IT", "a;b", "a|b"])
+@pytest.mark.parametrize("marks", [",.", ".,", " ,"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_marks_within_cells_are_no_separators(read, separator, label, marks, order):
+    values = CLEAN["power"] * 1000 + 0.25
+    cells = values.map(lambda x: f"{x:,.2f}".translate(str.maketrans(",.", marks)))
+    table = pd.DataFrame({"a": label, "b": label, "c": label, "power": cells}).reset_index()
+    table = read(table.iloc[:, ::order].to_csv(sep=separator, index=False), drop=["a", "b", "c"])
+    assert table.index.tolist() == TIMES.tolist()
+    np.testing.assert_allclose(table["power"], values, rtol=1e-12)
+
+
+def test_a_decimal_comma_far_from_the_end_makes_points_part_thousands(read):
+    table = read("a\tb\n2,5\t1.365\n" + "3\t950\n4\t1.020\n" * 20)
+    assert table[:3].to_numpy().tolist() == [[2.5, 1365], [3, 950], [4, 1020]]
+
+
 def test_three_decimals_follow_the_other_columns(read):
     table = read("a;b;c\n2,5;1,365;0\n3;230,000;1,250\n1,5;2,100;0\n", decimal=".")
     assert table.to_numpy().tolist() == [[2.5, 1.365, 0], [3, 230, 1.25], [1.5, 2.1, 0]]
 
 
-def test_a_lone_row_of_dashes_is_units_or_a_missing_frame(read):
-    text = "a,b\n-,-\n1.5,2\n2.5,7\n"
-    with pytest.raises(ValueError, match="give 2 as skip, or '-' as missing"):
+@pytest.mark.parametrize("dash", ["-", "--"])
+def test_a_lone_row_of_dashes_is_units_or_a_missing_frame(read, dash):
+    text = f"a,b\n{dash},{dash}\n1.5,2\n2.5,7\n"
+    with pytest.raises(ValueError, match=f"give 2 as skip, or '{dash}' as missing"):
         read(text)
     np.testing.assert_array_equal(read(text, skip=2)["b"], [2, 7])
-    np.testing.assert_array_equal(read(text, missing="-")["b"], [np.nan, 2, 7])
+    np.testing.assert_array_equal(read(text, missing=dash)["b"], [np.nan, 2, 7])
 
 
 def test_empty_rows_with_no_time_to_explain_them(read):

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import compress, islice
+from itertools import compress, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,10 @@ from trbm.io.tables._spellings import (
     IS_DATE,
     MAYBE_TIME_NAME,
     MISSING,
+    NUMBER,
     is_value,
     plain,
+    value_length,
 )
 
 _HEAD_ROWS, _SAMPLE_ROWS = 500, 12
@@ -57,21 +59,26 @@ def without_end(data: bytes, notes: list[str]) -> bytes:
 
 
 def find_separator(data: bytes) -> str:
-    """The separator that cuts the lines into the largest share of numbers and times."""
-    lines = [line[:300] for line in _tail(data).decode().splitlines() if line.strip()]
-    one_name = re.match(rb"[^-\d,;\t|][^,;\t|\r\n]*[\r\n]", data)
-    if one_name and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines):
-        return ";"  # one column, perhaps with decimal commas
+    """The separator that leaves the most of the last lines whole, as numbers and times."""
+    lines = [line[:300] for line in _tail(data).decode().splitlines() if line.strip('" \t')]
+    if all(NUMBER.fullmatch(line) or line.lower() in MISSING for line in lines):
+        head = data[:2000].decode(errors="ignore").splitlines()
+        above = "".join(takewhile(lambda line: not NUMBER.fullmatch(line), head))
+        if above and not re.search(r"[,;\t|]" if "," in "".join(lines) else r"[ ,;\t|]", above):
+            return "\t"  # one name, so any commas and spaces belong to the numbers
 
-    def merit(separator: str) -> float:
+    def cells(separator: str) -> list[str]:
         if 2 * sum(separator in line for line in lines) <= len(lines):
-            return 0
+            return []
         rows = [next(csv.reader([line], delimiter=separator)) for line in lines[:4]]
-        cells = [cell.strip() for row in rows if len(row) > 1 for cell in row if cell.strip()]
-        return 1 + sum(map(is_value, cells)) / len(cells) if cells else 0
+        return [cell.strip() for row in rows if len(row) > 1 for cell in row if cell.strip()]
 
-    best = max("\t;,|", key=merit)
-    return best if best != "\t" or merit(best) or merit(" ") <= 1.5 else " "
+    cuts, spaced = {separator: cells(separator) for separator in "\t;,|"}, cells(" ")
+    best = max(cuts, key=lambda x: (sum(map(value_length, cuts[x])), bool(cuts[x])))
+    if not cuts[best]:
+        return " " if 2 * sum(map(is_value, spaced)) > len(spaced) else best
+    only_numbers = spaced and all(map(NUMBER.fullmatch, spaced))  # as in 1,5 2,5
+    return " " if only_numbers and not all(map(is_value, cuts[best])) else best
 
 
 class _Row(NamedTuple):
@@ -118,16 +125,17 @@ class Layout:
     def _under(self, names: _Row, rows: list[_Row]) -> list[_Row]:
         """From the first frame. Units have no values, and spell a unit or lack a frame's time."""
         rows = [row for row in rows if row.line > names.line]
-        dated = any(IS_DATE(cells[0]) or ":" in cells[0] for cells in self.sample[:2] if cells)
         while rows and not rows[0].values and not self._is_bad_data(row := rows[0]):
-            dashes = {*row.cells} <= {"", "-"} and "-" not in self._markers
+            firsts = (cells[0] for cells in self.sample if cells)
+            dated = any(IS_DATE(cell) or (":" in cell and is_value(cell)) for cell in firsts)
+            dashes = {*row.cells} <= {"", *{"-", "--"}.difference(self._markers)}
             counted = dashes and any(
                 _is_time(x) or COUNTER_NAME.fullmatch(plain(x)) for x in names.cells[:5] if x
             )
             if dated or counted or any(map(_UNIT.fullmatch, row.words)):
                 del rows[0]
             elif dashes and rows[1:] and rows[1].values:
-                remedy = f"give {row.line} as skip, or '-' as missing"
+                remedy = f"give {row.line} as skip, or {max(row.cells)!r} as missing"
                 raise ValueError(f"row {row.line} could hold units or a missing frame; {remedy}")
             else:
                 break
@@ -150,12 +158,14 @@ class Layout:
         return bool(evident) and not self._is_bad_data(row)
 
     def _header(self, top: list[_Row], untitled: list[_Row], given: bool) -> _Row | None:
-        """Titles have fewer cells than the names, and a row of units comes after them."""
+        """Titles have fewer cells than the names or stand apart, and units come after them."""
 
-        def merit(row: _Row) -> tuple[bool, int, int, bool]:
+        def merit(row: _Row) -> tuple[int, ...]:
             names = list(filter(None, row.cells[1:]))  # an index has none
             timed = any(_is_time(cell) and not _UNIT.fullmatch(cell) for cell in row.cells[:2])
-            return not any(row.cells[self._width :]), len(names), len(set(names)), timed
+            units = all(" " not in word and _UNIT.fullmatch(word) for word in row.words)
+            adjoins = not units and top[-1].line - row.line < len(top) - top.index(row)
+            return not any(row.cells[self._width :]), len(names), len(set(names)), timed, adjoins
 
         if named := list(filter(self._could_name, top)):
             return max(named, key=merit)

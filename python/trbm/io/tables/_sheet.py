@@ -57,6 +57,7 @@ class Sheet:
         self.shared = Conventions(np.arange(0), markers, None, dayfirst)
         self.notes: list[str] = []
         self.empty_rows: list[int] = []  # left out, from between rows of data
+        self._mark = ""  # the decimal mark that Arrow parses with
         self.has_header, self.encoding, kept = True, "utf-8", set(map(folded, as_text))
         with Progress(verbose) as self._progress:
             data, suffix = read_bytes(path), table_suffix(path)
@@ -68,10 +69,12 @@ class Sheet:
             else:
                 data, self.encoding = to_utf8(data, encoding)
                 table = self._read_text(data, "", header, decimal, kept)
-        named = zip(self._names, table.columns, strict=True)
-        self.columns = {name: Column(name, cells, self.shared) for name, cells in named}
-        texts = (c for c in self.columns.values() if c.is_text and folded(c.name) not in kept)
-        self.shared.decimal = self._shown_mark([c for c in texts if c.is_numeric]) or decimal
+            self.columns = {n: Column(n, table[n], self.shared) for n in self._names}
+            texts = (c for c in self.columns.values() if c.is_text and folded(c.name) not in kept)
+            self.shared.decimal = self._shown_mark([c for c in texts if c.is_numeric]) or decimal
+            if {self.shared.decimal, self._mark} == {".", ","}:  # the last rows misled the parser
+                table = self._parse(())
+                self.columns = {n: Column(n, table[n], self.shared) for n in self._names}
 
     def find(self, names: Any) -> list[Column]:
         """The columns of these names, which may differ in case and spaces."""
@@ -91,7 +94,7 @@ class Sheet:
         """Every cell as the file has it. Of a text file this is a second parse."""
         text = {pa.string(): pd.StringDtype("pyarrow")}
         with self._progress:
-            return pd.DataFrame(self._parse((), ".").to_pandas(types_mapper=text.get))
+            return pd.DataFrame(self._parse(()).to_pandas(types_mapper=text.get))
 
     def _shown_mark(self, texts: list[Column]) -> str | None:
         """The decimal mark of most cells, unless some column seems to use it for thousands."""
@@ -133,26 +136,26 @@ class Sheet:
         shows = {m: re.compile(_FRACTION.format(m)).search for m in ".,"}
         proofs = {m: {name for name in sample if shows[m](sample[name])} for m in ".,"}
         shared.decimal = max(".,", key=lambda m: len(proofs[m])) if any(proofs.values()) else None
-        mark = shared.decimal or decimal or ("\x01" if separator == ";" else ".")
+        mark = self._mark = shared.decimal or decimal or ("\x01" if separator == ";" else ".")
         is_plain = re.compile(rf"(?!.*\d-)[-+\deE\n{mark}]+").fullmatch
         plain = {name for name, cells in sample.items() if is_plain(cells)}
         plain -= {name for name in sample if kept and folded(name) in kept}
 
         table, self._data, self._skipped = None, data, layout.first_line - 1
         with suppress(pa.ArrowInvalid):
-            table = self._parse(plain, mark)
+            table = self._parse(plain)
             shared.rows = self._skipped + np.arange(1, len(table) + 1)
         if table is None or not _has_a_frame_on_each_line(table, data, self._skipped):
             self._data, self._skipped = self._tidy(), 0
-            table = self._parse(plain, mark)
+            table = self._parse(plain)
         # If 950 is the largest beside 1,365, only the cells' spelling can tell what that is.
         doubted = plain - proofs.get(mark, plain) if mark == "," or separator == ";" else set()
         doubted = {name for name in doubted if table[name].type == pa.float64()}
         tops = (pc.max(pc.abs(table[name])).as_py() or 0 for name in doubted)
         in_doubt = any(100 <= top < 1000 and top % 1 == 0 for top in tops)
-        return self._parse(plain - doubted, mark) if in_doubt else table
+        return self._parse(plain - doubted) if in_doubt else table
 
-    def _parse(self, plain: Collection[str], mark: str) -> Any:
+    def _parse(self, plain: Collection[str]) -> Any:
         """The columns `plain` become numbers, unless they turn out to hold any other cell."""
         source, words = pa.BufferReader(self._data), (*MISSING, *self.shared.markers, "NaN")
 
@@ -176,7 +179,7 @@ class Sheet:
             arrow_csv.ConvertOptions(
                 column_types={name: pa.string() for name in self._names if name not in plain},
                 null_values=[s + w for x in words for w in (x, x.upper()) for s in ("", " ")],
-                decimal_point=mark,
+                decimal_point=self._mark,
                 check_utf8=False,
             ),
         )

@@ -65,8 +65,13 @@ def unguarded(cell: str) -> str:
     return unicodedata.normalize("NFC", cell[guarded:])
 
 
-def is_value(cell: str) -> bool:
-    """Whether a cell is data, as opposed to a name."""
+def value_length(cell: str) -> int:
+    """How many of its characters are a number or a time. A date may have more after it."""
     spaced = cell if cell.isascii() else cell.replace("\xa0", " ").replace("\u202f", " ")
     found = NUMBER.fullmatch(spaced) or IS_DATE(cell) or IS_CLOCK(cell)
-    return bool(found) or cell.lower() in ("true", "false")
+    return found.end() if found else len(cell) * (cell.lower() in ("true", "false"))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell is data, as opposed to a name."""
+    return value_length(cell) > 0
