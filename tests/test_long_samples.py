@@ -82,3 +82,16 @@ def test_long_samples_have_the_rates_of_the_data(visible, most):
     assert abs(np.log(ratios[1])) < abs(np.log(ratios[0]))
     assert 0.67 < ratios[1] < 1.5
     assert model.score(x[:10]) > plain.score(x[:10]) - 0.02
+
+
+def test_a_model_whose_samples_have_the_right_rates_is_left_alone():
+    """Each frame has a mode of next to no weight, in which most cells fire. A cold chain starts in
+    it and stays. The sampler's warm ones leave it, and so must those that judge the rates."""
+    start = {"weights": np.full((40, 32), -0.19), "vv.1": np.zeros((40, 40))}
+    start |= {"visible_bias": np.full(40, 2.7), "hidden_bias": np.full(32, 4.2)}
+    start = trbm.TRBM.from_parameters(start, visible="binary")
+    x = start.sample(500, 16, random_state=0)
+    rates = {"learning_rate": 1e-30, "link_learning_rate": 1e-30}
+    model = trbm.TRBM(**rates, random_state=0).fit(x, init=start)
+    assert x.mean() < 0.1
+    assert_allclose(model.parameters_["visible_bias"], 2.7, atol=1e-4)

@@ -14,7 +14,11 @@ using Eigen::ArrayXd;
 using Eigen::ArrayXf;
 
 constexpr int kRoundFrames = 256, kMostRounds = 12;
-constexpr double kMostWorkOverTraining = 3;
+/// Near a tipping point, feedback magnifies the little that short chains get wrong. So once some
+/// rounds have erred by no more than their noise, the last ones run the sampler's own chains.
+constexpr int kRoundsWithinNoise = 3, kMostFullRounds = 2;
+/// In sweeps, for each of training's. Long chains do little but sweep, and training does much else.
+constexpr double kMostWork = 3, kMostFullWork = 8;
 /// Rates rest on rare events and on slow chains, and spreads on neither.
 constexpr int kLanesForRates = 24, kSweepsForRates = 100, kLanesForSpreads = 6,
               kSweepsForSpreads = 15;
@@ -30,6 +34,7 @@ class Rates {
   }
 
   bool any() const { return targets_.sum() > 0; }
+  int rounds_within_noise() const { return rounds_within_noise_; }
 
   /// A step of stochastic approximation. False if none was needed.
   bool adjust(const Rehearsal::Outcome& outcome, int frames, int round) {
@@ -43,8 +48,9 @@ class Rates {
     const auto typical = [&](const ArrayXd& squares) {
       return (targets_ * squares).sum() / targets_.sum();
     };
-    if (std::sqrt(typical(errors.square())) + std::sqrt(typical(noise)) < kRateTolerance)
-      return false;
+    const double error = std::sqrt(typical(errors.square())), doubt = std::sqrt(typical(noise));
+    if (error + doubt < kRateTolerance) return false;
+    if (error < kStandardErrors * doubt) ++rounds_within_noise_;
 
     // Feedback multiplies a bias's effect and the frames' noise by one gain, so the response along
     // a direction is the geometric mean of its variances in one frame and in the long run.
@@ -64,7 +70,7 @@ class Rates {
   }
 
  private:
-  static constexpr double kFewEvents = 5;
+  static constexpr double kFewEvents = 5, kStandardErrors = 1.5;
   static constexpr double kRateTolerance = 0.2;  // Of a log ratio and its standard error together.
   static constexpr double kMostCost = 0.012;     // In nats per frame.
 
@@ -78,6 +84,7 @@ class Rates {
   Network& network_;
   ArrayXd targets_;
   ArrayXd shifts_;  ///< In log-odds for each event.
+  int rounds_within_noise_ = 0;
 };
 
 /// Damps the columns that follow their field.
@@ -132,9 +139,10 @@ void match_long_samples(Learner& learner, const Data& data, const Team& team, Jo
   Rates rates(network, learner.summary);
   Spreads spreads(network);
 
-  Effort effort = Effort::for_draws(network);
-  effort.settling = rates.any() ? kSweepsForRates : kSweepsForSpreads;
-  effort.warm = false;  // Short warm chains set off bursts that long ones do not.
+  // Only the length may differ from the sampler's: how a chain starts decides which mode it finds.
+  const Effort full = Effort::for_draws(network);
+  Effort brief = full;
+  brief.settling = std::min(full.settling, rates.any() ? kSweepsForRates : kSweepsForSpreads);
   const int lanes = rates.any() ? kLanesForRates : kLanesForSpreads;
   // A level that drifts may spread as far as the data's did, in as many frames.
   std::size_t longest = 0;
@@ -144,20 +152,34 @@ void match_long_samples(Learner& learner, const Data& data, const Team& team, Jo
           ? kRoundFrames
           : std::min(kRoundFrames, static_cast<int>(team.largest(static_cast<double>(longest))));
   const double trained = learner.summary.frames * static_cast<double>(learner.state.history.size());
-  const double cost =
-      effort.enumerates(network) ? 1 : effort.settling / (*settings.gibbs_steps + 2.0);
-  const double affordable =
-      kMostWorkOverTraining * trained / (cost * Rehearsal::kGroups * lanes * frames);
-  const int rounds = static_cast<int>(std::min<double>(affordable, kMostRounds));
+  const bool exact = full.enumerates(network);
+  const auto affordable = [&](const Effort& effort, double work, int most) {
+    const double cost = exact ? 1 : effort.settling / (*settings.gibbs_steps + 2.0);
+    return static_cast<int>(
+        std::min<double>(work * trained / (cost * Rehearsal::kGroups * lanes * frames), most));
+  };
+  const int rounds = affordable(brief, kMostWork, kMostRounds);
   if (rounds == 0) return;
+  const bool differs = rates.any() && !exact && brief.settling < full.settling;
+  const int full_rounds = differs ? affordable(full, kMostFullWork, kMostFullRounds) : 0;
 
-  job.begin("calibrating", rounds);
-  Rehearsal rehearsal(network, effort, lanes, derive(learner.state.seed, kUpdates + 100), job);
+  job.begin("calibrating", rounds + full_rounds);
+  Rehearsal rehearsal(network, brief, lanes, derive(learner.state.seed, kUpdates + 100), job);
   rehearsal.run(frames / 2 + std::min(network.layout().max_lag, kRoundFrames));
-  for (int round = 0; round < rounds; ++round) {
+  const auto ready_for_full = [&] {
+    return full_rounds > 0 && rates.rounds_within_noise() >= kRoundsWithinNoise;
+  };
+  for (int round = 0; round < rounds && !ready_for_full(); ++round) {
     const Rehearsal::Outcome outcome = rehearsal.run(frames);
     const bool moved = rates.adjust(outcome, frames, round);
-    if (!spreads.adjust(outcome, rehearsal, round, job) && !moved) break;
+    if (!spreads.adjust(outcome, rehearsal, round, job) && !moved) return;
+    job.advance(1);
+  }
+  if (!ready_for_full()) return;
+  rehearsal.set_effort(full);
+  // Steps are large again, as if all that the brief chains told were one round.
+  for (int round = 1; round <= full_rounds; ++round) {
+    if (!rates.adjust(rehearsal.run(frames), frames, round)) return;
     job.advance(1);
   }
 }

@@ -26,9 +26,12 @@ Eigen::ArrayXf with_counts(const Columns& columns, ConstRows frames, int row) {
 
 Rehearsal::Rehearsal(const Network& network, const Effort& effort, int lanes, Key seed, Job& job)
     : network_(&network), lanes_(lanes), seed_(seed), job_(&job) {
-  for (int group = 0; group < kGroups; ++group) {
-    groups_.push_back({Cursor(network, lanes), Solver(network, effort, lanes, &job)});
-  }
+  for (int group = 0; group < kGroups; ++group) groups_.push_back({Cursor(network, lanes), {}});
+  set_effort(effort);
+}
+
+void Rehearsal::set_effort(const Effort& effort) {
+  for (Group& group : groups_) group.solver.emplace(*network_, effort, lanes_, job_);
 }
 
 Rehearsal::Outcome Rehearsal::run(int frames) {
@@ -53,7 +56,7 @@ void Rehearsal::run_group(int group, int frames, Outcome& outcome) {
     const Rows visible = cursor.next(Side::visible), hidden = cursor.next(Side::hidden);
     const auto draw = [&](int which, Rows out) {
       for (int i = 0; i < lanes_; ++i) keys[i] = derive(seed_, group, i, cursor.time(), which);
-      groups_[group].solver.draw(rbm, {}, keys.data(), out, hidden);
+      groups_[group].solver->draw(rbm, {}, keys.data(), out, hidden);
     };
     const bool is_paired = t % kFramesPerPair == 0;
     if (is_paired) draw(1, other.all());

@@ -2,6 +2,7 @@
 
 #include <Eigen/Core>
 #include <deque>
+#include <optional>
 
 #include "links/cursor.hpp"
 #include "rbm/solver.hpp"
@@ -28,6 +29,8 @@ class Rehearsal {
   /// The network must have no inputs. There are `lanes` paths in each group.
   Rehearsal(const Network& network, const Effort& effort, int lanes, Key seed, Job& job);
 
+  /// The paths go on, with other chains.
+  void set_effort(const Effort& effort);
   Outcome run(int frames);
   /// write_feedback() for the next frame of every path.
   Buffer feedback() const;
@@ -35,7 +38,7 @@ class Rehearsal {
  private:
   struct Group {
     Cursor cursor;
-    Solver solver;
+    std::optional<Solver> solver;
   };
 
   void run_group(int group, int frames, Outcome& outcome);
