@@ -71,3 +71,10 @@ def test_bands_allow_for_a_relation_that_changes_unseen():
     filled, std = trbm.TRBM(epochs=30, random_state=0).fit(X).impute(X, return_std=True)
     assert (abs(filled - table) < 1.645 * std)[SEEN:, 0].mean() > 0.8
     assert std[SEEN, 0] < std[-1, 0] / 2
+
+
+def test_the_start_already_fills_from_the_other_columns():
+    table = drifting_sensors(0)
+    X = with_patchy(table)
+    errors = (trbm.TRBM(epochs=1, random_state=0).fit(X).impute(X) - table)[SEEN:, 0]
+    assert np.sqrt(np.mean(errors**2)) < 0.6 * table[SEEN:, 0].std()

@@ -19,6 +19,8 @@ constexpr int kMostPredictors = 1024;
 /// Per frame.
 constexpr std::array kRidgePenalties = {1.0, 0.1, 0.03, 0.01, 0.003, 1e-3, 1e-4};
 constexpr double kPenaltyOnLevels = 1e6;
+constexpr double kMostPatchyWork = 1e11;  // Multiplications.
+constexpr int kPatchyRounds = 6;
 
 class Autoregression {
  public:
@@ -59,10 +61,23 @@ class Autoregression {
 
   void fit_the_rest() {
     if (!fits_jointly()) return;
-    const std::array<MatrixXd, 2> folds = sum_products();
+    const Eigen::ArrayXXf left = residuals();
+    const std::array<MatrixXd, 2> folds = sum_products(left, (left != 0).rowwise().any());
     for (const bool anchored : {false, true}) {
       const auto is_so = [&](const Entry& entry) { return entry.fit.anchored == anchored; };
       if (std::ranges::any_of(entries_, is_so)) fit_jointly(folds, anchored);
+    }
+  }
+
+  /// Where the dense links can stand in for the own link, and the work is affordable.
+  void refit_the_patchy() {
+    const std::vector<int>& dense = network_.layout().shape.lags.vv;
+    if (!fits_jointly() || dense.empty() || dense.front() > question_.lags.front()) return;
+    const auto n = static_cast<double>(predictors_.size());
+    const auto patchy = static_cast<double>((set_.teaching.presence() < 1).count());
+    if (patchy * n * n * (excerpt_.frames + kPatchyRounds * n) > kMostPatchyWork) return;
+    for (Entry& entry : entries_) {
+      if (set_.teaching.presence()[entry.column] < 1) fit_patchy(entry);
     }
   }
 
@@ -162,26 +177,34 @@ class Autoregression {
     return chunks;
   }
 
-  /// (predictors, 1, residuals)' · (predictors, 1), for the even chunks and for the odd ones. A
-  /// residual that is unknown is zero, which shrinks the regression by the share that is missing.
-  std::array<MatrixXd, 2> sum_products() {
-    const int n = static_cast<int>(predictors_.size()) + 1,
-              targets = static_cast<int>(entries_.size());
+  /// A column for each entry. A residual that is unknown is zero, which shrinks the regression by
+  /// the share that is missing. The excerpt's gaps then hold their last values.
+  Eigen::ArrayXXf residuals() {
     Eigen::ArrayXXf& visible = excerpt_.visible;
-    Eigen::ArrayXXf residuals(visible.rows(), targets);
-    job_.parallel_for_whole(targets, [&](std::size_t c, int) {
+    Eigen::ArrayXXf left(visible.rows(), std::ssize(entries_));
+    job_.parallel_for_whole(entries_.size(), [&](std::size_t c, int) {
       const Entry& entry = entries_[c];
-      auto out = residuals.col(static_cast<Eigen::Index>(c));
+      auto out = left.col(static_cast<Eigen::Index>(c));
       out = visible.col(entry.column).isNaN().select(0, visible.col(entry.column));
       if (!question_.lags.empty())
         out = own_residuals(excerpt_, *entry.question, entry.column, entry.fit);
     });
-    const Eigen::ArrayXf counts = (residuals != 0).rowwise().any().cast<float>();
+    observed_ = !visible.isNaN();
     for (auto column : visible.colwise()) {
       float last = 0;
       for (float& value : column) value = last = std::isnan(value) ? last : value;
     }
+    return left;
+  }
 
+  /// (predictors, 1, targets)' · (predictors, 1) over the `used` frames, for the even chunks and
+  /// for the odd ones.
+  std::array<MatrixXd, 2> sum_products(const Eigen::ArrayXXf& wanted,
+                                       const Eigen::ArrayX<bool>& used) const {
+    const int n = static_cast<int>(predictors_.size()) + 1,
+              targets = static_cast<int>(wanted.cols());
+    const Eigen::ArrayXXf& visible = excerpt_.visible;
+    const Eigen::ArrayXf counts = used.cast<float>();
     std::array<MatrixXd, 2> folds = {MatrixXd::Zero(n + targets, n),
                                      MatrixXd::Zero(n + targets, n)};
     Products products(n, n + targets);
@@ -201,7 +224,7 @@ class Autoregression {
           values(k) *= counts.segment(first, count);
         }
         values(n - 1) = counts.segment(first, count);
-        for (int c = 0; c < targets; ++c) values(n + c) = residuals.col(c).segment(first, count);
+        for (int c = 0; c < targets; ++c) values(n + c) = wanted.col(c).segment(first, count);
         products.add(count, folds[fold++ % 2], &job_);
         job_.poll();
       }
@@ -264,11 +287,47 @@ class Autoregression {
     }
   }
 
+  /// A patchy column's fills must come from the other columns, which its own past would crowd out.
+  /// So it is regressed on everything at once, where it is observed, with learning's penalties.
+  /// Those weigh in proportion to the variance that is left, which takes some rounds to settle.
+  void fit_patchy(Entry& entry) const {
+    const auto n = std::ssize(predictors_) + 1;
+    const Eigen::ArrayXf values =
+        observed_.col(entry.column).select(excerpt_.visible.col(entry.column), 0);
+    Eigen::ArrayXXf wanted(values.size(), 2);
+    wanted << values, values.square();
+    const std::array<MatrixXd, 2> folds = sum_products(wanted, observed_.col(entry.column));
+    const MatrixXd sums = folds[0] + folds[1];
+    const double count = sums(n - 1, n - 1);
+    if (count < 2) return;
+
+    const Eigen::ArrayXf decays = set_.teaching.link_penalties();
+    Eigen::VectorXd penalties = Eigen::VectorXd::Zero(n);
+    for (Eigen::Index k = 0; const auto& [link, unit] : predictors_) {
+      penalties[k++] = (decays[entry.column] + (link->source == Side::visible ? decays[unit] : 0)) *
+                       count / set_.teaching.presence()[entry.column];
+    }
+    const auto gram = sums.leftCols(n);
+    entry.fit = {.count = count};
+    for (int round = 0; round < kPatchyRounds; ++round) {
+      MatrixXd system = gram;
+      system.diagonal() += std::max(entry.fit.variance, kRidgePenalties.back()) * penalties;
+      const Eigen::LLT<MatrixXd> factor(system);
+      entry.rest = factor.solve(sums.col(n));
+      const double terms = factor.solve(gram).trace();
+      const double squares =
+          sums(n - 1, n + 1) - entry.rest.dot(2 * sums.col(n) - gram * entry.rest);
+      entry.fit.variance = std::max(squares, 0.0) / std::max(count - terms, 1.0);
+      entry.fit.optimism = 1 + terms / count;
+    }
+  }
+
   Network& network_;
   const TrainingSet& set_;
   const Team& team_;
   Job& job_;
   Excerpt excerpt_;
+  Eigen::ArrayXX<bool> observed_;
   OwnQuestion question_, short_question_;
   std::vector<Entry> entries_;
   std::vector<Predictor> predictors_;
@@ -294,6 +353,7 @@ Eigen::ArrayXf start_from_autoregression(Network& network, const TrainingSet& se
   Autoregression regression(network, set, team, job);
   regression.fit_own();
   regression.fit_the_rest();
+  regression.refit_the_patchy();
   return regression.write();
 }
 
