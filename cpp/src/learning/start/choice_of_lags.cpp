@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "learning/defaults.hpp"
 #include "learning/start/own_past.hpp"
@@ -161,10 +162,12 @@ InputEffects find_input_effects(const Excerpt& excerpt, const Team& team, Job& j
 Columns choose_links(Settings& settings, const Columns& visible, const DataSummary& summary,
                      const Data& data, const Team& team, Job& job) {
   Columns inputs = choose_inputs(summary.inputs);
-  const auto excerpt = [&] {
+  std::optional<Excerpt> read;
+  const auto excerpt = [&]() -> Excerpt& {
+    if (read) return *read;
     // Only a network's columns have embeddings to read.
     const Network blank(Kind::trbm, {visible.size(), 1}, visible, {});
-    return Excerpt(blank.columns(), inputs, data, team, job);
+    return read.emplace(blank.columns(), inputs, data, team, job);
   };
   const ColumnStatistics& seen = summary.inputs;
   const Eigen::ArrayXd size = seen.mean.abs().max(1);
@@ -179,6 +182,9 @@ Columns choose_links(Settings& settings, const Columns& visible, const DataSumma
     std::vector<double> center = inputs.center(), scale = inputs.scale();
     for (int i = 0; i < inputs.size(); ++i) {
       if (!is_steady[i] || effects.is_felt[i]) continue;
+      auto values = excerpt().inputs.col(i);
+      values =
+          ((center[i] - seen.mean[i] + scale[i] * values.cast<double>()) / size[i]).cast<float>();
       center[i] = seen.mean[i];
       scale[i] = size[i];
     }
