@@ -26,41 +26,59 @@ std::vector<NoiseFilter::Vector> own_slopes(const Network& network) {
   return result;
 }
 
-/// Overwrites each observed entry of a real column with its value less its noise.
+/// The real columns, unless they are said to be exact. Labels and rare events are no signal plus
+/// noise.
+std::vector<int> noisy_columns(const Columns& columns, const std::vector<double>& noise) {
+  std::vector<int> noisy;
+  for (int i = 0; i < columns.n_columns(); ++i) {
+    const bool is_real = columns.followers().data[columns.first_unit(i)] != 0;
+    if (is_real && (noise.empty() || noise[i] != 0)) noisy.push_back(i);
+  }
+  return noisy;
+}
+
+/// Puts back the observed entries, except those of binary columns, which the hiddens mend.
 template <class T>
+void restore_observed(const Columns& columns, const Matrix<double>& values, Matrix<T>& result) {
+  for (std::size_t row = 0; row < values.rows; ++row) {
+    for (int i = 0; i < columns.n_columns(); ++i) {
+      if (columns.is(columns.first_unit(i), Unit::binary) || std::isnan(values(row, i))) continue;
+      result(row, i) = static_cast<T>(values(row, i));
+    }
+  }
+}
+
+Matrix<double> raw_values(const Data& data, std::size_t n_columns) {
+  Matrix<double> values(data.n_frames(), n_columns);
+  for (std::size_t row = 0; const Frames& sequence : data.sequences) {
+    for (std::size_t t = 0; t < sequence.rows; ++t) read_raw(sequence, t, values.row(row++));
+  }
+  return values;
+}
+
+/// Takes its noise off each observed entry of the `noisy` columns.
 void remove_noise(const Network& network, const Data& data, const Matrix<double>& predicted,
-                  const std::vector<double>& noise, Job& job, Matrix<T>& result) {
+                  const std::vector<int>& noisy, const std::vector<double>& noise, Job& job,
+                  Matrix<double>& values) {
   const Columns& columns = network.columns();
   const std::vector<NoiseFilter::Vector> slopes = own_slopes(network);
   const std::vector<std::size_t> starts = first_rows(data);
-  Matrix<double> values(result.rows, result.cols);
-  for (std::size_t s = 0; s < data.sequences.size(); ++s) {
-    for (std::size_t t = 0; t < data.sequences[s].rows; ++t) {
-      read_raw(data.sequences[s], t, values.row(starts[s] + t));
-    }
-  }
-  job.parallel_for(data.sequences.size() * result.cols, [&](std::size_t task, int) {
-    const std::size_t s = task / result.cols;
-    const auto i = static_cast<int>(task % result.cols);
+  job.parallel_for(data.sequences.size() * noisy.size(), [&](std::size_t task, int) {
+    const std::size_t s = task / noisy.size();
+    const int i = noisy[task % noisy.size()], unit = columns.first_unit(i);
     const Column& column = columns.described()[i];
-    const int unit = columns.first_unit(i);
-    if (column.unit == Unit::binary) return;
     const double scale = Warp(column, columns.center()[unit], columns.scale()[unit]).slope(0);
-    const double lowest = column.unit == Unit::count ? 0 : column.low;
-    const double highest = column.unit == Unit::count ? HUGE_VAL : column.high;
+    const auto [lowest, highest] = bounds_of(column);
     std::optional<double> variance;
     if (!noise.empty() && !std::isnan(noise[i])) variance = std::pow(noise[i] / scale, 2);
-    // Labels and rare events are no signal plus noise, so they stay as they are.
-    if (!columns.group_of(unit).kind().follows_field) variance = 0;
     NoiseFilter filter(slopes[unit], 1 / columns.gains().data[unit], variance);
     for (std::size_t row = starts[s]; row < starts[s] + data.sequences[s].rows; ++row) {
-      const double value = values(row, i);
+      double& value = values(row, i);
       if (std::isnan(value)) {
         filter.skip();
-      } else {
-        const double found = variance == 0 ? 0 : filter.step((value - predicted(row, i)) / scale);
-        result(row, i) =
-            static_cast<T>(found == 0 ? value : std::clamp(value - scale * found, lowest, highest));
+      } else if (const double found = filter.step((value - predicted(row, i)) / scale);
+                 found != 0) {
+        value = std::clamp(value - scale * found, lowest, highest);
       }
     }
   });
@@ -82,9 +100,13 @@ Matrix<T> Model::denoise(const Data& data, const RunOptions& run,
   Matrix<T> result = descend_to<T>(0, ascent, job, [](const Block& block, Rows out) {
     block.rbm().typical_visibles(block.hidden(), out);
   });
-  if (!ascent.layer(0).columns().all(Unit::binary)) {
-    remove_noise(ascent.layer(0), data, predict<double>(data, run), noise, job, result);
+  const Network& network = ascent.layer(0);
+  if (network.columns().all(Unit::binary)) return result;
+  Matrix<double> values = raw_values(data, result.cols);
+  if (const std::vector<int> noisy = noisy_columns(network.columns(), noise); !noisy.empty()) {
+    remove_noise(network, data, predict<double>(data, run), noisy, noise, job, values);
   }
+  restore_observed(network.columns(), values, result);
   return result;
 }
 

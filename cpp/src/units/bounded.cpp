@@ -11,9 +11,7 @@ class Bounded final : public OrderedUnits {
   std::unique_ptr<Units> clone() const override { return std::make_unique<Bounded>(*this); }
 
  private:
-  void lay_out(int place, Own& own) override {
-    own.lowest = own.column.low;
-    own.highest = own.column.high;
+  void lay_out(int place, const Own& own) override {
     for (const int k : {0, 1}) {
       const double bound = k == 0 ? own.lowest : own.highest;
       if (std::isinf(bound)) {

@@ -12,11 +12,9 @@ class Count final : public OrderedUnits {
   std::unique_ptr<Units> clone() const override { return std::make_unique<Count>(*this); }
 
  private:
-  void lay_out(int place, Own& own) override {
+  void lay_out(int place, const Own& own) override {
     const Warp& warp = own.warp;
     const auto set = [&](int row, double value) { entry(row, place) = static_cast<float>(value); };
-    own.lowest = 0;
-    own.highest = HUGE_VAL;
     for (int k = 0; k < atoms(); ++k) {
       set(Ordering::atom(k, Ordering::kPosition), warp.to_unit(k));
       set(Ordering::atom(k, Ordering::kMeasure), -std::log(warp.slope(warp.to_unit(k))));

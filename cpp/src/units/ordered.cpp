@@ -49,7 +49,9 @@ OrderedUnits::OrderedUnits(const UnitKind& kind, std::vector<int> places, int wi
 void OrderedUnits::adopt(const Member& member) {
   const int i = member.first;
   number_[i] = static_cast<int>(own_.size());
-  own_.push_back({member.column, member.index, {member.column, member.center, member.scale}});
+  const auto [lowest, highest] = bounds_of(member.column);
+  own_.push_back(
+      {member.column, member.index, {member.column, member.center, member.scale}, lowest, highest});
   entry(Ordering::kStddev, i) = 1;
   entry(Ordering::kLow, i) = -kFarthestUnit;
   entry(Ordering::kHigh, i) = kFarthestUnit;

@@ -69,8 +69,8 @@ class OrderedUnits : public Units {
     double lowest, highest;  ///< Of the user's values.
   };
 
-  /// Sets a new column's range, and its entries of the table other than the learned ones.
-  virtual void lay_out(int place, Own& own) = 0;
+  /// Sets a new column's entries of the table other than the learned ones.
+  virtual void lay_out(int place, const Own& own) = 0;
   /// The nearest value that a column can hold, given one within its range.
   virtual double nearest(double value) const { return value; }
   float& entry(int row, int place) { return table_.all().row(row)[place]; }

@@ -2,10 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "trbm/parameters.hpp"
 
 namespace trbm::core {
+
+/// The least and the greatest value of a real column. A count's `high` only limits its draws.
+inline std::pair<double, double> bounds_of(const Column& column) {
+  if (column.unit == Unit::count) return {0, HUGE_VAL};
+  return {column.low, column.high};
+}
 
 /// Between the value v of a count or a bounded column and that of its unit, z:
 ///
