@@ -133,6 +133,17 @@ def test_zeros_are_as_frequent_as_in_the_data(fitted):
         assert (drawn[name] == bound).mean() == pytest.approx((x[name] == bound).mean(), abs=0.06)
 
 
+@pytest.mark.parametrize("n_balls", [1, 2])
+def test_pixels_that_are_not_declared_grey_are_learned_as_switches(n_balls):
+    videos = trbm.datasets.bouncing_balls(102, 50, size=10, n_balls=n_balls, random_state=0)
+    videos[:, :, 0] = 0
+    train, test = videos[2:], videos[:2]
+    model = trbm.TRBM(100, gibbs_steps=5, epochs=40, random_state=0).fit(train)
+    error = np.square(model.predict(test) - test)[:, 1:].mean()
+    assert error < np.square(np.diff(test, axis=1)).mean()
+    assert 0.6 < model.sample(60, 8, random_state=0)[:, 30:].mean() / train.mean() < 1.5
+
+
 def test_intermittent_demand_keeps_its_rate():
     rng = np.random.default_rng(0)
     x = (rng.random((730, 1)) < 0.1) * (1.0 + rng.poisson(4, (730, 1)))

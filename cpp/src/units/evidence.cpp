@@ -20,7 +20,7 @@ using Eigen::ArrayXXd;
 constexpr int kSmallCount = kernels::Ordering::kMostAtoms;
 /// A column presses on a bound if ordinary steps from its values would have crossed it this often.
 constexpr double kFewestCrossings = 3, kLeastShareCrossing = 0.002;
-constexpr double kMostlyZero = 0.75;
+constexpr double kMostlyZero = 0.75, kMostlyDark = 0.6;
 /// Tables of more columns than this, most of them small counts, are recordings of spikes.
 constexpr int kFewColumns = 20;
 /// Bends to try, times the column's mean. The last is nearly a square root.
@@ -109,6 +109,7 @@ class Chooser {
 
   void run() {
     outline();
+    find_pixels();
     find_bounds();
     find_counts();
     count_labels();
@@ -167,6 +168,20 @@ class Chooser {
              of[kZeros],
              of[kFractions],
              of[kSteps] > 0 ? std::exp(of[kLogSteps] / of[kSteps]) / 0.53 : 0};
+    }
+  }
+
+  /// Shapes on a dark ground. Their soft edges hide that a pixel is a switch and not a level, and
+  /// those that stay dark tell nothing on their own.
+  void find_pixels() {
+    const auto dark =
+        where([&](int c) { return outlines_[c].zeros > kMostlyDark * outlines_[c].count; });
+    const auto grey = where([&](int c) { return outlines_[c].fractions > 0; });
+    is_video_ = std::ssize(grey) > kFewColumns && 2 * dark.size() > columns_.size() &&
+                std::ranges::all_of(
+                    outlines_, [](const Outline& one) { return one.least >= 0 && one.most <= 1; });
+    for (const int c : where([&](int c) { return is_video_ && is(c, Unit::automatic); })) {
+      choose(c, Column::bounded(0, 1));
     }
   }
 
@@ -243,6 +258,7 @@ class Chooser {
       const bool is_count = is(c, Unit::count), has_low = is_count || std::isfinite(column.low);
       column.sparse = has_low && one.zeros >= kMostlyZero * one.count && one.leaps();
       column.sparse |= is_count && is_recording_ && one.mean < 2 * kSmallCount;
+      column.sparse |= is_video_ && has_low;
       column.gap = column.sparse && !is_count;
       column.bend = 0;
       if (column.gap) column.bend = 2.5 / typical_size(c);
@@ -323,7 +339,7 @@ class Chooser {
   const Reader& reader_;
   Origin origin_;
   std::vector<Outline> outlines_;
-  bool is_recording_ = false;
+  bool is_recording_ = false, is_video_ = false;
 };
 
 }  // namespace
