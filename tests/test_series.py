@@ -127,6 +127,13 @@ def test_a_wild_value_is_named_and_set_aside(row, tmp_path):
     assert model.forecast(X[400:590], 1).samples[:, 0, 1].std() < 1.3
 
 
+def test_a_wild_value_is_found_after_a_blank_first_sequence():
+    X = steady(600, 3)
+    X[300, 1] = 9999
+    with pytest.warns(UserWarning, match="frame 300 of column 1"):
+        assert fit([np.zeros((5, 3)), X], epochs=0).wild_cells_ == [(1, 300, 1)]
+
+
 def test_what_is_only_unusual_is_not_wild():
     rng, t = np.random.default_rng(0), np.arange(2000)
     rain = rng.exponential(size=2000) ** 2 * (rng.random(2000) < 0.05)

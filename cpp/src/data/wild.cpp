@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "data/frames.hpp"
+#include "data/pieces.hpp"
 #include "data/survey.hpp"
 
 namespace trbm::core {
@@ -77,12 +78,14 @@ std::vector<int> columns_to_search(const Data& data, const Settings& settings, i
   std::vector<int> columns;
   Eigen::ArrayXd frame(width);
   bool any_real = false;
-  const auto first =
-      std::ranges::find_if(data.sequences, [](const Frames& f) { return f.rows > 0; });
-  for (std::size_t k = 0;
-       first != data.sequences.end() && first->row_starts == nullptr && k < kFramesPeeked; ++k) {
-    read_raw(*first, k * first->rows / kFramesPeeked, frame.data());
-    any_real |= (frame * (frame - 1)).abs().isFinite().select(frame * (frame - 1), 0).any();
+  const std::vector<std::size_t> starts = first_rows(data);
+  const std::size_t total = data.n_frames();
+  for (std::size_t k = 0; total > 0 && k < kFramesPeeked; ++k) {
+    const std::size_t row = k * total / kFramesPeeked;
+    const std::size_t s = std::ranges::upper_bound(starts, row) - starts.begin() - 1;
+    if (data.sequences[s].row_starts != nullptr) continue;
+    read_raw(data.sequences[s], row - starts[s], frame.data());
+    any_real |= ((frame * (frame - 1)).abs() > 0).any();
   }
   if (team.sum(any_real ? 1 : 0) == 0) return columns;
   for (int i = 0; i < width; ++i) {
