@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from reference import Reference
-from tiny import UNITS, model_of, random_frames, random_reference
+from tiny import UNITS, chords, model_of, random_frames, random_reference
+
+import trbm
 
 LINKS = ("vv.1", "vh.1")
 
@@ -90,6 +92,23 @@ def test_a_spent_budget_gives_the_pessimistic_figure_and_the_gap():
     with pytest.warns(UserWarning, match=r"budget of 8 steps with a gap of \d"):
         estimate = composite.model.log_likelihood(x, max_steps=8)
     assert estimate.value == estimate.lower < composite.exact(x).mean()
+
+
+def test_rare_hard_frames_are_scored_right_on_any_threads():
+    def muted(n_hidden, **arguments):
+        parameters = dict(chords(n_hidden).parameters_)
+        parameters["xh.0"] = 30.0 * (np.arange(n_hidden) < 8)[None]
+        parameters["hidden_bias"] = parameters["hidden_bias"] - parameters["xh.0"][0]
+        return trbm.TRBM.from_parameters(parameters, **arguments)
+
+    rng = np.random.default_rng(0)
+    plays = (rng.random((800, 1)) < 0.05) + rng.normal(0, 1e-3, (800, 1))
+    x = muted(8).sample(800, inputs=plays, random_state=0)
+    one, three = (
+        muted(32, n_threads=n).log_likelihood(x, inputs=plays, tolerance=0.005) for n in (1, 3)
+    )
+    assert abs(one.value - muted(8).score(x, inputs=plays)) < 3.5 * one.stderr < 0.02
+    np.testing.assert_array_equal(one.per_frame, three.per_frame)
 
 
 def test_threads_change_no_bit():

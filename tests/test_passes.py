@@ -9,6 +9,7 @@ from tiny import (
     ALL_LINKS,
     INPUT_LINKS,
     UNITS,
+    chords,
     model_of,
     random_frames,
     random_inputs,
@@ -35,6 +36,13 @@ def test_filter_and_predict_agree_with_enumeration(units, missing):
     model = model_of(reference)
     assert_allclose(model.filter(x, inputs=inputs), reference.filter(x, inputs), atol=1e-4)
     assert_allclose(model.predict(x, inputs=inputs), reference.predict(x, inputs), atol=5e-4)
+
+
+def test_chains_weigh_deep_modes():
+    x, small, large = np.zeros((30, 40)), chords(8), chords(32)
+    assert np.sqrt(np.mean((large.predict(x) - small.predict(x)) ** 2)) < 0.05
+    x[:, 5:] = np.nan
+    assert np.sqrt(np.mean((large.filter(x)[:, :8] - small.filter(x)) ** 2)) < 0.05
 
 
 @pytest.mark.parametrize("units", UNITS)

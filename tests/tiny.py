@@ -46,6 +46,17 @@ def model_of(reference, kind=trbm.TRBM, **arguments):
     return kind.from_parameters(reference.parameters, visible=reference.visible, **arguments)
 
 
+def chords(n_hidden, **arguments):
+    """Eight chords of unequal odds that exclude each other. Any further hidden units are idle."""
+    idle = (0, n_hidden - 8)
+    parameters = {
+        "weights": np.pad(np.kron(9 * np.eye(8) - 3, np.ones((5, 1))), [(0, 0), idle]),
+        "visible_bias": np.full(40, -2.5),
+        "hidden_bias": np.pad(np.linspace(-9, -6, 8), idle),
+    }
+    return trbm.TRBM.from_parameters(parameters, **arguments)
+
+
 def random_frames(reference, n_frames, seed=0, missing=0.0, density=0.5):
     """Independent frames that suit the reference's columns, with a share of them NaN."""
     rng = np.random.default_rng(seed)

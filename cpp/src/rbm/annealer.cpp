@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "support/logistic.hpp"
 
@@ -12,13 +13,41 @@ namespace {
 /// The reverse chain first settles for this fraction of the steps.
 constexpr int kSettlingShare = 16;
 
-/// Steps crowd a little toward the target, where chains mix slowest.
-float beta_at(int step, int steps) {
-  const double share = std::min(1.0, static_cast<double>(step) / steps);
+/// Every stage counts for at least this share of the mean spread, whatever a pilot saw in it.
+constexpr double kLeastSpreadShare = 0.1;
+
+}  // namespace
+
+Ladder::Ladder(int n_steps) : steps(n_steps), ends_() {
+  for (int stage = 0; stage <= kStages; ++stage)
+    ends_[stage] = static_cast<double>(stage) / kStages;
+}
+
+float Ladder::beta(int step) const {
+  const double place = kStages * std::min(1.0, static_cast<double>(step) / steps);
+  const int stage = std::min(static_cast<int>(place), kStages - 1);
+  const double share = std::lerp(ends_[stage], ends_[stage + 1], place - stage);
+  // Even stages crowd a little toward the target, where chains mix slowest.
   return static_cast<float>(share * (1.4 - 0.4 * share));
 }
 
-}  // namespace
+int Ladder::first_step(int stage) const {
+  return static_cast<int>(std::int64_t{steps} * stage / kStages);
+}
+
+void Ladder::balance(const PerStage& spreads) {
+  const double mean = std::accumulate(spreads.begin(), spreads.end(), 0.0) / kStages;
+  if (!std::isnormal(mean)) return;
+  const auto length = [&](int stage) {
+    return (spreads[stage] / mean + kLeastSpreadShare) / (1 + kLeastSpreadShare);
+  };
+  const auto old = ends_;
+  double passed = 0;
+  for (int end = 1, stage = 0; end < kStages; ++end) {
+    while (passed + length(stage) < end) passed += length(stage++);
+    ends_[end] = std::lerp(old[stage], old[stage + 1], (end - passed) / length(stage));
+  }
+}
 
 double Annealer::cost_per_step(const Network& network) {
   const double visibles = network.n_visible(), hiddens = network.n_hidden();
@@ -92,7 +121,8 @@ double Annealer::fit_path(int i) {
   return (folded_.hidden_bias - widened(linear) - widened(quadratic)).unaryExpr(&softplus).sum();
 }
 
-void Annealer::run(std::span<Bracket* const> results, int steps, FunctionRef<void(double)> tick) {
+void Annealer::run(std::span<Annealed* const> results, const Ladder& ladder,
+                   FunctionRef<void(double)> tick) {
   const int count = count_ = static_cast<int>(results.size());
   draws_ = 0;
   any_clamped_ = false;
@@ -104,11 +134,21 @@ void Annealer::run(std::span<Bracket* const> results, int steps, FunctionRef<voi
     rounded_ops().to_fields(linear_fields_.top(count), linear_.top(count));
   }
 
+  const int steps = ladder.steps;
+  const auto note_work = [&](int stage, double sign) {
+    for (int i = 0; i < count; ++i) results[i]->stage_gaps[stage] += sign * work_[i];
+  };
+  for (Annealed* result : results) result->stage_gaps = {};
+
   std::ranges::fill(work_, 0);
-  for (int step = 0; step < steps; ++step) {
-    sweep(beta_at(step, steps), beta_at(step + 1, steps));
-    if (step == 0) add_rounding_errors(false, -1);
-    tick(0.5 / steps);
+  for (int stage = 0, step = 0; stage < Ladder::kStages; ++stage) {
+    note_work(stage, 1);
+    for (; step < ladder.first_step(stage + 1); ++step) {
+      sweep(ladder.beta(step), ladder.beta(step + 1));
+      if (step == 0) add_rounding_errors(false, -1);
+      tick(0.5 / steps);
+    }
+    note_work(stage, -1);
   }
   add_rounding_errors(true, 1);
   for (int i = 0; i < count; ++i) results[i]->forward = at_base_[i] + work_[i];
@@ -116,10 +156,18 @@ void Annealer::run(std::span<Bracket* const> results, int steps, FunctionRef<voi
   std::ranges::fill(work_, 0);
   ops().clamp(visible_.top(count), starts_.top(count));
   draw_hiddens(1, 1);
-  for (int step = steps + steps / kSettlingShare; step > 0; --step) {
-    sweep(beta_at(step, steps), beta_at(step - 1, steps));
-    if (step == steps) add_rounding_errors(true, -1);
-    tick(step <= steps ? 0.5 / steps : 0);
+  for (int left = steps / kSettlingShare; left > 0; --left) {
+    sweep(1, 1);
+    tick(0);
+  }
+  for (int stage = Ladder::kStages - 1, step = steps; stage >= 0; --stage) {
+    note_work(stage, 1);
+    for (; step > ladder.first_step(stage); --step) {
+      sweep(ladder.beta(step), ladder.beta(step - 1));
+      if (step == steps) add_rounding_errors(true, -1);
+      tick(0.5 / steps);
+    }
+    note_work(stage, -1);
   }
   add_rounding_errors(false, 1);
   for (int i = 0; i < count; ++i) results[i]->reverse = at_base_[i] - work_[i];

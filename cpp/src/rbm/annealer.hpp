@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <array>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,30 @@ struct Bracket {
   double gap() const { return reverse - forward; }
 
   double forward, reverse;
+};
+
+/// The betas of an annealing. Its steps are dealt evenly to stages, which may differ in length.
+class Ladder {
+ public:
+  static constexpr int kStages = 16;
+  using PerStage = std::array<double, kStages>;
+
+  Ladder(int n_steps);
+
+  float beta(int step) const;
+  int first_step(int stage) const;
+  /// Moves the stages' ends until each would show the same of these `spreads` of work. A given
+  /// number of steps then leaves the least gap.
+  void balance(const PerStage& spreads);
+
+  int steps;
+
+ private:
+  std::array<double, kStages + 1> ends_;
+};
+
+struct Annealed : Bracket {
+  Ladder::PerStage stage_gaps;  ///< Where the gap arose.
 };
 
 /// Annealed importance sampling in both directions for a block of RBMs, a pair of chains each. A
@@ -44,9 +69,10 @@ class Annealer {
   /// The reverse chain starts near the frame `start`, where NaN means no preference.
   void pose(int i, const ConditionalRbm& rbm, int row, const float* observed, const float* start,
             Key key);
-  /// Anneals a row for each result, `steps` sweeps each way, and calls `tick(share just done)`
+  /// Anneals a row for each result, up the ladder and down, and calls `tick(share just done)`
   /// often.
-  void run(std::span<Bracket* const> results, int steps, FunctionRef<void(double)> tick);
+  void run(std::span<Annealed* const> results, const Ladder& ladder,
+           FunctionRef<void(double)> tick);
 
  private:
   double fit_path(int i);

@@ -3,14 +3,26 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 
 namespace trbm::core {
 namespace {
 
 constexpr int kFirstSteps = 64;
-constexpr double kAim = 0.7;         // A new length aims at this share of the tolerance...
-constexpr double kPassEarly = 0.85;  // ...and is kept for more pairs if it comes within this one.
+constexpr double kAim = 0.7;  // A new length aims at this share of the tolerance.
 constexpr double kLeastGrowth = 1.4, kMostGrowth = 8;
+/// The runs that find hard pairs are this much shorter than those that count.
+constexpr int kSurveyShare = 32, kFewestSurveySteps = 32;
+
+Ladder::PerStage spreads_of(std::span<const Partition> pairs) {
+  Ladder::PerStage spreads{};
+  for (const Partition& pair : pairs) {
+    for (int stage = 0; stage < Ladder::kStages; ++stage) {
+      spreads[stage] += pair.weight * std::abs(pair.result.stage_gaps[stage]);
+    }
+  }
+  return spreads;
+}
 
 }  // namespace
 
@@ -36,7 +48,7 @@ double Disagreement::worst() const { return std::max(std::abs(gap), scatter); }
 Annealing::Annealing(Solvers& solvers, int max_steps, Key key, Job& job)
     : solvers_(&solvers),
       max_steps_(max_steps),
-      steps_(std::min(kFirstSteps, max_steps)),
+      ladder_(std::min(kFirstSteps, max_steps)),
       key_(key),
       job_(&job) {}
 
@@ -46,39 +58,106 @@ Disagreement Annealing::run(const ConditionalRbm& rbm, ConstRows observed,
   const double allowed_per_weight = allowed / Disagreement::of(pairs).weight;
   const double progress_per_pair = progress / static_cast<double>(pairs.size());
 
-  // The first pairs are the pilot: their number doubles while they agree, and they count.
-  for (std::size_t done = 0;;) {
-    const std::size_t wanted = std::max<std::size_t>(kFewestPairs, 2 * done);
-    const std::size_t end = 3 * wanted / 2 > pairs.size() ? pairs.size() : wanted;
-    anneal(rbm, observed, std::span(pairs).subspan(done, end - done), progress_per_pair);
-    const Disagreement found = Disagreement::of(std::span(pairs).first(end));
-    const double limit = allowed_per_weight * found.weight;
-    const double apart =
-        end == pairs.size()
-            ? found.worst()
-            : std::max(std::abs(found.gap) - std::sqrt(found.variance), found.scatter) / kPassEarly;
-    if (apart > limit && steps_ < max_steps_) {
-      // The gap falls about as 1 / steps.
-      const double growth = std::clamp(found.worst() / (kAim * limit), kLeastGrowth, kMostGrowth);
-      steps_ = static_cast<int>(std::min<double>(max_steps_, std::ceil(steps_ * growth)));
-      job_->advance(-progress_per_pair * static_cast<double>(end));
-      done = 0;
-    } else if (end == pairs.size()) {
-      return found;
-    } else {
-      done = end;
-    }
+  std::vector<Batch> batches;
+  for (std::size_t first = 0, end = 0; first < pairs.size(); first = end) {
+    end = std::max<std::size_t>(kFewestPairs, 2 * first);
+    if (3 * end / 2 > pairs.size()) end = pairs.size();
+    batches.push_back({std::span(pairs).subspan(first, end - first)});
   }
+  Disagreement found;
+  int next_survey = kFewestSurveySteps;
+  for (Batch* batch = batches.data(); batch != nullptr;) {
+    if (const int steps = ladder_.steps / kSurveyShare; steps >= next_survey) {
+      share_steps(rbm, observed, pairs, steps);
+      next_survey = 4 * steps;
+    }
+    if (batch->steps > 0)
+      job_->advance(-progress_per_pair * static_cast<double>(batch->pairs.size()));
+    std::ranges::sort(batch->pairs, {}, [](const Partition& pair) {
+      return std::tuple(-pair.share, pair.row, pair.clamped, pair.key);
+    });
+    anneal(rbm, observed, batch->pairs, ladder_.steps, progress_per_pair);
+    *batch = {batch->pairs, ladder_.steps, Disagreement::of(batch->pairs)};
+    ladder_.balance(spreads_of(batch->pairs));
+    found = Disagreement::of(pairs);
+    batch = plan(batches, allowed_per_weight, !(found.worst() > allowed));
+  }
+  return found;
+}
+
+/// Returns the batch to run next, if any, and sets its steps.
+Annealing::Batch* Annealing::plan(std::vector<Batch>& batches, double allowed_per_weight,
+                                  bool agreed) {
+  Batch& shortest = *std::ranges::min_element(batches, {}, &Batch::steps);
+  if (shortest.steps == max_steps_ || (shortest.steps > 0 && agreed)) return nullptr;
+
+  // The gap falls about as 1 / steps.
+  Disagreement at_one_step;
+  for (const auto& [pairs, steps, found] : batches) {
+    at_one_step.weight += found.weight;
+    at_one_step.gap += steps * found.gap;
+    at_one_step.variance += found.variance * steps * steps;
+    at_one_step.scatter += steps * found.scatter;
+  }
+  // A few hundred pairs tell their scatter well, but their gap only to a half.
+  at_one_step.gap = std::max(std::abs(at_one_step.gap) - std::sqrt(at_one_step.variance), 0.0);
+  const double needed = at_one_step.worst() / (kAim * allowed_per_weight * at_one_step.weight);
+  double steps = std::max({double{kFirstSteps}, kLeastGrowth * shortest.steps, needed});
+  steps = std::min<double>(steps, max_steps_);
+  // That holds only so far, and a further pilot should cost little beside the run that follows it.
+  const double longest = std::ranges::max(batches, {}, &Batch::steps).steps;
+  if (steps > kMostGrowth * longest) {
+    steps = std::clamp(steps / (kMostGrowth - 2), 2 * longest, kMostGrowth * longest);
+  }
+  ladder_.steps = static_cast<int>(std::ceil(steps));
+  const auto far_too_short = std::ranges::find_if(
+      batches, [&](const Batch& batch) { return batch.steps <= ladder_.steps / 2; });
+  return far_too_short != batches.end() ? &*far_too_short : &shortest;
+}
+
+/// By a short run of every pair, which is then dropped. The sum of the gaps is least if steps go as
+/// the square root of a pair's gap.
+void Annealing::share_steps(const ConditionalRbm& rbm, ConstRows observed,
+                            std::vector<Partition>& pairs, int steps) {
+  std::vector<Partition> trials = pairs;
+  for (Partition& trial : trials) trial.share = 1;
+  anneal(rbm, observed, trials, steps, 0);
+  const Eigen::ArrayXd gaps = Eigen::ArrayXd::NullaryExpr(
+      std::ssize(trials), [&](Eigen::Index i) { return trials[i].result.gap(); });
+  // Chance alone gives a gap a variance of twice its mean.
+  const double telling = 1 - 2 * std::abs(gaps.mean()) / (gaps - gaps.mean()).square().mean();
+  if (!(telling > 0)) return;
+  const Eigen::ArrayXd expected = telling * gaps.abs() + (1 - telling) * gaps.abs().mean();
+  Eigen::ArrayXd shares = expected;
+  std::ranges::nth_element(shares, shares.begin() + shares.size() / 2);
+  const double usual = std::max(shares[shares.size() / 2], 1e-4 * expected.maxCoeff());
+  // Powers of two, since only pairs with equal steps can share their sweeps.
+  shares = (expected / usual).max(1).sqrt().unaryExpr([](double share) {
+    return std::ldexp(1.0, std::ilogb(share));
+  });
+  shares /= shares.mean();
+  for (Eigen::Index i = 0; i < shares.size(); ++i) pairs[i].share = shares[i];
 }
 
 void Annealing::anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<Partition> pairs,
-                       double progress_per_pair) {
+                       int steps, double progress_per_pair) {
   const Key key = derive(key_, rounds_++);
   for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i].key = derive(key, i);
   const auto anneal_block = [&](int first, int count, int worker) {
-    (*solvers_)[worker].log_partitions(
-        rbm, observed, pairs.subspan(first, count), steps_,
-        [&](double done) { job_->advance(done * progress_per_pair); });
+    for (std::span<Partition> left = pairs.subspan(first, count); !left.empty();) {
+      const double share = left.front().share;
+      const std::span alike(left.begin(), std::ranges::find_if(left, [&](const Partition& pair) {
+                              return pair.share != share;
+                            }));
+      Ladder ladder = ladder_;
+      // The budget is spent only when every pair has had all of it.
+      const double own = steps == max_steps_ ? steps : std::ceil(steps * share);
+      ladder.steps = static_cast<int>(std::min<double>(own, max_steps_));
+      (*solvers_)[worker].log_partitions(rbm, observed, alike, ladder, [&](double done) {
+        job_->advance(done * progress_per_pair);
+      });
+      left = left.subspan(alike.size());
+    }
   };
   job_->for_blocks(static_cast<int>(pairs.size()), kPairsPerBlock, anneal_block);
 }

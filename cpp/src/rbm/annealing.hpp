@@ -24,6 +24,9 @@ struct Disagreement {
 };
 
 /// Anneals many pairs on all threads, for as many steps as it takes the two directions to agree.
+///
+/// Pairs go in batches of doubling size. Earlier runs choose a batch's steps, where on the path
+/// they lie, and which pairs get more of them. No pair's own result decides whether it is kept.
 class Annealing {
  public:
   /// Fewer pairs could not tell whether they agree.
@@ -33,18 +36,26 @@ class Annealing {
   Annealing(Solvers& solvers, int max_steps, Key key, Job& job);
 
   /// Lengthens the annealing until Disagreement::worst() <= allowed or the budget is spent. The
-  /// length carries over to the next call. It reorders `pairs`, and advances the job by `progress`.
+  /// ladder carries over to the next call. It reorders `pairs`, and advances the job by `progress`.
   Disagreement run(const ConditionalRbm& rbm, ConstRows observed, std::vector<Partition>& pairs,
                    double allowed, double progress);
 
-  int steps() const { return steps_; }
-
  private:
-  void anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<Partition> pairs,
+  struct Batch {
+    std::span<Partition> pairs;
+    int steps = 0;  ///< The mean, of its last run.
+    Disagreement found;
+  };
+
+  void anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<Partition> pairs, int steps,
               double progress_per_pair);
+  void share_steps(const ConditionalRbm& rbm, ConstRows observed, std::vector<Partition>& pairs,
+                   int steps);
+  Batch* plan(std::vector<Batch>& batches, double allowed_per_weight, bool agreed);
 
   Solvers* solvers_;
-  int max_steps_, steps_;
+  int max_steps_;
+  Ladder ladder_;
   Key key_;
   std::uint64_t rounds_ = 0;
   Job* job_;

@@ -12,7 +12,8 @@ bool fields_allow(float temperature) { return temperature >= 1 && temperature <=
 
 }  // namespace
 
-Chains::Chains(const Network& network, int capacity, bool tabulate, const RoundedNetwork* rounded)
+Chains::Chains(const Network& network, int capacity, bool tabulate, const RoundedNetwork* rounded,
+               bool pools)
     : tabulate_(tabulate),
       rounded_(rounded),
       hidden_input_(capacity, network.n_hidden()),
@@ -24,6 +25,7 @@ Chains::Chains(const Network& network, int capacity, bool tabulate, const Rounde
   clamped_ = {1, network.n_visible()};
   folded_bias_ = hidden_input_;
   free_ = visible_states_;
+  if (pools) pool_.emplace(network.up(), capacity);
 }
 
 void Chains::start(const ConditionalRbm& rbm, ConstRows from, ConstRows observed, const Key* keys,
@@ -34,6 +36,7 @@ void Chains::start(const ConditionalRbm& rbm, ConstRows from, ConstRows observed
   keys_ = keys;
   draws_ = 0;
   sparse_.reset();
+  if (pool_) pool_->clear();
   input_is_stale_ = has_fields_ = false;
   const Rows input = hidden_input_.top(rbm.rows());
   drive.rows > 0 ? add(input, drive, rbm.hidden_bias) : rbm.hidden_input(from, input);
@@ -60,6 +63,21 @@ void Chains::sweep(const Sweep& sweep) {
   rounded_ != nullptr ? rounded_->up(Form::pairs).multiply(input, rbm_.hidden_bias, visible_)
                       : rbm_.hidden_input(visible_, input);
   input_is_stale_ = false;
+}
+
+int Chains::take_detour(Rows visible_means, Rows hidden_means) {
+  if (!pool_) return 0;
+  const Bits states = visible_states_.top(rbm_.rows());
+  const int met = pool_->jump(states, rbm_.visible_bias.row(0), bias_of_free_.row(0), next_draw());
+  if (met == 0) return 0;
+  input_is_stale_ = true;
+  draw_hiddens(1);
+  visible_fields(visible_means);
+  rbm_.network->columns().means(visible_means, visible_means);
+  if (hidden_means.rows > 0) hidden_probabilities(hidden_means);
+  pool_->jump_back(states);
+  input_is_stale_ = true;
+  return met;
 }
 
 ConstRows Chains::hidden_input() {
@@ -131,6 +149,7 @@ void Chains::draw_binary_visibles(const Sweep& sweep) {
   }
   const std::uint32_t* free = free_.top(n).data;
   for (int w = 0; observed_.rows > 0 && w < n * states.stride; ++w) states.data[w] &= free[w];
+  if (pool_) pool_->add(states);
   input_is_stale_ = true;
   if (!sweep.keep_visible) return;
   rounded_ops().to_floats(visible_, states);

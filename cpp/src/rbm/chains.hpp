@@ -6,6 +6,7 @@
 
 #include "links/rounded_network.hpp"
 #include "rbm/conditional_rbm.hpp"
+#include "rbm/state_pool.hpp"
 #include "support/random.hpp"
 
 namespace trbm::core {
@@ -21,7 +22,9 @@ struct Sweep {
 class Chains {
  public:
   /// See Kernels::bit_product for `tabulate`. They run in float32 unless `rounded` is given.
-  Chains(const Network& network, int capacity, bool tabulate, const RoundedNetwork* rounded);
+  /// Rounded binary chains that all share one RBM may have a StatePool.
+  Chains(const Network& network, int capacity, bool tabulate, const RoundedNetwork* rounded,
+         bool pools = false);
 
   /// Starts from the frames `from`, and keeps its own in `visible`. Entries of `observed`, which
   /// may be empty, stay clamped unless they are NaN. All is borrowed until the next start. `drive`
@@ -30,6 +33,9 @@ class Chains {
              Rows visible, ConstRows drive = {});
   /// Draws the hiddens, then the visibles.
   void sweep(const Sweep& sweep);
+  /// Returns how many chains are in frames that others found too. If any are, it writes both
+  /// layers' means after a jump within the pool, and goes back. `hidden_means` may be empty.
+  int take_detour(Rows visible_means, Rows hidden_means);
 
   void hidden_probabilities(Rows out) { ops().sigmoid(out, hidden_input(), {}); }
   /// The states, as 0 and 1, from which the visibles were drawn, and the fields that they gave.
@@ -55,6 +61,7 @@ class Chains {
   FieldBuffer visible_fields_, hidden_fields_;
   Buffer clamped_, folded_bias_;
   BitBuffer free_;
+  std::optional<StatePool> pool_;
   bool input_is_stale_ = false, has_fields_ = false;
 
   ConditionalRbm rbm_;

@@ -9,6 +9,9 @@ constexpr float kFirstCoolness = 0.6F;  // The inverse temperature of a warm cha
 constexpr float kCoolingShare = 0.75F;
 /// Chains stop when their noise adds less than this share to the squared error of a prediction.
 constexpr float kNoiseShare = 0.01F;
+/// They also stop when this share are in frames that others found: the pool then has the main
+/// modes.
+constexpr float kEnoughMet = 0.3F;
 
 /// The listed rows of any view. `places` holds the result's list.
 ConstRows pick(ConstRows view, const std::vector<int>& rows, std::vector<int>& places) {
@@ -37,7 +40,8 @@ Solver::Solver(const Network& network, const Effort& effort, int rows, Job* job,
       own_rounded_(rounded_for(network, effort, capacity_)),
       enumeration_(network, effort.enumeration),
       chains_(network, all_exact_ ? 0 : capacity_, capacity_ >= kernels::kRowsToTabulate,
-              rounded != nullptr ? rounded : own_rounded_.get()),
+              rounded != nullptr ? rounded : own_rounded_.get(),
+              effort.chains > 1 && effort.sweeps > 0),
       visible_(all_exact_ || effort.chains == 0 ? 1 : capacity_, network.n_visible()),
       hidden_scratch_(visible_.rows(), network.n_hidden()) {
   if (all_exact_) return;
@@ -139,8 +143,9 @@ void Solver::run_chains(const ConditionalRbm& rbm, ConstRows observed, const Ans
          observed, temperature);
   // Each round is as long as all that came before it, and only the last one counts.
   for (int sweeps = effort_.sweeps; sweeps > 0; sweeps *= 2) {
-    average_chains(out, sweeps);
+    const float met = average_chains(out, sweeps);
     if (4 * sweeps > effort_.most_sweeps) break;
+    if (sweeps > effort_.sweeps && met >= kEnoughMet) break;
     if (is_steady(observed, out.visible_mean.slice(rows_[0], 1))) break;
   }
   if (out.hidden.rows > 0) chains_.hidden_states(hidden_scratch_.top(n));
@@ -154,20 +159,23 @@ void Solver::run_chains(const ConditionalRbm& rbm, ConstRows observed, const Ans
   poll();
 }
 
-void Solver::average_chains(const Answers& out, int sweeps) {
+float Solver::average_chains(const Answers& out, int sweeps) {
   const auto n = static_cast<int>(rows_.size());
   const Rows visible = visible_scratch_.top(n), visible_sums = visible_sums_.top(n);
   const Rows hidden = hidden_scratch_.top(n), hidden_sums = hidden_sums_.top(n);
   set_zero(visible_sums);
   set_zero(hidden_sums);
+  int meetings = 0;
   // Chains that need long rounds change slowly, so every round takes the same number of means.
   for (int taken = 0; taken < effort_.sweeps; ++taken) {
     for (int done = 1; done < sweeps / effort_.sweeps; ++done)
       chains_.sweep({.keep_visible = false});
-    chains_.sweep({.keep_visible = out.visible.rows > 0, .means = visible});
+    const int met = chains_.take_detour(visible, out.hidden_mean.rows > 0 ? hidden : Rows{});
+    meetings += met;
+    chains_.sweep({.keep_visible = out.visible.rows > 0, .means = met > 0 ? Rows{} : visible});
     add(visible_sums, visible_sums, visible);
     if (out.hidden_mean.rows == 0) continue;
-    chains_.hidden_probabilities(hidden);
+    if (met == 0) chains_.hidden_probabilities(hidden);
     add(hidden_sums, hidden_sums, hidden);
   }
   for (int chain = 0; chain < n; chain += effort_.chains) {
@@ -178,6 +186,7 @@ void Solver::average_chains(const Answers& out, int sweeps) {
               effort_.chains * effort_.sweeps);
     }
   }
+  return static_cast<float>(meetings) / static_cast<float>(n * effort_.sweeps);
 }
 
 /// Compares the spread of one RBM's chains' means with the variance of its free entries.
@@ -220,9 +229,9 @@ void Solver::reconstruct(const ConditionalRbm& rbm, ConstRows data, const Key* k
 }
 
 void Solver::log_partitions(const ConditionalRbm& rbm, ConstRows frames,
-                            std::span<Partition> questions, int steps,
+                            std::span<Partition> questions, const Ladder& ladder,
                             FunctionRef<void(double)> tick) {
-  std::array<Bracket*, kMostRows> posed{};
+  std::array<Annealed*, kMostRows> posed{};
   int count = 0;
   for (Partition& question : questions) {
     const float* frame = frames.row(question.row);
@@ -236,7 +245,7 @@ void Solver::log_partitions(const ConditionalRbm& rbm, ConstRows frames,
       posed[count++] = &question.result;
     }
     if (count == capacity_ || (&question == &questions.back() && count > 0)) {
-      annealer_->run(std::span(posed).first(count), steps, [&](double share) {
+      annealer_->run(std::span(posed).first(count), ladder, [&](double share) {
         tick(share * count);
         poll();
       });

@@ -25,8 +25,9 @@ struct Partition {
   int row;
   bool clamped;
   Key key = 0;
-  double weight = 1;  ///< The caller's.
-  Bracket result{};
+  /// The caller's: how much the answer counts, and its steps over the mean of all questions'.
+  double weight = 1, share = 1;
+  Annealed result{};
 };
 
 /// Answers questions about frames' RBMs, in the model's units. It is the only place that chooses
@@ -58,17 +59,18 @@ class Solver {
   /// model's visibles, and P(h | those). `drive` is data · up, or empty.
   void reconstruct(const ConditionalRbm& rbm, ConstRows data, const Key* keys, Rows data_hidden,
                    Rows visible, Rows hidden, ConstRows drive = {});
-  /// What is annealed takes `steps` each way, and starts back from its row of `frames`. It calls
+  /// What is annealed takes the ladder each way, and starts back from its row of `frames`. It calls
   /// `tick(questions' worth just done)` often.
   void log_partitions(const ConditionalRbm& rbm, ConstRows frames, std::span<Partition> questions,
-                      int steps, FunctionRef<void(double)> tick);
+                      const Ladder& ladder, FunctionRef<void(double)> tick);
 
  private:
   void poll() const;
   void settle(const ConditionalRbm& rbm, ConstRows observed, float temperature);
   void run_chains(const ConditionalRbm& rbm, ConstRows observed, const Answers& out,
                   float temperature);
-  void average_chains(const Answers& out, int sweeps);
+  /// Returns the share of the chains that had met others.
+  float average_chains(const Answers& out, int sweeps);
   bool is_steady(ConstRows observed, ConstRows mean);
 
   const Network* network_;

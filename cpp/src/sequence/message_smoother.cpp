@@ -24,7 +24,7 @@ constexpr float kDoubtfulSlope = 0.2F;
 Effort effort_for_entries(const Network& network) {
   const double weights = static_cast<double>(network.n_visible()) * network.n_hidden();
   return {.enumeration = 5e4,
-          .chains = static_cast<int>(std::clamp(4e5 / weights, 8.0, 32.0)),
+          .chains = static_cast<int>(std::clamp(4e5 / weights, 8.0, 20.0)),
           .settling = 20,
           .warm = Effort::for_draws(network).warm,
           .sweeps = 12,
