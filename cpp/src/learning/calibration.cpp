@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t kFewestCuts = 48, kMostCuts = 192, kEntriesAfterCuts = 200'000;
 constexpr double kLargestStretch = 1e6;
+/// A lone unit loses what the hiddens know of it, which costs more than a smaller stretch gains.
+constexpr double kLeastLoneStretch = 1.4;
 
 /// Sequences of up to `length` frames that start all over the data.
 Data cut_anywhere(const Data& data, std::size_t length, std::size_t count) {
@@ -96,7 +98,7 @@ void measure_opening(Network& network, const Data& data, bool only_if_ample, con
   for (Eigen::ArrayXXd* part : {&counts, &sums, &squares}) team.sum(part->data(), part->size());
 
   for (int j = 0; j < width; ++j) {
-    if (network.columns().closed_forms().data[j] == 0) continue;
+    if (network.columns().followers().data[j] == 0) continue;
     const double center = sums(j, depth) / std::max(1.0, counts(j, depth));
     const Eigen::ArrayXd variances = falling_means(
         squares.row(j) - center * (2 * sums.row(j) - center * counts.row(j)), counts.row(j));
@@ -104,6 +106,11 @@ void measure_opening(Network& network, const Data& data, bool only_if_ample, con
     Eigen::ArrayXd stretches = (variances.head(depth) / usual).max(1).sqrt().min(kLargestStretch);
     // Whatever the cuts showed, a sequence may start anywhere in the column's range.
     stretches[0] = std::max(stretches[0], 1 / std::sqrt(usual));
+    if (network.columns().closed_forms().data[j] == 0) {
+      const double with_hiddens = std::sqrt(usual * network.columns().gains().data[j]);
+      stretches =
+          (stretches > kLeastLoneStretch).select(stretches * with_hiddens, 1).min(kLargestStretch);
+    }
     array_of(layout.opening.in(network.values())).col(j) = stretches.log().cast<float>();
     layout.opening_center.in(network.values()).data[j] = static_cast<float>(center);
   }

@@ -6,7 +6,8 @@
 /// by exp(opening[t]) about a_t + opening_center.
 ///
 /// The RBM never changes for that. An observed entry's bias is moved toward it, until the RBM sees
-/// the deviation that it would have had without the stretch.
+/// the deviation that it would have had without the stretch. That needs a closed form; for counts
+/// and bounded values, see lone_units.hpp.
 #pragma once
 
 #include "links/biases.hpp"

@@ -8,6 +8,7 @@
 #include "sequence/message_smoother.hpp"
 #include "sequence/particle_smoother.hpp"
 #include "sequence/stretches.hpp"
+#include "units/warp.hpp"
 
 namespace trbm {
 namespace {
@@ -56,16 +57,22 @@ void check_imputation(const Network& network, const ImputeOptions& options) {
 void allow_for_drift(const Network& network, const std::vector<std::size_t>& starts,
                      Imputation& result) {
   constexpr double kFramesToHalf = 128;
+  const Columns& columns = network.columns();
   const ConstRows drift = network[network.layout().drift];
   for (int i = 0; i < drift.cols; ++i) {
-    if (drift.data[i] <= 0 || network.columns().closed_forms().data[i] == 0) continue;
-    const double most = drift.data[i] * std::pow(network.columns().scale()[i], 2);
+    if (drift.data[i] <= 0 || columns.followers().data[i] == 0) continue;
+    const Column& column = columns.described()[columns.column_of(i)];
+    const auto [lowest, highest] = bounds_of(column);
+    const Warp warp(column, columns.center()[i], columns.scale()[i]);
+    const double most = drift.data[i] * std::pow(warp.slope(0), 2);
     double absent = 0;
     for (std::size_t row = 0; row < result.stddev.rows; ++row) {
       if (std::ranges::binary_search(starts, row)) absent = HUGE_VAL;
-      double& stddev = result.stddev(row, network.columns().column_of(i));
+      double& stddev = result.stddev(row, columns.column_of(i));
       absent = stddev > 0 ? absent + 1 : 0;
-      if (absent > 0) stddev = std::sqrt(stddev * stddev + most / (1 + kFramesToHalf / absent));
+      if (absent == 0) continue;
+      stddev = std::min(std::sqrt(stddev * stddev + most / (1 + kFramesToHalf / absent)),
+                        (highest - lowest) / 2);
     }
   }
 }

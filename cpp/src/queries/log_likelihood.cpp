@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "data/pieces.hpp"
+#include "links/lone_units.hpp"
 #include "model/access.hpp"
 #include "queries/scored_frames.hpp"
 #include "sequence/filter.hpp"
@@ -69,8 +70,12 @@ Tally score_filtered(const Network& network, const Data& data, const ScoredFrame
     for (int i = 0; i < filter.size(); ++i) {
       const std::size_t frame = firsts[filter.frame(i).sequence] + filter.frame(i).time;
       if (!scored.is_scored[frame]) continue;
-      queue.push(filter.rbm(), i, filter.observed().row(i));
-      queued.emplace_back(frame, filter.log_stretch_change(i));
+      const ConstRows observed = filter.observed().slice(i, 1);
+      LoneUnits lone(network, static_cast<std::int64_t>(filter.frame(i).time));
+      queue.push(filter.rbm(), i, lone.left_to_rbm(observed).row(0));
+      queued.emplace_back(
+          frame, filter.log_stretch_change(i) +
+                     lone.log_probability(observed, filter.rbm().visible_bias.slice(i, 1)));
       if (queue.full()) flush();
     }
   });

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "kernels/denormals.hpp"
+#include "links/lone_units.hpp"
 #include "links/opening.hpp"
 #include "model/access.hpp"
 #include "rbm/score_queue.hpp"
@@ -42,16 +43,16 @@ struct Stream::State {
 
   /// By ever longer annealings, until they agree. If they never do, by the direction that lowers
   /// the score.
-  double log_partition(bool clamped) {
+  double log_partition(ConstRows frame, bool clamped) {
     const ConditionalRbm rbm = next_rbm(cursor);
-    const float* observed = clamped ? cursor.frame().data : nullptr;
+    const float* observed = clamped ? frame.data : nullptr;
     if (Enumeration* solved = scorer->exact(observed)) return solved->solve(rbm, 0, observed);
     for (int steps = kFirstStreamSteps;; steps *= 4) {
       std::array<Partition, kStreamPairs> pairs{};
       for (int i = 0; i < kStreamPairs; ++i) {
         pairs[i] = {0, clamped, derive(kScoringSeed, steps, i), 1.0 / kStreamPairs};
       }
-      scorer->log_partitions(rbm, cursor.frame(), pairs, steps, [](double /*done*/) {});
+      scorer->log_partitions(rbm, frame, pairs, steps, [](double /*done*/) {});
       const Disagreement found = Disagreement::of(pairs);
       double middle = found.gap / 2;
       for (const Partition& pair : pairs) middle += pair.result.forward / kStreamPairs;
@@ -94,9 +95,13 @@ double Stream::score(std::span<const double> frame, std::span<const double> inpu
             kWhyNotGrey);
   }
   if (state_->cursor.missing() == columns.size()) return std::numeric_limits<double>::quiet_NaN();
-  return state_->log_partition(true) - state_->log_partition(false) +
-         columns.log_unit_change(observed) +
-         log_stretch_change(state_->cursor.network(), state_->cursor.time(), observed);
+  Cursor& cursor = state_->cursor;
+  LoneUnits lone(cursor.network(), cursor.time());
+  const ConstRows rest = lone.left_to_rbm(cursor.frame());
+  return state_->log_partition(rest, true) - state_->log_partition(rest, false) +
+         columns.log_unit_change(rest.data) +
+         log_stretch_change(cursor.network(), cursor.time(), observed) +
+         lone.log_probability(cursor.frame(), cursor.biases().visible);
 }
 
 bool Stream::converged() const { return state_->converged; }

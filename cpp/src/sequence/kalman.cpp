@@ -4,6 +4,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "links/lone_units.hpp"
 #include "links/opening.hpp"
 #include "rbm/linearisation.hpp"
 #include "sequence/online.hpp"
@@ -119,17 +120,33 @@ class KalmanSmoother {
     return {moments, direct + field * (flatten.asDiagonal() * moments.cross)};
   }
 
+  /// Changes the frame's moments and slopes as an opening does.
+  void open(const MatrixXd& slopes, VectorXd& mean, MatrixXd& covariance, MatrixXd& gains) {
+    const ConstRows logs = log_stretches(network_, cursor_.time());
+    if (logs.rows == 0) return;
+    const VectorXd stretch =
+        widened(row_of(logs, 0) * row_of(network_.columns().closed_forms(), 0)).exp();
+    covariance = stretch.asDiagonal() * covariance * stretch.asDiagonal();
+    mean.array() += widened(row_of(cursor_.biases().scratch, 0));
+
+    const LoneUnits lone(network_, cursor_.time());
+    Buffer means(1, n_visible_), variances = means;
+    lone.write_moments(cursor_.biases().visible, means.all(), variances.all());
+    for (const int i : lone.places()) {
+      mean[i] = means.all().data[i];
+      covariance.row(i).setZero();
+      covariance.col(i).setZero();
+      covariance(i, i) = std::max<double>(variances.all().data[i], kJitter);
+      gains.col(i) = slopes.col(i) * covariance(i, i) * lone.gain(i);
+    }
+  }
+
   /// Adds the frame's missing entries to the unknowns, and conditions them all on the rest of it.
   void observe(const MatrixXd& slopes) {
-    const auto [moments, gains] = linearise(slopes);
+    auto [moments, gains] = linearise(slopes);
     VectorXd mean = moments.mean;
     MatrixXd frame_covariance = moments.covariance;
-    if (const ConstRows logs = log_stretches(network_, cursor_.time()); logs.rows > 0) {
-      const VectorXd stretch =
-          widened(row_of(logs, 0) * row_of(network_.columns().closed_forms(), 0)).exp();
-      frame_covariance = stretch.asDiagonal() * frame_covariance * stretch.asDiagonal();
-      mean.array() += widened(row_of(cursor_.biases().scratch, 0));
-    }
+    open(slopes, mean, frame_covariance, gains);
     MatrixXd with_frame(n_unknowns() + missing_.size(), n_visible_);
     with_frame.topRows(n_unknowns()).noalias() = covariance_ * gains;
     frame_covariance += gains.transpose() * with_frame(carried_, all);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "links/lone_units.hpp"
 #include "sequence/online.hpp"
 
 namespace trbm::core {
@@ -28,8 +29,13 @@ void ParticleFilter::start(const Cursor* from) {
 }
 
 double ParticleFilter::weigh(Key key, const EntryMoments& moments, double least_survivors) {
-  Eigen::ArrayXd updated = weights_.log() + proposal_->weigh(next_rbm(cursor_), cursor_.frame(),
+  const ConditionalRbm rbm = next_rbm(cursor_);
+  LoneUnits lone(cursor_.network(), cursor_.time());
+  Eigen::ArrayXd updated = weights_.log() + proposal_->weigh(rbm, lone.left_to_rbm(cursor_.frame()),
                                                              derive(key, 0), moments);
+  for (int i = 0; i < rbm.rows() && !lone.places().empty(); ++i)
+    updated[i] += lone.log_probability(cursor_.frame(), rbm.visible_bias.slice(i, 1));
+  if (moments.mean.rows > 0) lone.write_moments(rbm.visible_bias, moments.mean, moments.variance);
   const double peak = updated.maxCoeff<Eigen::PropagateNaN>();
   if (!std::isfinite(peak)) return peak;
   updated = (updated - peak).max(kLeastLogWeight).exp();
@@ -52,7 +58,11 @@ void ParticleFilter::advance(Key key) {
   const Rows visible = cursor_.next(Side::visible), hidden = cursor_.next(Side::hidden);
   if (cursor_.missing() > 0 || history_ == History::sampled) {
     for (int i = 0; i < count; ++i) keys_[i] = derive(key, 2, i);
-    proposal_->complete(rbm, cursor_.frame(), parents_.data(), keys_.data(), visible, hidden);
+    LoneUnits lone(cursor_.network(), cursor_.time());
+    proposal_->complete(rbm, lone.left_to_rbm(cursor_.frame()), parents_.data(), keys_.data(),
+                        visible, hidden);
+    lone.draw(cursor_.frame(), rbm.visible_bias.select(parents_.data(), count), keys_.data(), 1,
+              visible);
   } else {
     copy(visible, cursor_.frame().repeat(0, count));
   }

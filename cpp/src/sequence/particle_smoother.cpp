@@ -98,7 +98,8 @@ class ParticleSmoother {
     frame.variance += weighted_moments(missing(variances_.all()), weights).first;
     frame.support = effective_size(weights);
     if (const ConstRows logs = log_stretches(task_.network, frame.time); logs.rows > 0) {
-      frame.variance *= widened(2 * row_of(logs, 0)(frame.columns)).exp();
+      const auto stretched = row_of(logs, 0) * row_of(task_.network.columns().closed_forms(), 0);
+      frame.variance *= widened(2 * stretched(frame.columns)).exp();
     }
     particles_.advance(key);
     particles_.remember_generation();

@@ -1,5 +1,6 @@
 #include "sequence/paths.hpp"
 
+#include "links/lone_units.hpp"
 #include "model/access.hpp"
 #include "sequence/online.hpp"
 
@@ -29,7 +30,7 @@ Paths::Paths(const Model& model, const SampleOptions& options, int count, Solver
 
 ConstRows Paths::draw(Key seed, int first_path) {
   const auto time = static_cast<std::size_t>(cursor(0).time());
-  const ConstRows given = read(time);
+  const ConstRows frame = read(time);
   const float temperature =
       time < options_.prefix.rows ? 1 : static_cast<float>(options_.temperature);
   ConstRows above;
@@ -41,6 +42,8 @@ ConstRows Paths::draw(Key seed, int first_path) {
     const ConditionalRbm rbm = next_rbm(layer);
     const Rows visible = layer.next(Side::visible), hidden = layer.next(Side::hidden);
     const bool is_top = i + 1 == layers_.size();
+    LoneUnits lone(layer.network(), layer.time());
+    const ConstRows given = lone.left_to_rbm(frame);
     if (!layer.network().grey().empty()) {
       is_top ? run_grey_chains(layer, given, temperature) : copy(hidden, above);
       emit_grey(layer, given, temperature);
@@ -51,6 +54,7 @@ ConstRows Paths::draw(Key seed, int first_path) {
       rbm.sample_visibles(hidden, temperature, {keys_.data(), 0}, visible);
       finish_guesses(visible, {});
     }
+    lone.draw(frame, rbm.visible_bias, keys_.data(), temperature, visible);
     if (history_of(layer.network(), options_) == History::filtered) {
       rbm.hidden_probabilities(visible, hidden);
     }
