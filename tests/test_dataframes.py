@@ -167,6 +167,20 @@ def test_a_series_is_one_column(sensors, clock):
     assert list(model.forecast(sensors.heat, 2, inputs=clock.hour).mean) == ["heat"]
 
 
+def test_a_bad_value_is_refused_by_its_columns_name(sensors):
+    model, bad = quick().fit(sensors), sensors[:20].copy()
+    bad.loc[bad.index[-1], "heat"] = np.inf
+    for call in (
+        lambda: model.forecast(bad, 2),
+        lambda: model.sample(2, prefix=bad),
+        lambda: model.sample(20, clamp=bad),
+        lambda: model.stream().step(bad.iloc[-1]),
+        lambda: model.stream().score(bad.iloc[-1]),
+    ):
+        with pytest.raises(ValueError, match="column 'heat': the value is infinite"):
+            call()
+
+
 def test_a_wild_value_is_named_by_its_time(sensors):
     sensors.iloc[50, 0] = 1e6
     with pytest.warns(UserWarning, match=r"'heat' in sequence 1 of X \(at 2024-01-03 02:00"):

@@ -62,6 +62,7 @@ py::array sample(const Model& model, const DataView& prefix, const DataView& cla
   SampleOptions options;
   options.prefix = prefix.first();
   options.clamp = clamp.first();
+  options.column_names = prefix.data.column_names;
   options.inputs = inputs.first();
   const Reader field{given};
   field("n_frames", n_frames)("n_samples", options.n_samples)("history", options.history);
@@ -73,6 +74,7 @@ py::tuple forecast(const Model& model, const DataView& past, const DataView& inp
                    const py::kwargs& given) {
   std::size_t horizon = 0;
   ForecastOptions options;
+  options.column_names = past.data.column_names;
   options.inputs = inputs.first();
   const Reader field{given};
   field("horizon", horizon)("n_samples", options.n_samples)("gibbs_steps", options.gibbs_steps);
@@ -122,7 +124,8 @@ class SharedStream {
  public:
   using Row = Contiguous<double>;
 
-  explicit SharedStream(const Model& model) : stream_(model) {}
+  SharedStream(const Model& model, std::vector<std::string> names)
+      : stream_(model, std::move(names)) {}
 
   py::array step(const Row& frame, const Row& inputs) {
     return to_numpy(alone([&] { return copy(stream_.step(span(frame), span(inputs))); }));
@@ -197,7 +200,7 @@ void bind_model(py::module_& module) {
       .def("smooth", &smooth);
 
   py::class_<SharedStream>(module, "Stream")
-      .def(py::init<const Model&>())
+      .def(py::init<const Model&, std::vector<std::string>>())
       .def("step", &SharedStream::step)
       .def("score", &SharedStream::score)
       .def("predict", &SharedStream::predict)

@@ -45,7 +45,7 @@ class Stream:
     """
 
     def __init__(self, model: _core.Model, columns: Columns) -> None:
-        self._stream = _core.Stream(model)
+        self._stream = _core.Stream(model, columns.names or [])
         self._columns = columns
 
     def step(self, frame: Any, inputs: Any = None) -> Array:

@@ -21,14 +21,16 @@ struct SampleOptions {
   Frames inputs;  ///< Known inputs of the prefix followed by those of the new frames.
   /// By default sampled, or filtered for a model of grey data. An RTRBM is always filtered.
   std::optional<History> history;
-  double temperature = 1;          ///< Below 1 favours likely frames.
-  std::optional<int> gibbs_steps;  ///< Sweeps per frame; the default mixes.
+  double temperature = 1;                 ///< Below 1 favours likely frames.
+  std::optional<int> gibbs_steps;         ///< Sweeps per frame; the default mixes.
+  std::vector<std::string> column_names;  ///< Optional; error messages use them.
 };
 
 struct ForecastOptions {
   std::size_t n_samples = 500;  ///< More gives steadier quantiles.
   Frames inputs;                ///< Known inputs of the past and through the horizon.
   std::optional<int> gibbs_steps;
+  std::vector<std::string> column_names;  ///< Optional; error messages use them.
 };
 
 struct Forecast {

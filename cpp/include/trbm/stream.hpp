@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "trbm/export.hpp"
 #include "trbm/model.hpp"
@@ -13,7 +15,8 @@ namespace trbm {
 /// valid until the next call. `inputs` are the known inputs of the frame in question.
 class TRBM_API Stream {
  public:
-  explicit Stream(const Model& model);
+  /// Error messages use the `column_names`, if any.
+  explicit Stream(const Model& model, std::vector<std::string> column_names = {});
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;
   ~Stream();

@@ -14,7 +14,8 @@ Forecast Model::forecast(const Frames& past, std::size_t horizon, const Forecast
                             .prefix = past,
                             .inputs = options.inputs,
                             .history = History::filtered,
-                            .gibbs_steps = options.gibbs_steps};
+                            .gibbs_steps = options.gibbs_steps,
+                            .column_names = options.column_names};
   RunOptions seeded = run;
   seeded.seed = run.seed.value_or(0);
 

@@ -11,16 +11,26 @@ using namespace core;
 constexpr int kPathsTogether = 64;
 constexpr double kMostValues = 0x1p31 - 1;
 
-void check_clamp(const Model& model, std::size_t n_frames, const Frames& clamp) {
-  if (clamp.rows == 0 && clamp.cols == 0) return;
-  const Network& network = Access::only_layer(model, "clamp");
-  check_frames(clamp, model.n_visible(), kClamp);
-  require(clamp.rows == n_frames, "clamp has ", clamp.rows, " frames, but n_frames is ", n_frames);
-  Buffer frame(1, network.n_visible());
-  std::size_t free = 0;
-  for (std::size_t t = 0; t < n_frames; ++t) {
-    free += network.columns().read(clamp, t, kClamp, frame.all().data);
+/// Refuses bad frames, and returns how many of their units are missing.
+std::size_t check_values(const Model& model, const Frames& frames, Origin origin,
+                         const SampleOptions& options) {
+  const Columns& columns = Access::layers(model).front()->columns();
+  origin.column_names = &options.column_names;
+  check_frames(frames, model.n_visible(), origin);
+  Buffer frame(1, columns.size());
+  std::size_t missing = 0;
+  for (std::size_t t = 0; t < frames.rows; ++t) {
+    missing += columns.read(frames, t, origin, frame.all().data);
   }
+  return missing;
+}
+
+void check_clamp(const Model& model, std::size_t n_frames, const SampleOptions& options) {
+  const Frames& clamp = options.clamp;
+  if (clamp.rows == 0 && clamp.cols == 0) return;
+  Access::only_layer(model, "clamp");
+  const std::size_t free = check_values(model, clamp, kClamp, options);
+  require(clamp.rows == n_frames, "clamp has ", clamp.rows, " frames, but n_frames is ", n_frames);
   require(free > 0, "clamp leaves nothing free: mark the entries to sample with NaN");
 }
 
@@ -34,8 +44,8 @@ void check(const Model& model, std::size_t n_frames, const SampleOptions& option
   require(options.temperature >= 1e-6 && options.temperature <= 1e6,
           "temperature must be positive, between 1e-6 and 1e6, not ", options.temperature);
   require(options.gibbs_steps.value_or(1) > 0, "gibbs_steps must be at least 1");
-  check_frames(options.prefix, model.n_visible(), kPrefix);
-  check_clamp(model, n_frames, options.clamp);
+  check_values(model, options.prefix, kPrefix, options);
+  check_clamp(model, n_frames, options);
 
   const std::size_t needed = options.prefix.rows + n_frames;
   require(model.n_inputs() > 0 || options.inputs.rows == 0,

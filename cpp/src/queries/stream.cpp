@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "kernels/denormals.hpp"
 #include "links/lone_units.hpp"
@@ -24,7 +25,8 @@ constexpr double kStreamTolerance = 0.2;
 }  // namespace
 
 struct Stream::State {
-  explicit State(const Model& shared) : model(shared), filter(model), predicted(model.n_visible()) {
+  State(const Model& shared, std::vector<std::string> names)
+      : model(shared), column_names(std::move(names)), filter(model), predicted(model.n_visible()) {
     if (model.n_layers() > 1) return;
     scorer.emplace(cursor.network(), Effort::for_scores(HUGE_VAL), kStreamPairs);
   }
@@ -38,7 +40,7 @@ struct Stream::State {
   void read(std::span<const double> frame) {
     require(frame.size() == model.n_visible(), "the frame has ", frame.size(),
             " columns, but the model has ", model.n_visible());
-    cursor.read_frame({frame.data(), 1, frame.size()}, 0, {"the stream's next values"});
+    cursor.read_frame({frame.data(), 1, frame.size()}, 0, origin);
   }
 
   /// By ever longer annealings, until they agree. If they never do, by the direction that lowers
@@ -64,6 +66,8 @@ struct Stream::State {
   }
 
   Model model;
+  std::vector<std::string> column_names;
+  Origin origin{"the stream's next values", -1, &column_names};
   OnlineFilter filter;
   Cursor& cursor = filter.cursor();
   std::optional<Solver> scorer;
@@ -71,7 +75,8 @@ struct Stream::State {
   bool converged = true;
 };
 
-Stream::Stream(const Model& model) : state_(std::make_unique<State>(model)) {}
+Stream::Stream(const Model& model, std::vector<std::string> column_names)
+    : state_(std::make_unique<State>(model, std::move(column_names))) {}
 Stream::Stream(Stream&&) noexcept = default;
 Stream& Stream::operator=(Stream&&) noexcept = default;
 Stream::~Stream() = default;
@@ -91,8 +96,8 @@ double Stream::score(std::span<const double> frame, std::span<const double> inpu
   state_->converged = true;
   const float* observed = state_->cursor.frame().data;
   if (const int grey = columns.first_grey(observed); grey >= 0) {
-    require(false, "column ", columns.column_of(grey), " of the frame holds ", observed[grey],
-            kWhyNotGrey);
+    require(false, state_->origin.column(columns.column_of(grey)), " of the frame holds ",
+            observed[grey], kWhyNotGrey);
   }
   if (state_->cursor.missing() == columns.size()) return std::numeric_limits<double>::quiet_NaN();
   Cursor& cursor = state_->cursor;

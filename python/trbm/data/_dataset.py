@@ -145,7 +145,7 @@ class Dataset:
     def views_of(self, sequence: int) -> tuple[_core.Data, _core.Data]:
         """One sequence's frames, and its inputs."""
         inputs = self.inputs[sequence] if self.inputs else None
-        return view_of(self.sequences[sequence].frames), view_of(inputs)
+        return view_of(self.sequences[sequence].frames, self.columns.names), view_of(inputs)
 
     def with_frames(self, values: Array) -> "Dataset":
         """Sequences of the same lengths, such as the next layer of a stack reads."""
@@ -202,9 +202,9 @@ def _joined(results: list[Any]) -> Any:
     return pd.concat([result for result in results if len(result)])
 
 
-def view_of(frames: Frames | None) -> _core.Data:
+def view_of(frames: Frames | None, names: Names = None) -> _core.Data:
     """One sequence that may be absent, such as a prefix."""
-    return _core.Data(() if frames is None else (frames,), (), [])
+    return _core.Data(() if frames is None else (frames,), (), names or [])
 
 
 def check_unused_target(X: Any, y: Any) -> None:
