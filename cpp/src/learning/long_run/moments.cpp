@@ -14,9 +14,9 @@ using Eigen::ArrayXd;
 using Eigen::ArrayXf;
 
 constexpr int kRoundFrames = 256, kMostRounds = 12;
-/// Near a tipping point, feedback magnifies the little that short chains get wrong. So once some
-/// rounds have erred by no more than their noise, the last ones run the sampler's own chains.
-constexpr int kRoundsWithinNoise = 3, kMostFullRounds = 2;
+/// Near a tipping point, feedback magnifies the little that short chains get wrong. So once the
+/// rates hover about their targets, the last rounds run the sampler's own chains.
+constexpr int kEnoughReversals = 3, kMostFullRounds = 2;
 /// In sweeps, for each of training's. Long chains do little but sweep, and training does much else.
 constexpr double kMostWork = 3, kMostFullWork = 8;
 /// Rates rest on rare events and on slow chains, and spreads on neither.
@@ -27,17 +27,27 @@ constexpr int kLanesForRates = 24, kSweepsForRates = 100, kLanesForSpreads = 6,
 class Rates {
  public:
   Rates(Network& network, const DataSummary& summary)
-      : network_(network), targets_(ArrayXd::Zero(network.n_visible())), shifts_(targets_) {
+      : network_(network),
+        targets_(ArrayXd::Zero(network.n_visible())),
+        shifts_(targets_),
+        last_errors_(targets_) {
     for (int i = 0; i < network.n_visible(); ++i) {
       if (has_rate(network.columns(), i)) targets_[i] = summary.visible.mean[i];
     }
   }
 
   bool any() const { return targets_.sum() > 0; }
-  int rounds_within_noise() const { return rounds_within_noise_; }
+  /// How often the errors have changed direction. Steps shrink only then (Kesten's rule), because
+  /// the response that sizes them is an upper bound, and about twice too large for bursts.
+  int reversals() const { return reversals_; }
+  /// For other chains. What the last ones told counts about as much as two rounds of these.
+  void forget_errors() {
+    reversals_ = 1;
+    last_errors_.setZero();
+  }
 
   /// A step of stochastic approximation. False if none was needed.
-  bool adjust(const Rehearsal::Outcome& outcome, int frames, int round) {
+  bool adjust(const Rehearsal::Outcome& outcome, int frames) {
     if (!any()) return false;
     const auto paths = static_cast<double>(outcome.means.cols());
     const double few = kFewEvents / (paths * frames);
@@ -48,9 +58,10 @@ class Rates {
     const auto typical = [&](const ArrayXd& squares) {
       return (targets_ * squares).sum() / targets_.sum();
     };
-    const double error = std::sqrt(typical(errors.square())), doubt = std::sqrt(typical(noise));
-    if (error + doubt < kRateTolerance) return false;
-    if (error < kStandardErrors * doubt) ++rounds_within_noise_;
+    if (std::sqrt(typical(errors.square())) + std::sqrt(typical(noise)) < kRateTolerance)
+      return false;
+    if ((targets_ * errors * last_errors_).sum() < 0) ++reversals_;
+    last_errors_ = errors;
 
     // Feedback multiplies a bias's effect and the frames' noise by one gain, so the response along
     // a direction is the geometric mean of its variances in one frame and in the long run.
@@ -58,7 +69,7 @@ class Rates {
         frames * (deviations.transpose() * errors.matrix()).squaredNorm() / paths;
     const double response = std::sqrt(in_long_run * variance_along(errors, outcome));
     const double newton = std::min(1.0, (rates * errors.square()).sum() / (response + 1e-30));
-    ArrayXd shifts = shifts_ + newton * errors / (1 + round / 2.0);
+    ArrayXd shifts = shifts_ + newton * errors / (1 + reversals_ / 2.0);
     const double cost = variance_along(shifts, outcome) / 2;
     if (cost > kMostCost) shifts *= std::sqrt(kMostCost / cost);
     const Columns& columns = network_.columns();
@@ -70,7 +81,7 @@ class Rates {
   }
 
  private:
-  static constexpr double kFewEvents = 5, kStandardErrors = 1.5;
+  static constexpr double kFewEvents = 5;
   static constexpr double kRateTolerance = 0.2;  // Of a log ratio and its standard error together.
   static constexpr double kMostCost = 0.012;     // In nats per frame.
 
@@ -84,7 +95,8 @@ class Rates {
   Network& network_;
   ArrayXd targets_;
   ArrayXd shifts_;  ///< In log-odds for each event.
-  int rounds_within_noise_ = 0;
+  ArrayXd last_errors_;
+  int reversals_ = 0;
 };
 
 /// Damps the columns that follow their field.
@@ -166,20 +178,19 @@ void match_long_samples(Learner& learner, const Data& data, const Team& team, Jo
   job.begin("calibrating", rounds + full_rounds);
   Rehearsal rehearsal(network, brief, lanes, derive(learner.state.seed, kUpdates + 100), job);
   rehearsal.run(frames / 2 + std::min(network.layout().max_lag, kRoundFrames));
-  const auto ready_for_full = [&] {
-    return full_rounds > 0 && rates.rounds_within_noise() >= kRoundsWithinNoise;
-  };
-  for (int round = 0; round < rounds && !ready_for_full(); ++round) {
+  for (int round = 0; round < rounds; ++round) {
     const Rehearsal::Outcome outcome = rehearsal.run(frames);
-    const bool moved = rates.adjust(outcome, frames, round);
+    const bool moved = rates.adjust(outcome, frames);
     if (!spreads.adjust(outcome, rehearsal, round, job) && !moved) return;
     job.advance(1);
+    if (full_rounds > 0 && rates.reversals() == kEnoughReversals) break;
   }
-  if (!ready_for_full()) return;
+  // Rates that never reached their targets have nothing to gain from a closer look.
+  if (full_rounds == 0 || rates.reversals() == 0) return;
   rehearsal.set_effort(full);
-  // Steps are large again, as if all that the brief chains told were one round.
-  for (int round = 1; round <= full_rounds; ++round) {
-    if (!rates.adjust(rehearsal.run(frames), frames, round)) return;
+  rates.forget_errors();
+  for (int round = 0; round < full_rounds; ++round) {
+    if (!rates.adjust(rehearsal.run(frames), frames)) return;
     job.advance(1);
   }
 }
