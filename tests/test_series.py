@@ -46,6 +46,16 @@ def test_learning_keeps_the_anchors():
     np.testing.assert_allclose(model.predict(X + 300)[1:] - 300, model.predict(X)[1:], atol=0.05)
 
 
+def test_own_weights_that_only_pass_through_one_are_not_anchored():
+    """The steps are so small that one of them lands where an anchor would be."""
+    start = {"weights": np.zeros((1, 1)), "hidden_bias": [0], "visible_bias": [0]}
+    start |= {"own": [[1.0002]], "log_variance": [0]}
+    start = trbm.TRBM.from_parameters(start, visible="gaussian")
+    model = trbm.TRBM(epochs=20, link_learning_rate=1e-5, random_state=0)
+    model.fit(steady(1000, 1, memory=0.5), init=start)
+    assert 0.99 < model.parameters_["own"].sum() < 0.9998
+
+
 def test_a_column_that_always_came_back_is_forecast_to():
     x = steady(3000, 1, memory=0.7)
     past = np.r_[x, [[6]]]
