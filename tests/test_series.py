@@ -109,14 +109,21 @@ def test_a_sensor_that_is_seldom_read_is_filled_well(every):
     assert rms(fit(X).impute(X)[:, 0] - truth[:, 0]) < 1.3 * rms(line - truth[:, 0])
 
 
-@pytest.mark.parametrize(("level", "jitter"), [(0, 0), (230, 0.01)])
+@pytest.mark.parametrize(("level", "jitter"), [(0, 0), (230, 0.01), (0, 0.01), (0, 1e-6)])
 def test_a_column_that_starts_to_move_spoils_no_other(level, jitter):
     X = np.c_[steady(1000, 2), level + jitter * noise(1000, seed=1)]
     X[850:, 2] = 500
     model, gappy = fit(X[:800]), X.copy()
     gappy[860::5, 0] = np.nan
     assert rms((model.impute(gappy) - X)[860::5, 0]) < 1.3
-    assert rms((model.predict(X) - X)[860:, :2]) < 1.3
+    assert rms((model.predict(X) - X)[850:, :2]) < 1.3
+
+
+def test_a_column_of_noise_that_drives_another_keeps_its_link():
+    drive = noise(1001)
+    X = np.c_[steady(1000, 2, seed=1), 1e-4 * drive[1:]]
+    X[:, 0] += 3 * drive[:-1]
+    assert rms((fit(X[:800]).predict(X) - X)[800:, 0]) < 1.5
 
 
 @pytest.mark.parametrize("before", [0 * noise(400), 1 + 0 * noise(400), 9.99 + 0.01 * noise(400)])

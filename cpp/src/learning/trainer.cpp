@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "data/wild.hpp"
+#include "learning/long_run/idle_columns.hpp"
 #include "learning/long_run/moments.hpp"
 #include "learning/long_run/stability.hpp"
 #include "learning/settings.hpp"
@@ -68,6 +69,7 @@ struct Trainer::State {
   /// for.
   void ready_for_long_runs(const Data& data, bool partial, const Team& team, Job& job) {
     if (order.start && !is_stable(Access::only_layer(*order.start, "training"), job)) return;
+    if (!partial && !order.start) mute_idle_columns(learner->network, learner->summary.frames, job);
     stabilise(learner->network, job);
     if (partial || order.settings.epochs) return;
     match_long_samples(*learner, data, team, job);
