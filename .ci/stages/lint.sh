@@ -10,7 +10,8 @@ own_files '*.c' '*.cpp' '*.hpp' | xargs clang-format --dry-run --Werror
 # The linker would silently mix up the inline members of two such types.
 # shellcheck disable=SC2016
 own_files 'cpp/src/*.hpp' |
-  xargs awk '/^namespace / { scope = $2 } /^(struct|class) .*[{]/ { print scope "::" $2 }' |
+  xargs awk '/^namespace / { scope = $2 }
+    /^(struct|class) .*[{]/ && !seen[FILENAME, scope, $2]++ { print scope "::" $2 }' |
   sort | uniq -d | refuse "Types that two headers define"
 
 need_packages shellcheck
