@@ -27,6 +27,7 @@ endif()
 # Parsing Eigen once for each folder, not for each file, halves the time of a build.
 if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_RELOCATABLE ON) # Lets a compiler cache serve other checkouts.
 endif()
 
 set(CMAKE_CXX_STANDARD 20)

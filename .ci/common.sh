@@ -9,7 +9,8 @@ stage=$(basename "$0" .sh)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-unset PYTHONPATH TRBM_KERNELS
+# Without bytecode, each test that starts a Python would compile pandas again.
+unset PYTHONPATH TRBM_KERNELS PYTHONDONTWRITEBYTECODE
 export PIP_DISABLE_PIP_VERSION_CHECK=1 CMAKE_GENERATOR=Ninja
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(env -u OMP_NUM_THREADS nproc)}
 # Build folders all lie two levels down, so builds with one compiler share their objects.
@@ -73,7 +74,8 @@ own_files() {
   git ls-files --cached --others --exclude-standard -- "$@" ':!cpp/third_party'
 }
 
-need_packages g++ ccache
+# A later package could otherwise upgrade the C library's headers, which empties the cache.
+need_packages g++ ccache libc6-dev
 mapfile -t tools <.ci/requirements.txt
 once "$root/build/ci-tools" make_venv "$root/build/ci-tools" "${tools[@]}"
 export PATH=$root/build/ci-tools/bin:$PATH UV_HTTP_TIMEOUT=180 UV_PYTHON_DOWNLOADS=never

@@ -179,8 +179,8 @@ inline int pack(const Packed& out, ConstRows matrix, Role role) {
            : out.form == Form::pairs ? pack_strip<Form::pairs, kTiled>
                                      : pack_strip<Form::quads, kTiled>;
   };
-  const auto strip = is_tiled(out) ? of_form.template operator()<kHasTiles>()
-                                   : of_form.template operator()<false>();
+  const auto strip =
+      is_tiled(out) ? of_form.template operator()<true>() : of_form.template operator()<false>();
   int largest = 0;
   for (int first = 0; first < matrix.cols; first += 16 * kStripCells) {
     const int factor = strip(out, matrix, first, role);
