@@ -212,6 +212,18 @@ TEST(rounded_sums_never_wrap_around) {
   }
 }
 
+TEST(quads_are_exact_on_either_side_of_what_fits_16_bits) {
+  const Dense ones(5, 70, [](int, int) { return 1; });
+  for (const double steps : {31, 32, 33, 63, 64, 65, -32, -33, -64, -65}) {
+    // The last row sets the step. Only one column, in one block, is near the limit.
+    const Dense matrix(70, 40, [=](int k, int j) {
+      return k == 69 ? 1 : (j == 27 && k / 16 == 2 ? steps : 5) / 127;
+    });
+    check_product(Form::quads, Role::weights, ones, matrix, 1.6e-2);
+    check_product(Form::quads, Role::differences, ones, matrix, 1.2e-2);
+  }
+}
+
 TEST(grey_and_very_sparse_rows_are_left_to_float32) {
   const Dense x(4, 100,
                 [](int i, int j) { return i == 1 ? (j == 99 ? 0.5 : 1) : (i == 2 && j > 50); });

@@ -44,7 +44,8 @@ constexpr int kTileDepth = 64;
 constexpr int count_lines(Form form, bool tiled, int rows, int cols) {
   const int each = form == Form::quads ? 4 : 2;
   if (tiled) return (rows + kTileDepth - 1) / kTileDepth * kTileDepth / each;
-  return form == Form::sums ? (cols + kLineUnits - 1) / kLineUnits : (rows + each - 1) / each;
+  if (form == Form::sums) return (cols + kLineUnits - 1) / kLineUnits;
+  return (rows + each - 1) / each + (form == Form::quads ? 1 : 0);  // See rounded/short_sums.hpp.
 }
 
 /// A rounded matrix. The arrays have an entry per column, and are padded to whole lines.

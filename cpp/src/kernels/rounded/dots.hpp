@@ -38,13 +38,16 @@ __attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed
   const Line* lines = matrix.lines + line * matrix.stride;
   const std::int32_t* cells = group.cells;
   const std::ptrdiff_t stride = matrix.stride, count = group.count;
+  const auto cell = [&](int r, std::ptrdiff_t k) __attribute__((always_inline)) {
+    return splat<I32>(cells[kSource ? 16 * k + r : kRowCells * r + k]);
+  };
   const auto add_cell = [&](std::ptrdiff_t k) __attribute__((always_inline)) {
     Cells entries[kLines];
     TRBM_UNROLLED
     for (int n = 0; n < kLines; ++n) entries[n] = load<I32>(lines + n * stride + k);
     TRBM_UNROLLED
     for (int r = 0; r < kRows; ++r) {
-      const Cells x = splat<I32>(cells[kSource ? 16 * k + r : kRowCells * r + k]);
+      const Cells x = cell(r, k);
       TRBM_UNROLLED
       for (int n = 0; n < kLines; ++n) {
         Cells& sum = sums[r][n];
@@ -53,8 +56,9 @@ __attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed
     }
   };
   if (group.dense) {
+    const std::ptrdiff_t done = kForm == Form::quads ? add_in_runs(sums, cell, matrix, line) : 0;
     TRBM_UNROLLED_TWICE
-    for (std::ptrdiff_t k = 0; k < count; ++k) add_cell(k);
+    for (std::ptrdiff_t k = done; k < count; ++k) add_cell(k);
   } else {
     for (std::ptrdiff_t i = 0; i < count; ++i) add_cell(group.list[i]);
   }

@@ -1,6 +1,7 @@
 /// Rounds a matrix, each column to the finest step at which its sums are sure to fit.
 #pragma once
 
+#include "kernels/rounded/short_sums.hpp"
 #include "kernels/rounded/tiles.hpp"
 
 namespace trbm::kernels::TRBM_ISA::rounded {
@@ -158,6 +159,7 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
   Cells largest{};
   for (int c = 0; c < cells && kForm == Form::quads; ++c) {
     store(out.totals + first + 16 * c, role == Role::source ? zeros[c] : totals[c]);
+    if (role != Role::source) measure_runs(out, first / 16 + c);
   }
   for (int c = 0; c < cells && kForm == Form::sums; c += 2) {
     const auto factors = [&](int cell) {
