@@ -95,3 +95,17 @@ def test_a_model_whose_samples_have_the_right_rates_is_left_alone():
     model = trbm.TRBM(**rates, random_state=0).fit(x, init=start)
     assert x.mean() < 0.1
     assert_allclose(model.parameters_["visible_bias"], 2.7, atol=1e-4)
+
+
+def test_samples_that_never_burst_do_not_spoil_the_bursts():
+    """More spikes cost a silent frame next to nothing, and a bursting one several nats."""
+    start = {"weights": np.full((40, 1), 7.0), "vh.1": np.full((40, 1), 3.0)}
+    start |= {"visible_bias": np.full(40, -7.0), "hidden_bias": [-58.0]}
+    start = trbm.TRBM.from_parameters(start, visible="binary")
+    quiet = start.sample(1000, 14, random_state=0)
+    x = np.vstack([quiet, start.sample(1000, 2, prefix=np.ones((1, 40)), random_state=0)])
+    rates = {"learning_rate": 1e-30, "link_learning_rate": 1e-30}
+    model = trbm.TRBM(**rates, random_state=0).fit(x, init=start)
+    assert x.mean() > 20 * quiet.mean()
+    assert model.sample(1000, 14, random_state=0).mean() > quiet.mean()
+    assert model.score(x) > start.score(x) - 0.02

@@ -26,8 +26,9 @@ constexpr int kLanesForRates = 24, kSweepsForRates = 100, kLanesForSpreads = 6,
 /// Moves the biases of the columns that have a rate.
 class Rates {
  public:
-  Rates(Network& network, const DataSummary& summary)
+  Rates(Network& network, const DataSummary& summary, const Team& team)
       : network_(network),
+        team_(team),
         targets_(ArrayXd::Zero(network.n_visible())),
         shifts_(targets_),
         last_errors_(targets_) {
@@ -46,8 +47,10 @@ class Rates {
     last_errors_.setZero();
   }
 
-  /// A step of stochastic approximation. False if none was needed.
-  bool adjust(const Rehearsal::Outcome& outcome, int frames) {
+  /// A step of stochastic approximation. False if none was needed. `measure` gives
+  /// errors_of_draws(), and is called before the first step.
+  bool adjust(const Rehearsal::Outcome& outcome, int frames,
+              FunctionRef<Eigen::MatrixXf()> measure) {
     if (!any()) return false;
     const auto paths = static_cast<double>(outcome.means.cols());
     const double few = kFewEvents / (paths * frames);
@@ -67,10 +70,13 @@ class Rates {
     // a direction is the geometric mean of its variances in one frame and in the long run.
     const double in_long_run =
         frames * (deviations.transpose() * errors.matrix()).squaredNorm() / paths;
-    const double response = std::sqrt(in_long_run * variance_along(errors, outcome));
+    const double response = std::sqrt(in_long_run * variance_along(errors, outcome.differences));
     const double newton = std::min(1.0, (rates * errors.square()).sum() / (response + 1e-30));
     ArrayXd shifts = shifts_ + newton * errors / (1 + reversals_ / 2.0);
-    const double cost = variance_along(shifts, outcome) / 2;
+    // The cost is the data's. Samples that never burst would hide what a shift does to a burst.
+    if (!on_data_) team_.together([&] { on_data_ = measure(); });
+    const auto count = static_cast<double>(on_data_->cols());
+    const double cost = team_.sum(count * variance_along(shifts, *on_data_)) / team_.sum(count) / 2;
     if (cost > kMostCost) shifts *= std::sqrt(kMostCost / cost);
     const Columns& columns = network_.columns();
     const ArrayXd scales = ArrayXd::Map(columns.scale().data(), columns.size());
@@ -85,14 +91,15 @@ class Rates {
   static constexpr double kRateTolerance = 0.2;  // Of a log ratio and its standard error together.
   static constexpr double kMostCost = 0.012;     // In nats per frame.
 
-  /// Of direction · v, given the past.
-  static double variance_along(const ArrayXd& direction, const Rehearsal::Outcome& outcome) {
-    const Eigen::VectorXf projected =
-        outcome.differences.transpose() * direction.cast<float>().matrix();
-    return projected.squaredNorm() / (2 * static_cast<double>(projected.size()));
+  /// Of direction · v, given the past, from the differences of frames that share one.
+  static double variance_along(const ArrayXd& direction, const Eigen::MatrixXf& differences) {
+    const Eigen::VectorXf projected = differences.transpose() * direction.cast<float>().matrix();
+    return projected.squaredNorm() / std::max(1.0, 2 * static_cast<double>(projected.size()));
   }
 
   Network& network_;
+  const Team& team_;
+  std::optional<Eigen::MatrixXf> on_data_;
   ArrayXd targets_;
   ArrayXd shifts_;  ///< In log-odds for each event.
   ArrayXd last_errors_;
@@ -148,7 +155,7 @@ void match_long_samples(Learner& learner, const Data& data, const Team& team, Jo
       has_grey(network.columns(), learner.summary))
     return;
   if (*settings.learning_rate == 0 || *settings.link_learning_rate == 0) return;
-  Rates rates(network, learner.summary);
+  Rates rates(network, learner.summary, team);
   Spreads spreads(network);
 
   // Only the length may differ from the sampler's: how a chain starts decides which mode it finds.
@@ -176,11 +183,13 @@ void match_long_samples(Learner& learner, const Data& data, const Team& team, Jo
   const int full_rounds = differs ? affordable(full, kMostFullWork, kMostFullRounds) : 0;
 
   job.begin("calibrating", rounds + full_rounds);
-  Rehearsal rehearsal(network, brief, lanes, derive(learner.state.seed, kUpdates + 100), job);
+  const Key seed = derive(learner.state.seed, kUpdates + 100);
+  const auto on_data = [&] { return errors_of_draws(network, data, brief, derive(seed, 1), job); };
+  Rehearsal rehearsal(network, brief, lanes, seed, job);
   rehearsal.run(frames / 2 + std::min(network.layout().max_lag, kRoundFrames));
   for (int round = 0; round < rounds; ++round) {
     const Rehearsal::Outcome outcome = rehearsal.run(frames);
-    const bool moved = rates.adjust(outcome, frames);
+    const bool moved = rates.adjust(outcome, frames, on_data);
     if (!spreads.adjust(outcome, rehearsal, round, job) && !moved) return;
     job.advance(1);
     if (full_rounds > 0 && rates.reversals() == kEnoughReversals) break;
@@ -190,7 +199,7 @@ void match_long_samples(Learner& learner, const Data& data, const Team& team, Jo
   rehearsal.set_effort(full);
   rates.forget_errors();
   for (int round = 0; round < full_rounds; ++round) {
-    if (!rates.adjust(rehearsal.run(frames), frames)) return;
+    if (!rates.adjust(rehearsal.run(frames), frames, on_data)) return;
     job.advance(1);
   }
 }

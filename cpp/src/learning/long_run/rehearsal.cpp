@@ -1,6 +1,8 @@
 #include "learning/long_run/rehearsal.hpp"
 
+#include "data/pieces.hpp"
 #include "learning/long_run/stability.hpp"
+#include "sequence/filter.hpp"
 #include "sequence/online.hpp"
 #include "sequence/paths.hpp"
 
@@ -23,6 +25,45 @@ Eigen::ArrayXf with_counts(const Columns& columns, ConstRows frames, int row) {
 }
 
 }  // namespace
+
+Eigen::MatrixXf errors_of_draws(const Network& network, const Data& data, const Effort& effort,
+                                Key seed, Job& job) {
+  // Frames from all over the data, because bursts are few and hold most of the error.
+  constexpr std::size_t kMostRead = 65'536, kMostDrawn = 4096;
+  const std::vector<Piece> pieces = thin_out(whole_sequences(data), kMostRead);
+  const std::size_t every = count_frames(pieces) / kMostDrawn + 1;
+  const auto most = static_cast<int>(count_frames(pieces) / every);
+  Buffer frames(most, network.n_visible()), visible_bias = frames, drawn = frames;
+  Buffer hidden_bias(most, network.n_hidden()), hidden = hidden_bias;
+  std::vector<Key> keys;
+  const BatchShape shape = reading_shape(network, pieces);
+  Filter filter(network, shape, Effort::for_training_gaps(0), job);
+  std::size_t read = 0;
+  for_each_batch(pieces, shape, [&](std::span<const Span> spans) {
+    filter.advance(data, spans, seed);
+    for (int i = 0; i < filter.size(); ++i, ++read) {
+      const auto row = static_cast<int>(read / every);
+      if (row == most || read % every != derive(seed, row, 0) % every) continue;
+      copy(frames.all().slice(row, 1), filter.completed().slice(i, 1));
+      copy(visible_bias.all().slice(row, 1), filter.rbm().visible_bias.slice(i, 1));
+      copy(hidden_bias.all().slice(row, 1), filter.rbm().hidden_bias.slice(i, 1));
+      keys.push_back(derive(seed, row, 1));
+    }
+  });
+
+  const ConditionalRbm rbm{&network, visible_bias.all(), hidden_bias.all()};
+  Solvers solvers(network, effort, Solver::kMostRows, job);
+  Eigen::MatrixXf errors(network.n_visible(), most);
+  job.for_blocks(most, Solver::kMostRows, [&](int first, int count, int worker) {
+    solvers[worker].draw(rbm.slice(first, count), {}, &keys[first], drawn.all().slice(first, count),
+                         hidden.all().slice(first, count));
+    for (int i = first; i < first + count; ++i) {
+      errors.col(i) = with_counts(network.columns(), frames.all(), i) -
+                      with_counts(network.columns(), drawn.all(), i);
+    }
+  });
+  return errors;
+}
 
 Rehearsal::Rehearsal(const Network& network, const Effort& effort, int lanes, Key seed, Job& job)
     : network_(&network), lanes_(lanes), seed_(seed), job_(&job) {

@@ -15,6 +15,11 @@ inline bool has_rate(const Columns& columns, int unit) {
          (columns.is(unit, Unit::count) && columns.group_of(unit).kind().often_zero);
 }
 
+/// Columns × some of the data's frames: each frame less one drawn after the same past, in the
+/// units of Rehearsal::Outcome.
+Eigen::MatrixXf errors_of_draws(const Network& network, const Data& data, const Effort& effort,
+                                Key seed, Job& job);
+
 /// Sampled paths that go on, a round at a time, while the network's biases and links are adjusted.
 class Rehearsal {
  public:
