@@ -58,3 +58,15 @@ def test_steps_fall_from_the_best_parameters_not_from_overfitted_ones():
     scores = [epoch["validation_score"] for epoch in model.history_ if epoch["validation_score"]]
     best, worst, jump = max(scores), min(scores), np.diff(scores).max()
     assert jump > 0.7 * (best - worst)
+
+
+def test_counts_that_surge_together_take_smaller_steps_than_binary_columns():
+    rng = np.random.default_rng(2)
+    drive = np.convolve(rng.normal(size=5000), 0.75 * 0.8 ** np.arange(30), "same")
+    x = rng.poisson(np.exp(drive.reshape(50, 100, 1) - 2) * rng.uniform(0.3, 2, 40))
+
+    def held_out(rate):
+        model = trbm.TRBM(epochs=10, learning_rate=rate, random_state=0).fit(x[:45])
+        return model.pseudo_log_likelihood(x[45:])
+
+    assert held_out("auto") > held_out(0.02) + 0.05

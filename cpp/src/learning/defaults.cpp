@@ -17,19 +17,21 @@ struct Profile {
   bool by_means;          ///< Whether reconstructions are means.
   double most_frames_per_update;
   /// Adam's, with exact reconstructions and with chains. Chains mix slowly among narrow real
-  /// columns, and larger steps then spoil the linear start.
+  /// columns, and larger steps then spoil the linear start. Counts have no ceiling, so larger steps
+  /// leave modes in which they run away.
   double exact_rate, chain_rate;
   double link_share;  ///< Of that rate.
   double weight_prior, link_prior;
 };
 
-enum class Sort : std::uint8_t { binary, grey, real, words };
+enum class Sort : std::uint8_t { binary, counts, grey, real, words };
 
 Profile profile_of(Sort sort) {
   // clang-format off
-  return std::array<Profile, 4>{{
+  return std::array<Profile, 5>{{
   // hidden  lags                 means  frames  exact  chain  links  priors
     {200,    {1, 2, 3, 4, 8, 16}, false, 512,    0.02,  0.02,  0.2,   1.5, 15},  // binary
+    {200,    {1, 2, 3, 4, 8, 16}, false, 512,    0.02,  0.005, 0.2,   1.5, 15},  // counts
     {400,    {1, 2},              true,  256,    0.01,  0.01,  1,     0.1, 1},   // grey
     {200,    {1, 2, 3},           false, 512,    0.01,  0.003, 0.1,   1.5, 15},  // real
     {32,     {1, 2, 3, 4},        false, 512,    0.01,  0.01,  0.2,   1.5, 15},  // words
@@ -46,6 +48,7 @@ constexpr double kFewestFramesOfPrior = 2000, kFramesToCome = 10'000;
 Sort sort_of(const Columns& columns, const DataSummary& summary) {
   if (columns.any(&UnitKind::follows_field)) return Sort::real;
   if (!columns.embeddings().empty()) return Sort::words;
+  if (columns.sum_over(Unit::count, summary.visible.mean) > 0) return Sort::counts;
   if (!columns.all(Unit::binary)) return Sort::binary;
   return has_grey(columns, summary) ? Sort::grey : Sort::binary;
 }
@@ -81,7 +84,8 @@ void choose_structure(Settings& settings, const Columns& columns, const DataSumm
              n <= kNarrow ? few : std::clamp(n * 3 / 2, 32, profile.most_hidden));
   Lags lags{.vv = profile.lags};
   lags.vh = lags.vv;
-  if (sort == Sort::binary && summary.frames < kFramesPerColumnForMoreLags * n) {
+  const bool of_events = sort == Sort::binary || sort == Sort::counts;
+  if (of_events && summary.frames < kFramesPerColumnForMoreLags * n) {
     lags = {.vv = {1, 2, 4}, .vh = {1, 2}, .hh = {1}, .hv = {1}};
   }
   if (n > kTooWideForVisibleLinks) lags = {.hh = {1}};
