@@ -36,6 +36,10 @@ std::vector<std::size_t> first_rows(const Data& data) {
   return rows;
 }
 
+std::size_t sequence_at(const std::vector<std::size_t>& starts, std::size_t row) {
+  return std::ranges::upper_bound(starts, row) - starts.begin() - 1;
+}
+
 std::size_t count_frames(const std::vector<Piece>& pieces) {
   std::size_t frames = 0;
   for (const Piece& piece : pieces) frames += piece.size();

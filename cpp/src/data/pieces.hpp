@@ -14,6 +14,8 @@ namespace trbm::core {
 std::vector<Piece> whole_sequences(const Data& data);
 /// The row at which each sequence starts in a per-frame result.
 std::vector<std::size_t> first_rows(const Data& data);
+/// The sequence that holds a row of such a result, given the first_rows().
+std::size_t sequence_at(const std::vector<std::size_t>& starts, std::size_t row);
 std::size_t count_frames(const std::vector<Piece>& pieces);
 
 struct Split {

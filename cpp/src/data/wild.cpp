@@ -82,7 +82,7 @@ std::vector<int> columns_to_search(const Data& data, const Settings& settings, i
   const std::size_t total = data.n_frames();
   for (std::size_t k = 0; total > 0 && k < kFramesPeeked; ++k) {
     const std::size_t row = k * total / kFramesPeeked;
-    const std::size_t s = std::ranges::upper_bound(starts, row) - starts.begin() - 1;
+    const std::size_t s = sequence_at(starts, row);
     if (data.sequences[s].row_starts != nullptr) continue;
     read_raw(data.sequences[s], row - starts[s], frame.data());
     any_real |= ((frame * (frame - 1)).abs() > 0).any();

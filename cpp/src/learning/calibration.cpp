@@ -24,7 +24,7 @@ Data cut_anywhere(const Data& data, std::size_t length, std::size_t count) {
   count = std::min(count, total);
   for (std::size_t k = 0; k < count; ++k) {
     const std::size_t row = (k * total + derive(0, k) % total) / count;
-    const std::size_t s = std::ranges::upper_bound(starts, row) - starts.begin() - 1;
+    const std::size_t s = sequence_at(starts, row);
     const std::size_t rows = data.sequences[s].rows;
     const std::size_t first = (row - starts[s]) * (rows - std::min(rows, length) + 1) / rows;
     const Recording cut = Stretch{{s, first, std::min(rows, first + length)}, {}}.recording(data);

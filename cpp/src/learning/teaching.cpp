@@ -26,7 +26,7 @@ Presence find_presence(const Network& network, const Data& data, Job& job) {
     auto seen = present.col(static_cast<Eigen::Index>(stretch));
     const std::size_t end = std::min(total, (stretch + 1) * kStretchFrames);
     for (std::size_t i = stretch * kStretchFrames; i < end && !seen.all(); ++i) {
-      const std::size_t s = std::ranges::upper_bound(starts, i) - starts.begin() - 1;
+      const std::size_t s = sequence_at(starts, i);
       read_raw(data.sequences[s], i - starts[s], frames[worker].data());
       seen = seen || !frames[worker].isNaN();
     }
