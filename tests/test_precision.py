@@ -63,6 +63,34 @@ def test_rounding_moves_a_step_no_more_than_another_seed(kind, sort, reconstruct
         assert np.linalg.norm(rounded[name] - plain[name]) < 2 * noise, name
 
 
+@pytest.mark.parametrize("noise", [0.5, 0.15, 0.05])
+@pytest.mark.parametrize("spike", [0, 25])
+def test_rounding_does_not_widen_closely_predicted_columns(noise, spike):
+    """The second half echoes differences in the first, one column of which may be far out."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 40, 128))
+    X[..., :32] += spike * (rng.integers(0, 32, (60, 40, 1)) == np.arange(32))
+    echo = np.zeros((128, 128))
+    echo[32:64, 64:] = rng.normal(0, 32**-0.5, (32, 64))
+    X[:, 1:, 64:] = (X[:, :-1] @ echo)[..., 64:] + noise * X[:, 1:, 64:]
+    start = {
+        "weights": np.zeros((128, HIDDEN)),
+        "visible_bias": np.zeros(128),
+        "hidden_bias": np.zeros(HIDDEN),
+        "log_variance": np.repeat([0, 2 * np.log(noise)], 64),
+        "vv.1": echo,
+    }
+
+    def variance(precision):
+        model = trbm.TRBM.from_parameters(start, visible="gaussian", precision=precision)
+        model.set_params(batch_size=4, window=40, link_learning_rate=1e-5, random_state=0)
+        for _ in range(10):
+            model.partial_fit(X)
+        return np.exp(model.parameters_["log_variance"][64:].mean())
+
+    assert variance("auto") == pytest.approx(variance("float32"), rel=0.02)
+
+
 @pytest.mark.parametrize("sort", ["dense", "sparse", "patchy", "grey", "real"])
 def test_threads_never_change_a_rounded_fit(sort):
     X, visible = recording(sort, 30), "gaussian" if sort == "real" else "binary"

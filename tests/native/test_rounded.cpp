@@ -10,6 +10,7 @@
 
 #include "check.hpp"
 #include "support/random.hpp"
+#include "support/rounded_matrix.hpp"
 
 #define TRBM_ISA portable
 #define TRBM_PORTABLE_BYTES 64
@@ -78,13 +79,14 @@ struct Rounded {
     steps.resize(width);
     factors.resize(width);
     totals.resize(width);
+    squares.resize(width);
     packed = {form,   matrix.rows,  matrix.cols,    kernels.tiled, lines.data(),
-              stride, steps.data(), factors.data(), totals.data()};
+              stride, steps.data(), factors.data(), totals.data(), squares.data()};
     largest_factor = kernels.pack(packed, matrix.view(), role);
   }
 
   std::vector<Line> lines;
-  std::vector<float> steps;
+  std::vector<float> steps, squares;
   std::vector<std::int16_t> factors;
   std::vector<std::int32_t> totals;
   Packed packed{};
@@ -155,10 +157,6 @@ constexpr std::array<Way, 6> kProducts = {{{Form::sums, Role::weights, 5e-4},
                                            {Form::quads, Role::weights, 1.6e-2},
                                            {Form::quads, Role::differences, 1.2e-2}}};
 
-bool takes_negatives(Form form, Role role) {
-  return form == Form::pairs || (form == Form::quads && role != Role::weights);
-}
-
 Dense noise(int rows, int cols, double low, double high, double density = 1) {
   return {rows, cols, [=](int i, int j) {
             const bool kept = uniform(derive(rows + 1, i, j)) < density;
@@ -190,8 +188,9 @@ TEST(rounded_products_are_close_and_the_same_everywhere) {
       const auto x = [&, binary = form == Form::sums](double low, double density) {
         return noise(size.rows, size.depth, binary ? 1 : low, binary ? 1 : 4, density);
       };
-      const Dense dense = x(takes_negatives(form, role) ? -5 : 0.5, form == Form::sums ? 0.7 : 1);
+      const Dense dense = x(0.5, form == Form::sums ? 0.7 : 1);
       CHECK(check_product(form, role, dense, matrix, error).empty());
+      CHECK(check_product(form, role, x(-5, 1), matrix, error).empty());
       check_product(form, role, x(0, 0.06), matrix, error);
     }
   }
@@ -204,23 +203,62 @@ TEST(rounded_sums_never_wrap_around) {
   for (const double weight : {1e4, -1e4, 1e12, 3e-3}) {
     for (const auto& [form, role, error] : kProducts) {
       const int depth = form == Form::pairs ? kMostDepth / 2 : kMostDepth;
-      for (const Dense& x :
-           {all(40, depth, 1), all(1, depth, takes_negatives(form, role) ? -1 : 1)}) {
+      for (const Dense& x : {all(40, depth, 1), all(1, depth, form == Form::sums ? 1 : -1)}) {
         CHECK(check_product(form, role, x, all(depth, 3, weight), 2e-2).empty());
       }
     }
   }
 }
 
-TEST(quads_are_exact_on_either_side_of_what_fits_16_bits) {
-  const Dense ones(5, 70, [](int, int) { return 1; });
-  for (const double steps : {31, 32, 33, 63, 64, 65, -32, -33, -64, -65}) {
-    // The last row sets the step. Only one column, in one block, is near the limit.
-    const Dense matrix(70, 40, [=](int k, int j) {
-      return k == 69 ? 1 : (j == 27 && k / 16 == 2 ? steps : 5) / 127;
-    });
-    check_product(Form::quads, Role::weights, ones, matrix, 1.6e-2);
-    check_product(Form::quads, Role::differences, ones, matrix, 1.2e-2);
+TEST(the_heaviest_run_of_quads_fits_16_bits) {
+  for (const double steps : {30, 32, 33, 127, -32, -33, -127}) {
+    // Only one column, in one run, is heavy. Rows at either end of their range meet all its signs.
+    for (const int period : {1, 2}) {
+      const auto sign = [=](int k) { return k % period == 0 ? 1 : -1; };
+      const Dense matrix(70, 40, [=](int k, int j) {
+        return k == 69 ? 1 : (j == 27 && k / kRunRows == 1 ? steps * sign(k) / 127 : 0);
+      });
+      const Dense x(5, 70, [=](int i, int k) {
+        return k == 0 ? 1 : std::array{1, -1, sign(k), std::max(0, -sign(k)), k % 4 / 2}[i];
+      });
+      check_product(Form::quads, Role::weights, x, matrix, 1.6e-2);
+      check_product(Form::quads, Role::differences, x, matrix, 1.2e-2);
+    }
+  }
+}
+
+TEST(rows_that_need_too_large_a_step_are_left_to_float32) {
+  Dense x(3, 64, [](int i, int k) { return std::array{1.0, -0.9, 1.6}[i] * (k + 1) / 64; });
+  Dense matrix = noise(64, 20, -1, 1), out(3, 20);
+  for (const Set& kernels : other_sets()) {
+    Rounded rounded(kernels, Form::quads, matrix);
+    rounded.packed.coarsest_step = 1.5F / 127;
+    std::vector<int> left(3);
+    left.resize(kernels.product(out.view(), {}, x.view(), rounded.packed, left.data()));
+    CHECK(left == std::vector{1, 2});
+  }
+}
+
+TEST(quads_know_their_noise) {
+  constexpr int kRows = 400, kDepth = 1500, kCols = 32;
+  Dense x = noise(kRows, kDepth, -2, 2), out(kRows, kCols);
+  const Dense even = noise(kDepth, kCols, -1, 1);
+  for (const double diagonal : {0, 30}) {
+    Dense matrix(kDepth, kCols,
+                 [&](int k, int j) { return even(k, j) + (k % 1000 == j ? diagonal : 0); });
+    trbm::core::RoundedMatrix rounded(Form::quads, kDepth, kCols, {});
+    rounded.assign(matrix.view());
+    trbm::core::RoundedMatrix::round(std::array{&rounded}, nullptr);
+    rounded.multiply(out.view(), {}, x.view());
+    double variance = 0;
+    for (int i = 0; i < kRows * kCols; ++i) {
+      double error = out(i / kCols, i % kCols);
+      for (int k = 0; k < kDepth; ++k) error -= x(i / kCols, k) * matrix(k, i % kCols);
+      variance += error * error / (kRows * kCols);
+    }
+    const auto [by_step, by_norm] = rounded.noise(std::vector<float>(kCols, 1).data());
+    const double worst = by_step * std::pow(2.0 / 63, 2) + by_norm * kDepth * 4 / 3;
+    CHECK(variance < worst && variance > 0.7 * worst);
   }
 }
 

@@ -29,6 +29,9 @@ namespace avx512 {
 extern const Kernels kTable;
 extern const RoundedKernels kRoundedTable;
 }  // namespace avx512
+namespace avx2vnni {
+extern const RoundedKernels kRoundedTable;
+}
 namespace avx2 {
 extern const Kernels kTable;
 extern const RoundedKernels kRoundedTable;
@@ -45,9 +48,9 @@ extern const RoundedKernels kRoundedTable;
 namespace {
 
 #ifdef TRBM_HAS_AVX2
-bool cpuid_has(unsigned leaf, int output, unsigned bits) {
+bool cpuid_has(unsigned leaf, int output, unsigned bits, unsigned subleaf = 0) {
   std::array<unsigned, 4> out{};
-  return __get_cpuid_count(leaf, 0, out.data(), &out[1], &out[2], &out[3]) != 0 &&
+  return __get_cpuid_count(leaf, subleaf, out.data(), &out[1], &out[2], &out[3]) != 0 &&
          (out[output] & bits) == bits;
 }
 bool system_saves(unsigned registers) {
@@ -58,6 +61,7 @@ bool system_saves(unsigned registers) {
 bool runs_avx2() {  // FMA, POPCNT, OSXSAVE, AVX; BMI1, AVX2, BMI2; the system saves YMM.
   return cpuid_has(1, 2, 0x18801000) && cpuid_has(7, 1, 0x128) && system_saves(0x6);
 }
+bool runs_avx2vnni() { return runs_avx2() && cpuid_has(7, 0, 0x10, 1); }
 bool runs_avx512() {  // F, DQ, BW, VL; the system saves ZMM.
   return runs_avx2() && cpuid_has(7, 1, 0xc0030000) && system_saves(0xe0);
 }
@@ -86,6 +90,9 @@ constexpr std::array kSets = {
 #ifdef TRBM_HAS_AVX512
     Set{"avx512", runs_avx512vnni, &avx512::kTable, &avx512vnni::kRoundedTable},
     Set{"avx512", runs_avx512, &avx512::kTable, &avx512::kRoundedTable},
+#endif
+#ifdef TRBM_HAS_AVX2VNNI
+    Set{"avx2", runs_avx2vnni, &avx2::kTable, &avx2vnni::kRoundedTable},
 #endif
 #ifdef TRBM_HAS_AVX2
     Set{"avx2", runs_avx2, &avx2::kTable, &avx2::kRoundedTable},

@@ -17,7 +17,7 @@ namespace trbm::kernels {
 enum class Form : std::uint8_t {
   sums,   ///< For binary rows: 16 bits, which add up in 16 bits.
   pairs,  ///< For real rows, which are rounded to 14 bits: 16 bits.
-  quads,  ///< For rows that are rounded to 7 bits: 8 bits. Only a source may be negative.
+  quads,  ///< For rows that are rounded to 7 bits: 8 bits.
 };
 
 /// A gradient is source' · differences, over the frames of a batch.
@@ -39,13 +39,15 @@ constexpr int kSpareLines = 4;
 constexpr int kMostDepth = 1024, kMostRoundedRows = 128;
 /// A tiled matrix is padded to a multiple of so many rows.
 constexpr int kTileDepth = 64;
+/// Quads may add up so many rows in 16 bits; see rounded/short_sums.hpp.
+constexpr int kRunRows = 32;
 
 /// The lines that a row of untiled sums takes, or otherwise 16 columns.
 constexpr int count_lines(Form form, bool tiled, int rows, int cols) {
   const int each = form == Form::quads ? 4 : 2;
   if (tiled) return (rows + kTileDepth - 1) / kTileDepth * kTileDepth / each;
   if (form == Form::sums) return (cols + kLineUnits - 1) / kLineUnits;
-  return (rows + each - 1) / each + (form == Form::quads ? 1 : 0);  // See rounded/short_sums.hpp.
+  return (rows + each - 1) / each + (form == Form::quads ? (rows + kRunRows - 1) / kRunRows : 0);
 }
 
 /// A rounded matrix. The arrays have an entry per column, and are padded to whole lines.
@@ -58,7 +60,10 @@ struct Packed {
   std::ptrdiff_t stride;
   float* steps;
   std::int16_t* factors;  ///< Sums: what turns a column's sum into a field, over 2^15.
-  std::int32_t* totals;   ///< Quads: the sum of a column, or what stands for zero in a source.
+  std::int32_t* totals;   ///< Quads: the sum of a column, or in a source, -1 if it has negatives.
+  float* squares;         ///< Quads of weights: the squared norm of a column.
+  /// Quads: a row that would take a larger step does not suit them.
+  float coarsest_step = 1e38F;
   /// Null, or for untiled sums of at most kMostTabledColumns: a table for each `table_bits` of
   /// every 64 rows, with a row of lines for each of their subsets.
   Line* tables = nullptr;
@@ -90,7 +95,7 @@ struct RoundedKernels {
   void (*transpose_bits)(Bits out, std::int32_t* grey, ConstRows x);
 
   /// out = base + x · matrix, as in Kernels::product. It leaves out the rows that do not suit the
-  /// form, being grey or very sparse, lists them in `left` and returns their number.
+  /// form, being grey, very sparse or too coarse, lists them in `left` and returns their number.
   int (*product)(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left);
   void (*bit_product)(Rows out, ConstRows base, Bits x, const Packed& matrix);
   /// out = base + source' · matrix, both pairs or both quads, and both tiled or neither.

@@ -95,7 +95,7 @@ void add_links(const Network& network, Side source, const Past& past, const Bias
     add(out.visible, out.visible, out.scratch);
     keep_followers(network, out.scratch);
     scale(out.scratch, -1, out.scratch);
-    rounded != nullptr ? rounded->up(Form::pairs).multiply(out.hidden, out.hidden, out.scratch)
+    rounded != nullptr ? rounded->up(Form::quads).multiply(out.hidden, out.hidden, out.scratch)
                        : ops().product(out.hidden, out.hidden, out.scratch, network.up());
   }
 }

@@ -1,6 +1,7 @@
 #include "links/rounded_network.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace trbm::core {
 namespace {
@@ -9,6 +10,13 @@ constexpr double kFewestRoundedWeights = 1024;
 /// A product with rounded real visibles is off by up to a thousandth of the columns' spread. At
 /// this gain, that is 3% of a column's noise, and costs it 0.0005 nats.
 constexpr float kLargestRoundedGain = 1000;
+/// What the noise of all quads may cost any one unit in training: 2% on a real column's variance.
+/// It has no bias, and a model that learns so much too wide a column loses 0.0001 nats.
+constexpr float kMostNoiseNats = 0.01F;
+/// The largest that a binary unit's loss has, by its log-odds.
+constexpr float kBinaryCurvature = 0.25F;
+/// Of a row of standardised columns, which peaks at about 4, and of one of probabilities.
+constexpr float kUsualRealStep = 4.F / 63, kProbabilityStep = 1.F / 127;
 /// Of the hidden units.
 constexpr double kUsualOnes = 0.2;
 constexpr int kManyChains = 8;
@@ -37,38 +45,42 @@ RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey
   down_sums_ = {Form::sums, hidden, visible, kUsualOnes};
   down_sums_.keep_tables();
   if (!real_data_ || !real_model_) up_sums_ = {Form::sums, visible, hidden, ones};
-  if (real_data_ || real_model_) up_pairs_ = {Form::pairs, visible, hidden, ones};
+  // Only the noise of sampled reconstructions hides that of weights in 8 bits.
+  const Form up = grey_reconstructions ? Form::pairs : Form::quads;
+  if (real_data_ || real_model_) up_.fast = {up, visible, hidden, ones};
+  // It only gives gradients, whose own noise is far greater.
   if (network.columns().any(&UnitKind::follows_field)) {
-    down_pairs_ = {Form::pairs, hidden, visible, ones};
+    down_quads_ = {Form::quads, hidden, visible, ones};
   }
   for (const Link& link : network.layout().links) {
-    RoundedMatrix& matrix = links_.emplace_back();
+    Graded& graded = links_.emplace_back();
     if (!rounds(link)) continue;
-    // From probabilities to log-odds, a few hundredths of noise are lost among the chains' own.
-    const bool binary = network.columns().all(Unit::binary) ||
-                        (link.source == Side::hidden && link.target == Side::hidden);
-    const Form form = form_for(link.source);
-    matrix = {binary && form == Form::pairs ? Form::quads : form, link.matrix.rows,
-              link.matrix.cols, ones};
+    const Form form = link.target == Side::visible && link.source == Side::hidden && !gains_tell()
+                          ? Form::pairs
+                          : form_for(link.source);
+    graded.fast = {form, link.matrix.rows, link.matrix.cols, ones};
   }
+  hidden_curvatures_.setConstant(hidden, kBinaryCurvature);
 }
 
 Form RoundedNetwork::form_for(Side source) const {
-  return source == Side::visible && !real_data_ ? Form::sums : Form::pairs;
+  return source == Side::visible && !real_data_ ? Form::sums : Form::quads;
 }
 
 bool RoundedNetwork::rounds(const Link& link) {
   return link.form == &dense_form() && link.source != Side::inputs;
 }
 
-/// Whether no column is predicted so closely that rounding the visibles would show. Only a column
-/// that follows its field has a gain that tells.
+/// Whether every column's gain tells how much a change of its field matters.
+bool RoundedNetwork::gains_tell() const {
+  return std::ranges::all_of(network_->columns().groups(), [](const Columns::Group& group) {
+    return group->kind().follows_field || group->kind().unit == Unit::binary;
+  });
+}
+
+/// Whether no column is predicted so closely that rounding the visibles would show.
 bool RoundedNetwork::visibles_are_coarse() const {
-  const Columns& columns = network_->columns();
-  return row_of(columns.gains(), 0).maxCoeff() <= kLargestRoundedGain &&
-         std::ranges::all_of(columns.groups(), [](const Columns::Group& group) {
-           return group->kind().follows_field || group->kind().unit == Unit::binary;
-         });
+  return gains_tell() && row_of(network_->columns().gains(), 0).maxCoeff() <= kLargestRoundedGain;
 }
 
 void RoundedNetwork::take(RoundedMatrix& rounded, ConstRows matrix, bool rounds) {
@@ -76,24 +88,62 @@ void RoundedNetwork::take(RoundedMatrix& rounded, ConstRows matrix, bool rounds)
   if (rounds) to_round_.push_back(&rounded);
 }
 
+void RoundedNetwork::take_fine(Graded& graded, ConstRows matrix, bool rounds) {
+  if (!graded.fine.can_round()) graded.fine = {Form::pairs, matrix.rows, matrix.cols, ones_};
+  take(graded.fine, matrix, rounds);
+}
+
+/// Keeps quads if their noise fits what is left to the target. Unusual rows are left to float32.
+void RoundedNetwork::grade(Graded& graded, ConstRows matrix, Side source, Side target,
+                           float& nats_left) {
+  graded.is_noisy = false;
+  if (!graded.fast.is_in(Form::quads)) return;
+  const auto [per_squared_step, per_squared_norm] = graded.fast.noise(
+      (target == Side::visible ? visible_curvatures_ : hidden_curvatures_).data());
+  const bool real = source == Side::visible && !network_->columns().all(Unit::binary);
+  const float step = real ? kUsualRealStep : kProbabilityStep;
+  const double mean_square = real ? 1 : (source == Side::visible ? ones_ : kUsualOnes);
+  const float nats = (per_squared_step * step * step +
+                      per_squared_norm * static_cast<float>(mean_square * matrix.rows)) /
+                     2;
+  graded.is_noisy = nats > nats_left;
+  if (graded.is_noisy) return take_fine(graded, matrix, true);
+  nats_left -= nats;
+  graded.fast.limit_steps(std::sqrt(2 * kMostNoiseNats / per_squared_step));
+}
+
 void RoundedNetwork::refresh(Job* job) {
+  const std::vector<Link>& links = network_->layout().links;
   const bool coarse = visibles_are_coarse();
   to_round_.clear();
   take(down_sums_, network_->down(), true);
-  take(down_pairs_, network_->down(), coarse);
+  take(down_quads_, network_->down(), coarse);
   take(up_sums_, network_->up(), true);
-  take(up_pairs_, network_->up(), coarse);
+  take(up_.fast, network_->up(), coarse);
   for (std::size_t i = 0; i < links_.size(); ++i) {
-    const Link& link = network_->layout().links[i];
-    take(links_[i], (*network_)[link.matrix], coarse || link.source != Side::visible);
+    take(links_[i].fast, (*network_)[links[i].matrix], coarse || links[i].source != Side::visible);
+  }
+  RoundedMatrix::round(to_round_, job);
+
+  const auto followers = row_of(network_->columns().followers(), 0);
+  visible_curvatures_ =
+      followers * row_of(network_->columns().gains(), 0) + (1 - followers) * kBinaryCurvature;
+  float for_visibles = kMostNoiseNats, for_hiddens = kMostNoiseNats;
+  to_round_.clear();
+  grade(up_, network_->up(), Side::visible, Side::hidden, for_hiddens);
+  for (std::size_t i = 0; i < links_.size(); ++i) {
+    const Link& link = links[i];
+    grade(links_[i], (*network_)[link.matrix], link.source, link.target,
+          link.target == Side::visible ? for_visibles : for_hiddens);
   }
   RoundedMatrix::round(to_round_, job);
 }
 
-void RoundedNetwork::refresh_real_up(Job* job) {
+const RoundedMatrix& RoundedNetwork::refresh_fine_up(Job* job) {
   to_round_.clear();
-  take(up_pairs_, network_->up(), visibles_are_coarse());
+  take_fine(up_, network_->up(), visibles_are_coarse());
   RoundedMatrix::round(to_round_, job);
+  return up_.fine;
 }
 
 }  // namespace trbm::core

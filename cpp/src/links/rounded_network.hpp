@@ -8,7 +8,7 @@
 
 namespace trbm::core {
 
-/// A network's matrices in 16 bits, for learning and for Gibbs chains.
+/// A network's matrices in 16 or 8 bits, for learning and for Gibbs chains.
 class RoundedNetwork {
  public:
   /// Smaller networks spend their time elsewhere.
@@ -22,34 +22,48 @@ class RoundedNetwork {
 
   /// Follows a change of the parameters.
   void refresh(Job* job);
-  /// The same for up(Form::pairs) alone.
-  void refresh_real_up(Job* job);
+  /// The weights as they are now, in 16 bits: for products that stay in the parameters.
+  const RoundedMatrix& refresh_fine_up(Job* job);
 
-  /// The form for rows of the data's past, and for the model's visibles.
+  /// The form for rows of the data's past, and for the model's visibles. A matrix for quads is
+  /// finer if their noise would do harm.
   Form form_for(Side source) const;
-  Form form_for_reconstructions() const { return real_model_ ? Form::pairs : Form::sums; }
+  Form form_for_reconstructions() const { return real_model_ ? Form::quads : Form::sums; }
   double ones() const { return ones_; }
   /// Whether a link is a plain product with rows that may be rounded.
   static bool rounds(const Link& link);
 
   const RoundedMatrix& down(Form form) const {
-    return form == Form::sums ? down_sums_ : down_pairs_;
+    return form == Form::sums ? down_sums_ : down_quads_;
   }
-  const RoundedMatrix& up(Form form) const { return form == Form::sums ? up_sums_ : up_pairs_; }
+  const RoundedMatrix& up(Form form) const { return form == Form::sums ? up_sums_ : up_.in_use(); }
   const RoundedMatrix& operator[](const Link& link) const {
-    return links_[&link - network_->layout().links.data()];
+    return links_[&link - network_->layout().links.data()].in_use();
   }
 
  private:
+  /// A matrix in its fastest form, and in pairs for when that is too noisy.
+  struct Graded {
+    const RoundedMatrix& in_use() const { return is_noisy ? fine : fast; }
+
+    RoundedMatrix fast, fine;
+    bool is_noisy = false;
+  };
+
+  bool gains_tell() const;
   bool visibles_are_coarse() const;
   void take(RoundedMatrix& rounded, ConstRows matrix, bool rounds);
+  void take_fine(Graded& graded, ConstRows matrix, bool rounds);
+  void grade(Graded& graded, ConstRows matrix, Side source, Side target, float& nats_left);
 
   const Network* network_;
   bool real_data_ = false, real_model_ = false;
   double ones_ = 0;
-  RoundedMatrix down_sums_, down_pairs_, up_sums_, up_pairs_;
-  std::vector<RoundedMatrix> links_;
+  RoundedMatrix down_sums_, down_quads_, up_sums_;
+  Graded up_;
+  std::vector<Graded> links_;
   std::vector<RoundedMatrix*> to_round_;
+  Eigen::ArrayXf visible_curvatures_, hidden_curvatures_;
 };
 
 }  // namespace trbm::core

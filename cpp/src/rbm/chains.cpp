@@ -60,7 +60,7 @@ void Chains::sweep(const Sweep& sweep) {
   }
   if (observed_.rows > 0) ops().clamp(visible_, observed_);
   const Rows input = hidden_input_.top(rbm_.rows());
-  rounded_ != nullptr ? rounded_->up(Form::pairs).multiply(input, rbm_.hidden_bias, visible_)
+  rounded_ != nullptr ? rounded_->up(Form::quads).multiply(input, rbm_.hidden_bias, visible_)
                       : rbm_.hidden_input(visible_, input);
   input_is_stale_ = false;
 }

@@ -56,6 +56,7 @@ RoundedMatrix::RoundedMatrix(Form form, int most_rows, int cols, std::optional<d
   lines_.resize(parts * lines_per_part_ + kernels::kSpareLines);
   steps_.resize(totals_.size());
   factors_.resize(steps_.size());
+  squares_.resize(steps_.size());
   largest_factors_.resize(static_cast<std::size_t>(parts) * stripes());
 }
 
@@ -95,6 +96,8 @@ kernels::Packed RoundedMatrix::part(int first_row, int first_col, int cols) cons
           &self.steps_[column],
           &self.factors_[column],
           &self.totals_[column],
+          &self.squares_[column],
+          coarsest_step_,
           table_bits_ > 0 ? self.tables_.data() : nullptr,
           table_bits_};
 }
@@ -131,7 +134,7 @@ void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
     tasks += tasks_of(one);
     one->rounded_ = one->can_round();
   }
-  if (job != nullptr) job->parallel_for_whole(tasks, run);
+  if (job != nullptr && tasks > 0) job->parallel_for_whole(tasks, run);
   for (std::size_t task = 0; task < tasks && job == nullptr; ++task) run(task, 0);
   for (RoundedMatrix* one : matrices) {
     one->gives_fields_ = one->form_ == Form::sums &&
@@ -139,6 +142,23 @@ void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
                          one->rounded_ &&
                          std::ranges::max(one->largest_factors_) <= kernels::kLargestFactor;
   }
+}
+
+RoundedMatrix::Noise RoundedMatrix::noise(const float* weights) const {
+  assert(is_in(Form::quads) && role_ == Role::weights);
+  Noise worst;
+  for (int j = 0; j < matrix_.cols; ++j) {
+    float squares = 0, step = 0;
+    for (std::size_t i = j; i < steps_.size(); i += width_) {
+      squares += squares_[i];
+      step = std::max(step, steps_[i]);
+    }
+    // Rounding at random adds a sixth of the squared step.
+    const float weight = weights[j] / 6;
+    worst = {std::max(worst.per_squared_step, weight * squares),
+             std::max(worst.per_squared_norm, weight * step * step)};
+  }
+  return worst;
 }
 
 void RoundedMatrix::multiply(Rows out, ConstRows base, ConstRows x) const {

@@ -42,6 +42,15 @@ class RoundedMatrix {
   /// Without a job, on the calling thread.
   static void round(std::span<RoundedMatrix* const> matrices, Job* job);
 
+  /// The variance that quads add to a product, by the size of the row.
+  struct Noise {
+    float per_squared_step = 0, per_squared_norm = 0;
+  };
+  /// In the column where it is largest, each times its entry of `weights`.
+  Noise noise(const float* weights) const;
+  /// Rows that would take a larger step are multiplied in float32.
+  void limit_steps(float coarsest) { coarsest_step_ = coarsest; }
+
   /// out = base + x · matrix. `base` may be `out`, or empty for zero.
   void multiply(Rows out, ConstRows base, ConstRows x) const;
   /// Only for sums.
@@ -59,6 +68,7 @@ class RoundedMatrix {
               std::int32_t* drives = nullptr) const;
 
   int rows() const { return matrix_.rows; }
+  bool is_in(Form form) const { return rounded_ && form_ == form; }
   bool can_round() const { return !totals_.empty(); }
 
  private:
@@ -77,12 +87,13 @@ class RoundedMatrix {
   int depth_ = kernels::kMostDepth;  ///< Each so many rows have their own steps.
   int width_ = 0;                    ///< Columns, padded.
   int stride_ = 0;
+  float coarsest_step_ = kernels::Packed{}.coarsest_step;
   std::size_t lines_per_part_ = 0;
   ConstRows matrix_;
   int table_bits_ = 0;
   std::vector<kernels::Line> lines_, tables_;
   std::vector<std::uint32_t> words_;
-  std::vector<float> steps_;
+  std::vector<float> steps_, squares_;
   std::vector<std::int16_t> factors_;
   std::vector<std::int32_t> totals_;
   std::vector<int> largest_factors_;  ///< Per part and stripe.

@@ -13,17 +13,21 @@ constexpr int kTileLines = kBytes == 64 ? 3 : 1;
 constexpr int kTileRows = kBytes == 64 ? 8 : kRegisters / 2 / kParts;
 constexpr int kRowsAtOnce = 32;
 
+TRBM_FUSED int count_cells(const Packed& matrix) {
+  return matrix.form == Form::quads ? ceil_div(matrix.rows, 4) : ceil_div(matrix.rows, 2);
+}
+
 /// Rows that go together. Their cells lie row by row, or in a source, cell by cell.
 struct RowGroup {
-  /// Walking a list costs about as much as an eighth more cells.
-  TRBM_FUSED void keep_list(int listed, int all) {
-    dense = 8 * listed > 7 * all;
+  /// Walking a list costs about as much as an eighth more cells, and it cannot add them in runs.
+  TRBM_FUSED void keep_list(int listed, int all, Form form) {
+    dense = 8 * listed > (kAddsRuns && form == Form::quads ? 5 : 7) * all;
     count = dense ? all : listed;
   }
 
   const std::int32_t* cells;
   const float* steps;
-  const std::int32_t* zeros;
+  const std::int32_t* is_signed;  // All bits, for a row whose zero is kQuadMiddle.
   Target targets[kTileRows];
   std::uint16_t list[kMostCells + kListedAtOnce];
   int rows, count;
@@ -34,10 +38,19 @@ constexpr int kRowCells = kMostCells + 16;
 template <Form kForm, bool kSource, int kRows, int kLines>
 __attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed& matrix,
                                              int line) {
-  Cells sums[kRows][kLines] = {};
+  constexpr bool kQuads = kForm == Form::quads, kInRuns = kQuads && kAddsRuns;
   const Line* lines = matrix.lines + line * matrix.stride;
   const std::int32_t* cells = group.cells;
   const std::ptrdiff_t stride = matrix.stride, count = group.count;
+  Cells sums[kRows][kLines];
+  TRBM_UNROLLED
+  for (int n = 0; n < kLines; ++n) {
+    const Cells middle =
+        kQuads ? load<I32>(matrix.totals + 16 * (line + n)) * splat<I32>(kQuadMiddle) : Cells{};
+    const Cells start = kInRuns && group.dense ? middle : Cells{};
+    TRBM_UNROLLED
+    for (int r = 0; r < kRows; ++r) sums[r][n] = start - (middle & splat<I32>(group.is_signed[r]));
+  }
   const auto cell = [&](int r, std::ptrdiff_t k) __attribute__((always_inline)) {
     return splat<I32>(cells[kSource ? 16 * k + r : kRowCells * r + k]);
   };
@@ -51,16 +64,17 @@ __attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed
       TRBM_UNROLLED
       for (int n = 0; n < kLines; ++n) {
         Cells& sum = sums[r][n];
-        sum = kForm == Form::quads ? dot_quads(sum, x, entries[n]) : dot_pairs(sum, x, entries[n]);
+        sum = kQuads ? dot_quads(sum, x, entries[n]) : dot_pairs(sum, x, entries[n]);
       }
     }
   };
-  if (group.dense) {
-    const std::ptrdiff_t done = kForm == Form::quads ? add_in_runs(sums, cell, matrix, line) : 0;
-    TRBM_UNROLLED_TWICE
-    for (std::ptrdiff_t k = done; k < count; ++k) add_cell(k);
-  } else {
+  if (!group.dense) {
     for (std::ptrdiff_t i = 0; i < count; ++i) add_cell(group.list[i]);
+  } else if constexpr (kInRuns) {
+    add_in_runs(sums, cell, lines, count);
+  } else {
+    TRBM_UNROLLED_TWICE
+    for (std::ptrdiff_t k = 0; k < count; ++k) add_cell(k);
   }
   const float* steps = matrix.steps;
   TRBM_UNROLLED
@@ -68,13 +82,10 @@ __attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed
     if (r >= group.rows) break;
     const Target target = group.targets[r];
     const Floats step = splat<F32>(group.steps[r]);
-    const bool shifted = kSource && kForm == Form::quads && group.zeros[r] != 0;
     TRBM_UNROLLED
     for (int n = 0; n < kLines; ++n) {
       const int column = 16 * (line + n);
-      Cells sum = sums[r][n];
-      if (shifted) sum = sum - load<I32>(matrix.totals + column) * splat<I32>(kQuadZero);
-      target.write(column, to_floats(sum) * (step * load<F32>(steps + column)));
+      target.write(column, to_floats(sums[r][n]) * (step * load<F32>(steps + column)));
     }
   }
 }
@@ -98,35 +109,50 @@ void multiply_groups(const RowGroup* groups, int count, const Packed& matrix) {
   }
 }
 
-/// Returns the row's step, or 0 if it is so sparse that it is faster as it is.
+/// What a row's integers stand for. The step is 0 if the row does not suit the form.
+struct RowScale {
+  float step;
+  std::int32_t is_signed;
+};
+
+/// A very sparse row is faster as it is.
 template <Form kForm>
-TRBM_FUSED float round_row(std::int32_t* cells, const float* x, int cols) {
+TRBM_FUSED RowScale round_row(std::int32_t* cells, const float* x, int cols, float coarsest_step) {
+  constexpr bool kQuads = kForm == Form::quads;
   // As integers, magnitudes keep their order.
-  Cells peaks{}, nonzeros{};
+  Cells peaks{}, nonzeros{}, signs{};
   for (int j = 0; j < cols; j += 16) {
-    const Cells sizes = as<I32>(absolute(load<F32>(x + j)));
+    const Floats values = load<F32>(x + j);
+    const Cells sizes = as<I32>(absolute(values));
     peaks = larger(peaks, sizes);
     nonzeros = nonzeros + smaller(sizes, splat<I32>(1));
+    signs = signs | as<I32>(values);
   }
-  if (24 * sum_of(nonzeros) < cols) return 0;
+  if (24 * sum_of(nonzeros) < cols) return {};
   const float peak =
       __builtin_bit_cast(float, reduce(peaks, [](auto a, auto b) { return a > b ? a : b; }));
-  constexpr bool kQuads = kForm == Form::quads;
-  const float step = peak / (kQuads ? kLargestOfQuad : kLargestOfPair) + 1e-30F;
+  const int zero = kQuads && nonzero_bits(signs >> 31) != 0 ? kQuadMiddle : 0;
+  const float step =
+      peak / static_cast<float>(kQuads ? kLargestOfQuad - zero : kLargestOfPair) + 1e-30F;
+  if (step > coarsest_step) return {};
   const Floats scale = splat<F32>(1 / step);
-  const auto line = [&](int j) {
+  const auto byte = [&](const Floats& values) {
+    return as<I32>(at_random(values, scale, static_cast<float>(zero)) << 16 >> 24);
+  };
+  const auto line = [&](int j) __attribute__((always_inline)) {
     const Floats first = load_within(x, j, cols), second = load_within(x, j + 16, cols);
-    return kQuads ? narrow(at_random(first, scale), at_random(second, scale))
+    return kQuads ? narrow(byte(first), byte(second))
                   : narrow(nearest(first * scale), nearest(second * scale));
   };
   for (int j = 0; j < cols; j += kQuads ? 64 : 32, cells += 16) {
     kQuads ? store(cells, narrow(line(j), line(j + 32))) : store(cells, line(j));
   }
-  return step;
+  return {step, zero != 0 ? -1 : 0};
 }
 
 /// Fills the group up with zeros, and lists its cells.
-inline void list_rows(RowGroup& group, std::int32_t* cells, int all) {
+inline void list_rows(RowGroup& group, std::int32_t* cells, const Packed& matrix) {
+  const int all = count_cells(matrix);
   std::uint64_t masks[kMostCells / 64] = {};
   int count = 0;
   for (int k = 0; k < all; k += 16) {
@@ -137,7 +163,7 @@ inline void list_rows(RowGroup& group, std::int32_t* cells, int all) {
     masks[k / 64] |= mask << k % 64;
     count += __builtin_popcountll(mask);
   }
-  group.keep_list(count, all);
+  group.keep_list(count, all, matrix.form);
   std::uint16_t* end = group.list;
   for (int k = 0; k < all && !group.dense; k += 64) end = list_bits(end, masks[k / 64], k);
 }
@@ -147,11 +173,15 @@ int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& matrix, i
   RowGroup groups[kRowsAtOnce / kTileRows];
   alignas(64) std::int32_t cells[kRowsAtOnce * kRowCells];
   float steps[kRowsAtOnce];
+  std::int32_t is_signed[kRowsAtOnce] = {};
   int n_left = 0;
   for (int i = 0; i < x.rows;) {
     int n = 0;
     for (; i < x.rows && n < kRowsAtOnce; ++i) {
-      steps[n] = round_row<kForm>(cells + n * kRowCells, row(x, i), x.cols);
+      const RowScale scale =
+          round_row<kForm>(cells + n * kRowCells, row(x, i), x.cols, matrix.coarsest_step);
+      steps[n] = scale.step;
+      is_signed[n] = scale.is_signed;
       groups[n / kTileRows].targets[n % kTileRows] = target_of(out, base, i);
       if (steps[n] != 0) {
         ++n;
@@ -163,8 +193,9 @@ int multiply_real(Rows out, ConstRows base, ConstRows x, const Packed& matrix, i
       RowGroup& group = groups[first / kTileRows];
       group.cells = cells + first * kRowCells;
       group.steps = steps + first;
+      group.is_signed = is_signed + first;
       group.rows = least(kTileRows, n - first);
-      list_rows(group, cells + first * kRowCells, ceil_div(x.cols, kForm == Form::quads ? 4 : 2));
+      list_rows(group, cells + first * kRowCells, matrix);
     }
     multiply_groups<kForm, false>(groups, ceil_div(n, kTileRows), matrix);
   }
@@ -176,12 +207,12 @@ __attribute__((noinline)) int multiply_real_tiled(Rows out, ConstRows base, Cons
                                                   const Packed& matrix, int* left) {
   TiledBuffer rows(x.cols);
   Target targets[kMostRoundedRows];
-  float steps[kMostRoundedRows];
+  RowScale scales[kMostRoundedRows];
   alignas(64) std::int32_t cells[kRowCells] = {};
   int n = 0;
   for (int i = 0; i < x.rows; ++i) {
-    steps[n] = round_row<kForm>(cells, row(x, i), x.cols);
-    if (steps[n] == 0) {
+    scales[n] = round_row<kForm>(cells, row(x, i), x.cols, matrix.coarsest_step);
+    if (scales[n].step == 0) {
       *left++ = i;
       continue;
     }
@@ -199,9 +230,11 @@ __attribute__((noinline)) int multiply_real_tiled(Rows out, ConstRows base, Cons
   }
   const float* of_columns = matrix.steps;
   const TiledRows filled = rows.top(kForm == Form::quads ? n : 2 * n);
-  multiply_tiled<kForm>(filled, matrix, [&](int i, int column, const Cells& sums) {
-    targets[i].write(column,
-                     to_floats(sums) * (splat<F32>(steps[i]) * load<F32>(of_columns + column)));
+  const std::int32_t* totals = matrix.totals;
+  multiply_tiled<kForm>(filled, matrix, [&](int i, int column, Cells sums) {
+    const auto [step, is_signed] = scales[i];
+    if (is_signed != 0) sums = sums - load<I32>(totals + column) * splat<I32>(kQuadMiddle);
+    targets[i].write(column, to_floats(sums) * (splat<F32>(step) * load<F32>(of_columns + column)));
   });
   return x.rows - n;
 }
@@ -213,16 +246,19 @@ void outer_product_tiled(Rows out, ConstRows base, const Packed& source, const P
           ? TiledRows{source.lines, kTileHeight, kGroupLines, source.stride, 2 * out.rows}
           : TiledRows{source.lines, source.stride, kTileHeight, 2 * source.stride, out.rows};
   const float *of_rows = source.steps, *of_columns = matrix.steps;
-  const std::int32_t *zeros = source.totals, *totals = matrix.totals;
+  const std::int32_t *is_signed = source.totals, *totals = matrix.totals;
   multiply_tiled<kForm>(rows, matrix, [=](int i, int column, Cells sums) {
-    if (kForm == Form::quads) sums = sums - load<I32>(totals + column) * splat<I32>(zeros[i]);
+    if (kForm == Form::quads && is_signed[i] != 0) {
+      sums = sums - load<I32>(totals + column) * splat<I32>(kQuadMiddle);
+    }
     target_of(out, base, i)
         .write(column, to_floats(sums) * (splat<F32>(of_rows[i]) * load<F32>(of_columns + column)));
   });
 }
 
 /// Lists the cells of the groups that share these lines of a source.
-inline void list_source(RowGroup* groups, const Line* lines, int all) {
+inline void list_source(RowGroup* groups, const Line* lines, const Packed& source) {
+  const int all = count_cells(source);
   constexpr int kGroups = 16 / kTileRows, kSampled = 13;
   const auto is_on = [](std::uint32_t bits, int group) {
     return (bits >> group * kTileRows & ((1U << kTileRows) - 1)) != 0;
@@ -241,7 +277,7 @@ inline void list_source(RowGroup* groups, const Line* lines, int all) {
       counts[g] += is_on(bits, g) ? 1 : 0;
     }
   }
-  for (int g = 0; g < kGroups; ++g) groups[g].keep_list(dense ? all : counts[g], all);
+  for (int g = 0; g < kGroups; ++g) groups[g].keep_list(dense ? all : counts[g], all, source.form);
 }
 
 inline void outer_product(Rows out, ConstRows base, const Packed& source, const Packed& matrix) {
@@ -258,10 +294,10 @@ inline void outer_product(Rows out, ConstRows base, const Packed& source, const 
     for (int g = 0, unit = first; g < count; ++g, unit += kTileRows) {
       RowGroup& group = groups[g];
       const Line* lines = source.lines + unit / 16 * source.stride;
-      if (unit % 16 == 0) list_source(&group, lines, ceil_div(source.rows, quads ? 4 : 2));
+      if (unit % 16 == 0) list_source(&group, lines, source);
       group.cells = reinterpret_cast<const std::int32_t*>(lines) + unit % 16;
       group.steps = source.steps + unit;
-      group.zeros = source.totals + unit;
+      group.is_signed = source.totals + unit;
       group.rows = least(kTileRows, out.rows - unit);
       for (int r = 0; r < group.rows; ++r) group.targets[r] = target_of(out, base, unit + r);
     }

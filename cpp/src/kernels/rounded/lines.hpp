@@ -159,9 +159,10 @@ TRBM_FUSED Floats to_floats(const Cells& x) {
   return each([](I32 v) { return __builtin_convertvector(v, F32); }, x);
 }
 
-/// The nearest integer, for |x| < 2^22: adding 1.5 · 2^23 leaves it in the low bits.
+/// Adding 1.5 · 2^23 to a number below 2^22 leaves the nearest integer in the low bits.
+constexpr float kRounder = 12582912.F;
 TRBM_FUSED Cells nearest(const Floats& x) {
-  const Floats rounder = splat<F32>(12582912.F);
+  const Floats rounder = splat<F32>(kRounder);
   return as<I32>(as<U32>(x + rounder) - as<U32>(rounder));
 }
 

@@ -1,58 +1,22 @@
 /// Rounds a matrix, each column to the finest step at which its sums are sure to fit.
 #pragma once
 
-#include "kernels/rounded/short_sums.hpp"
+#include "kernels/rounded/steps.hpp"
 #include "kernels/rounded/tiles.hpp"
 
 namespace trbm::kernels::TRBM_ISA::rounded {
-
-/// The largest entries of the rows that multiply pairs, and of both operands of quads.
-constexpr int kLargestOfPair = 8191, kLargestOfQuad = 127;
-constexpr int kQuadZero = 64;   // In a source's column that has negative entries.
-constexpr int kStripCells = 8;  // Of 16 columns each. A strip is read twice, from the cache.
-constexpr int kRowsAhead = 16;
-
-/// What 16 columns add up to.
-struct Extent {
-  Floats sum, absolute_sum, peak;
-  Cells signs;
-};
-
-/// Rounding may add one step for each row.
-template <Form kForm>
-TRBM_FUSED Floats step_for(const Extent& extent, Role role, const Cells& zeros) {
-  const auto over = [](const Floats& x, int limit) {
-    return x * splat<F32>(1 / static_cast<float>(limit));
-  };
-  if constexpr (kForm == Form::sums) {
-    // The entries of either sign must fit. A field's factor is whole, and so is this.
-    const Floats of_one_sign = over(extent.absolute_sum + absolute(extent.sum), 2);
-    const auto unit = static_cast<float>(kNatsPerField / 32768);
-    const Floats factor = over(of_one_sign, 32700 - kMostDepth) * splat<F32>(1 / unit);
-    const Floats whole = to_floats(nearest(smaller(factor, splat<F32>(32766.F))) + splat<I32>(1));
-    return larger(whole, factor) * splat<F32>(unit);
-  }
-  // The least step keeps its inverse finite. A sum that is not a number stays so.
-  const Floats tiny = splat<F32>(1e-30F) + extent.absolute_sum * Floats{};
-  if constexpr (kForm == Form::quads) {
-    const Floats largest = to_floats(splat<I32>(kLargestOfQuad) - zeros);
-    return each([](F32 peak, F32 most) { return peak / most; }, extent.peak, largest) + tiny;
-  }
-  if (role == Role::source) return over(extent.peak, kLargestOfPair) + tiny;
-  constexpr int kLargestSum = INT32_MAX / kLargestOfPair - kMostDepth;
-  return larger(over(extent.peak, 32700), over(extent.absolute_sum, kLargestSum)) + tiny;
-}
 
 /// Evenly spread over (-1/2, 1/2) in any run of rows, by the golden ratio.
 TRBM_FUSED float dither_of(int row) {
   return (static_cast<float>(row * 0x9e3779b9U >> 22) - 511.5F) / 1024;
 }
 
-/// x · scale, rounded up or down by the last bits of x. Those change with every update, so no
-/// weight and no small probability is lost for good. A number of few bits goes to the nearest.
-TRBM_FUSED Cells at_random(const Floats& x, const Floats& scale) {
-  const Cells chance = (as<I32>(x) & splat<I32>(255)) ^ splat<I32>(128);
-  return (nearest(x * (scale * splat<F32>(256.F))) + chance) >> 8;
+/// x · scale + zero in the second byte, rounded up or down by the last bits of x. Those change
+/// with every update, so no weight and no small probability is lost for good. A number of few bits
+/// goes to the nearest.
+TRBM_FUSED Words at_random(const Floats& x, const Floats& scale, float zero) {
+  const Words chance = (as<U32>(x) & splat<U32>(255U)) ^ splat<U32>(128U);
+  return as<U32>(x * (scale * splat<F32>(256.F)) + splat<F32>(kRounder + 256 * zero)) + chance;
 }
 
 /// Turns the tiles of 16 columns of a source into TiledRows.
@@ -66,70 +30,105 @@ void turn_source(Line* lines, int rows) {
   }
 }
 
-template <Form kForm, bool kTiled>
-int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role) {
-  const int cols = least(matrix.cols - first, 16 * kStripCells), cells = ceil_div(cols, 16);
+TRBM_FUSED int padded_depth(const Packed& out) {
+  return out.tiled ? ceil_div(out.rows, kTileDepth) * kTileDepth : out.rows;
+}
+
+/// The cells of four rows of 16 columns.
+template <Role kRole>
+TRBM_FUSED Words quads_of(const Floats (&x)[4], const Floats& scale, const Floats& zeros,
+                          const Floats (&shifts)[4]) {
+  if constexpr (kRole == Role::weights) {
+    const auto byte = [&](int r) { return at_random(x[r], scale, 0) & splat<U32>(0xff00U); };
+    return byte(0) >> 8 | byte(1) | byte(2) << 8 | byte(3) << 16;
+  }
+  // Bytes that count from their lowest value add up without borrowing from each other.
+  constexpr bool kSigned = kRole == Role::differences;
+  const Floats rounder = splat<F32>(kRounder) + (kSigned ? splat<F32>(128.F) : zeros);
+  const auto byte = [&](int r) {
+    return as<U32>((kSigned ? x[r] * scale + shifts[r] : x[r] * scale) + rounder) << 8 * r;
+  };
+  constexpr std::uint32_t kLeftOver = __builtin_bit_cast(std::uint32_t, kRounder) * 0x01010101U;
+  const Words cells = byte(0) + byte(1) + (byte(2) + byte(3)) - splat<U32>(kLeftOver);
+  return kSigned ? cells ^ splat<U32>(0x80808080U) : cells;
+}
+
+template <Role kRole>
+int pack_quads(const Packed& out, const Strip& strip) {
   Extent extents[kStripCells];
-  for (int c = 0; c < cells + cells % 2; ++c) extents[c] = {};
-  for (int k = 0; k < matrix.rows; k += 2) {
-    const float* one = row(matrix, k) + first;
-    const float* other = k + 1 < matrix.rows ? row(matrix, k + 1) + first : nullptr;
-    const float* ahead = row(matrix, least(k + kRowsAhead, matrix.rows - 1)) + first;
-    const float* next = row(matrix, least(k + kRowsAhead + 1, matrix.rows - 1)) + first;
-    for (int c = 0; c < cells; ++c) {
-      __builtin_prefetch(ahead + 16 * c);
-      __builtin_prefetch(next + 16 * c);
-      const Floats x = load<F32>(one + 16 * c);
-      const Floats y = other != nullptr ? load<F32>(other + 16 * c) : Floats{};
-      Extent& extent = extents[c];
-      extent.absolute_sum = extent.absolute_sum + (absolute(x) + absolute(y));
-      if constexpr (kForm == Form::sums) {
-        extent.sum = extent.sum + (x + y);
-      } else {
-        extent.peak = larger(extent.peak, larger(absolute(x), absolute(y)));
-        if (kForm == Form::quads) extent.signs = extent.signs | as<I32>(x) | as<I32>(y);
-      }
+  measure<Form::quads, kRole>(extents, strip);
+  Floats scales[kStripCells], zeros[kStripCells];
+  for (int c = 0; c < strip.cells; ++c) {
+    const int column = strip.first + 16 * c;
+    const Cells is_signed = extents[c].signs >> 31;
+    zeros[c] = to_floats(is_signed & splat<I32>(kQuadMiddle));
+    scales[c] = keep_steps(out.steps + column, step_of_quads(extents[c], zeros[c]));
+    store(out.totals + column, is_signed);
+    if (kRole == Role::weights) store(out.squares + column, extents[c].sum);
+  }
+  Line* const lines = out.lines + strip.first / 16 * out.stride;
+  const std::ptrdiff_t stride = out.stride;
+  for (int k = 0, depth = padded_depth(out); k < depth; k += 4) {
+    const float* rows[4];
+    Floats shifts[4];
+    for (int r = 0; r < 4; ++r) {
+      rows[r] = strip.fetch(k + r);
+      shifts[r] = splat<F32>(dither_of(k + r));
+    }
+    for (int c = 0; c < strip.cells; ++c) {
+      Floats x[4];
+      TRBM_UNROLLED
+      for (int r = 0; r < 4; ++r) x[r] = load<F32>(rows[r] + 16 * c);
+      __builtin_prefetch(lines + c * stride + k / 4 + kSpareLines);
+      store(lines + c * stride + k / 4, quads_of<kRole>(x, scales[c], zeros[c], shifts));
     }
   }
+  for (int c = 0; c < strip.cells; ++c) {
+    if (kRole != Role::source) {
+      store(out.totals + strip.first + 16 * c,
+            add_up_stripe(lines + c * stride, ceil_div(out.rows, 4)));
+    } else if (is_tiled(out)) {
+      turn_source<1>(lines + c * stride, out.rows);
+    }
+  }
+  return 0;
+}
+
+/// Returns the largest factor.
+template <Form kForm, bool kTiled>
+int pack_shorts(const Packed& out, const Strip& strip, Role role) {
+  const int first = strip.first, cells = strip.cells;
+  Extent extents[kStripCells];
+  measure<kForm>(extents, strip);
   Floats scales[kStripCells];
-  Cells zeros[kStripCells];
   for (int c = 0; c < cells + cells % 2; ++c) {
-    zeros[c] = extents[c].signs >> 31 & splat<I32>(role == Role::source ? kQuadZero : 0);
-    const Floats step = step_for<kForm>(extents[c], role, zeros[c]);
-    store(out.steps + first + 16 * c, step);
-    scales[c] = each([](F32 x) { return 1 / x; }, step);
+    const Floats step =
+        kForm == Form::sums ? step_of_sums(extents[c]) : step_of_pairs(extents[c], role);
+    scales[c] = keep_steps(out.steps + first + 16 * c, step);
   }
 
-  constexpr int kRows = kTiled || kForm == Form::quads ? 4 : (kForm == Form::pairs ? 2 : 1);
-  constexpr int kPlanes = kTiled && kForm != Form::quads ? 2 : 1;
-  const int depth = kTiled ? ceil_div(matrix.rows, kTileDepth) * kTileDepth : matrix.rows;
+  constexpr int kRows = kTiled ? 4 : (kForm == Form::pairs ? 2 : 1);
   const int low_bits = role == Role::source ? kLowBits : 8;
-  Cells totals[kStripCells] = {};
-  for (int k = 0; k < depth; k += kRows) {
+  for (int k = 0, depth = padded_depth(out); k < depth; k += kRows) {
     const float* rows[kRows];
     Floats shifts[kRows];
     for (int r = 0; r < kRows; ++r) {
-      rows[r] = k + r < matrix.rows ? row(matrix, k + r) + first : nullptr;
+      rows[r] = strip.fetch(k + r);
       shifts[r] = splat<F32>(role == Role::differences ? dither_of(k + r) : 0);
     }
-    const auto entries = [&](int r, int c) {
-      if (rows[r] == nullptr || c >= cells) return Cells{};
-      __builtin_prefetch(rows[r] + 16 * c + kRowsAhead * matrix.stride);
-      const Floats x = load<F32>(rows[r] + 16 * c);
-      if (kForm == Form::quads && role == Role::weights) return at_random(x, scales[c]);
-      const Cells whole = nearest(x * scales[c] + shifts[r]);
-      return kForm == Form::quads ? as<I32>(as<U32>(whole) + as<U32>(zeros[c])) : whole;
+    const auto entries = [&](int r, int c) __attribute__((always_inline)) {
+      return c < cells ? nearest(load<F32>(rows[r] + 16 * c) * scales[c] + shifts[r]) : Cells{};
     };
     if constexpr (kRows == 1) {
       Line* lines = out.lines + k * out.stride + first / kLineUnits;
-      const std::ptrdiff_t ahead = least(kRowsAhead, matrix.rows - 1 - k) * out.stride;
+      const std::ptrdiff_t ahead = least(kRowsAhead, out.rows - 1 - k) * out.stride;
       for (int c = 0; c < cells; c += 2, ++lines) {
         __builtin_prefetch(lines + ahead);
         store(lines, narrow(entries(0, c), entries(0, c + 1)));
       }
       continue;
     }
-    const int place = k / kRows + (kPlanes - 1) * (k / kTileDepth * kTileHeight);
+    const int place = k / kRows + (kTiled ? k / kTileDepth * kTileHeight : 0);
     for (int c = 0; c < cells; ++c) {
       Cells wholes[kRows];
       TRBM_UNROLLED
@@ -144,23 +143,15 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
       };
       Line* line = out.lines + (first / 16 + c) * out.stride + place;
       __builtin_prefetch(line + kSpareLines);
-      const Words cell = cell_of(0, ~0U >> (32 - (kPlanes == 2 ? low_bits : 32 / kRows)));
-      store(line, cell);
-      if constexpr (kPlanes == 2) store(line + kTileHeight, cell_of(low_bits, 255));
-      if constexpr (kForm == Form::quads) {
-        totals[c] = dot_quads(totals[c], splat<I32>(0x01010101), as<I32>(cell));
-      }
+      store(line, cell_of(0, ~0U >> (32 - (kTiled ? low_bits : 32 / kRows))));
+      if constexpr (kTiled) store(line + kTileHeight, cell_of(low_bits, 255));
     }
   }
   for (int c = 0; c < cells && kTiled && role == Role::source; ++c) {
-    turn_source<kPlanes>(out.lines + (first / 16 + c) * out.stride, matrix.rows);
+    turn_source<2>(out.lines + (first / 16 + c) * out.stride, out.rows);
   }
 
   Cells largest{};
-  for (int c = 0; c < cells && kForm == Form::quads; ++c) {
-    store(out.totals + first + 16 * c, role == Role::source ? zeros[c] : totals[c]);
-    if (role != Role::source) measure_runs(out, first / 16 + c);
-  }
   for (int c = 0; c < cells && kForm == Form::sums; c += 2) {
     const auto factors = [&](int cell) {
       const Floats factor = load<F32>(out.steps + first + 16 * cell) *
@@ -173,19 +164,26 @@ int pack_strip(const Packed& out, const ConstRows& matrix, int first, Role role)
   return reduce(largest, [](auto a, auto b) { return a > b ? a : b; });
 }
 
+TRBM_FUSED int pack_strip(const Packed& out, const Strip& strip, Role role) {
+  if (out.form == Form::quads) {
+    if (role == Role::source) return pack_quads<Role::source>(out, strip);
+    return (role == Role::weights ? pack_quads<Role::weights>
+                                  : pack_quads<Role::differences>)(out, strip);
+  }
+  const auto of_form = [&]<Form kForm>() {
+    return is_tiled(out) ? pack_shorts<kForm, true> : pack_shorts<kForm, false>;
+  };
+  return (out.form == Form::sums ? of_form.operator()<Form::sums>()
+                                 : of_form.operator()<Form::pairs>())(out, strip, role);
+}
+
 inline int pack(const Packed& out, ConstRows matrix, Role role) {
   assert(out.rows == matrix.rows && out.cols == matrix.cols);
   assert(out.rows <= (out.form == Form::pairs ? kMostDepth / 2 : kMostDepth));
-  const auto of_form = [&]<bool kTiled>() {
-    return out.form == Form::sums    ? pack_strip<Form::sums, kTiled>
-           : out.form == Form::pairs ? pack_strip<Form::pairs, kTiled>
-                                     : pack_strip<Form::quads, kTiled>;
-  };
-  const auto strip =
-      is_tiled(out) ? of_form.template operator()<true>() : of_form.template operator()<false>();
   int largest = 0;
   for (int first = 0; first < matrix.cols; first += 16 * kStripCells) {
-    const int factor = strip(out, matrix, first, role);
+    const int cells = least(ceil_div(matrix.cols - first, 16), kStripCells);
+    const int factor = pack_strip(out, {matrix, first, cells}, role);
     largest = factor > largest ? factor : largest;
   }
   return largest;

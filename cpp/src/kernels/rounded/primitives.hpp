@@ -71,6 +71,8 @@ TRBM_FUSED Raw in_memory() {
 TRBM_FUSED I32 dot_pairs(I32 sum, I32 x, I32 w) {
 #if defined(TRBM_X86_512) && defined(__AVX512VNNI__)
   return (I32)_mm512_dpwssd_epi32((Raw)sum, (Raw)x, (Raw)w);
+#elif defined(TRBM_X86_256) && defined(__AVXVNNI__)
+  return (I32)_mm256_dpwssd_avx_epi32((Raw)sum, (Raw)x, (Raw)w);
 #elif defined(TRBM_X86)
   return sum + (I32)TRBM_X86(madd_epi16)((Raw)x, (Raw)w);
 #elif defined(TRBM_NEON)
@@ -86,6 +88,8 @@ TRBM_FUSED I32 dot_pairs(I32 sum, I32 x, I32 w) {
 TRBM_FUSED I32 dot_quads(I32 sum, I32 x, I32 w) {
 #if defined(TRBM_X86_512) && defined(__AVX512VNNI__)
   return (I32)_mm512_dpbusd_epi32((Raw)sum, (Raw)x, (Raw)w);
+#elif defined(TRBM_X86_256) && defined(__AVXVNNI__)
+  return (I32)_mm256_dpbusd_avx_epi32((Raw)sum, (Raw)x, (Raw)w);
 #elif defined(TRBM_X86_512) || defined(TRBM_X86_256)
   return dot_pairs(sum, (I32)TRBM_X86(maddubs_epi16)((Raw)x, (Raw)w), (I32)(I16{} + 1));
 #elif defined(TRBM_NEON)

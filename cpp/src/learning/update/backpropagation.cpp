@@ -10,7 +10,7 @@ Backpropagation::Backpropagation(const Network& network, Job& job, bool rounds)
   for (const Link& link : network.layout().links) {
     if (link.source != Side::hidden) continue;
     links_.push_back({&link, Buffer(link.matrix.cols, link.matrix.rows), {}});
-    if (rounds) links_.back().rounded = {Form::pairs, link.matrix.cols, link.matrix.rows, {}};
+    if (rounds) links_.back().rounded = {Form::quads, link.matrix.cols, link.matrix.rows, {}};
   }
   for (Reversed& reversed : links_) {
     reversed.rounded.assign(reversed.transposed.all());

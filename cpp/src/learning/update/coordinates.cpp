@@ -76,7 +76,7 @@ void Coordinates::write_offsets(const Past& past, ConstRows visible_bias, Rows o
 
 /// The twin moves the hiddens' input the other way: dv - gain · dh W'.
 void Coordinates::write_twinned(ConstRows visible, ConstRows hidden, Rows out) const {
-  rounded_ != nullptr ? rounded_->down(Form::pairs).multiply(out, {}, hidden)
+  rounded_ != nullptr ? rounded_->down(Form::quads).multiply(out, {}, hidden)
                       : ops().product(out, {}, hidden, network_->down());
   scale_columns(out, out, network_->columns().followers());
   scale_columns(out, out, network_->columns().gains());
@@ -84,6 +84,8 @@ void Coordinates::write_twinned(ConstRows visible, ConstRows hidden, Rows out) c
 }
 
 void Coordinates::shift_twins(Network& network, float sign) {
+  const bool rounds = rounded_ != nullptr && has_twins() && !knows_shifts_;
+  const RoundedMatrix* up = rounds ? &rounded_->refresh_fine_up(job_) : nullptr;
   job_->parallel_for_whole(twins_.size(), [&](std::size_t i, int worker) {
     auto& [into_visible, into_hidden, first, count, shift] = twins_[i];
     const Rows twin = into_hidden->in(network.values()).slice(first, count);
@@ -91,8 +93,8 @@ void Coordinates::shift_twins(Network& network, float sign) {
       const Rows offsets = scratch_[worker].top(count);
       scale_columns(offsets, network[*into_visible].slice(first, count),
                     network.columns().followers());
-      rounded_ != nullptr ? rounded_->up(Form::pairs).multiply(shift.all(), {}, offsets)
-                          : ops().product(shift.all(), {}, offsets, network.up());
+      up != nullptr ? up->multiply(shift.all(), {}, offsets)
+                    : ops().product(shift.all(), {}, offsets, network.up());
     }
     ops().mix(twin, 1, twin, sign, shift.all());
   });
@@ -213,7 +215,6 @@ void Coordinates::leave(Network& network) {
     if (link != nullptr && link->initial.rows > 0)
       row_of(link->initial.in(network.values()), 0) += growth;
   }
-  if (rounded_ != nullptr && has_twins()) rounded_->refresh_real_up(job_);
   forget_shifts();
   shift_twins(network);
 }

@@ -7,7 +7,6 @@ namespace trbm::core {
 RoundedDifferences::RoundedDifferences(const Network& network, const RoundedNetwork& rounded,
                                        int most_frames)
     : network_(&network) {
-  // The weights' gradient is a small difference of two sums, so it keeps 16 bits.
   const auto for_weights = [&](Form form, RoundedMatrix& visible, RoundedMatrix& hidden) -> Term {
     if (!RoundedMatrix::pays(form, network.n_visible(), network.n_hidden())) return {};
     visible = {form, most_frames, network.n_visible(), rounded.ones(), Role::source};
@@ -19,7 +18,7 @@ RoundedDifferences::RoundedDifferences(const Network& network, const RoundedNetw
 
   for (const Link& link : network.layout().links) {
     Term& term = links_.emplace_back();
-    const Form form = rounded.form_for(link.source) == Form::sums ? Form::sums : Form::quads;
+    const Form form = rounded.form_for(link.source);
     if (!RoundedNetwork::rounds(link) ||
         !RoundedMatrix::pays(form, link.matrix.rows, link.matrix.cols))
       continue;
