@@ -82,7 +82,7 @@ def test_takes_are_thinned_to_one_frame_rate(cli):
 
 def test_a_calibration_pose_is_not_learned(cli):
     features = trbm.io.read_bvh(take := save_take(Path("a.bvh")))
-    features.loc[0.0, ["head xx", "head xz", "left_hip yy", "left_hip yz"]] = [0, 1, 0, 1]
+    features.loc[0.0, ["head xx", "head xz", "left_hip yy", "left_hip yz"]] = [-1, 1, -1, 1]
     trbm.io.write_bvh("b.bvh", features, take)
     assert cli.json(f"fit a.bvh b.bvh -o m {QUICK}")["frames"] == 60 + 58
 

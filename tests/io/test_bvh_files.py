@@ -58,8 +58,14 @@ def test_bent_axes_and_other_column_orders_are_accepted(tmp_path):
     features = read_bvh(source := save_take(tmp_path / "a.bvh"))
     bent = features.copy()
     bent[features.filter(regex=" [xy][xyz]$").columns] *= 1.3
+    bent[features.filter(regex=" (xx|yy)$").columns] += 0.3
     write_bvh(tmp_path / "b.bvh", bent.iloc[:, ::-1], source)
     assert_allclose(read_bvh(tmp_path / "b.bvh"), features, atol=1e-4)
+
+
+def test_a_joint_that_stays_near_rest_is_not_bounded_by_a_right_angle(tmp_path):
+    features = read_bvh(save_take(tmp_path / "a.bvh", n_frames=200))
+    assert "bounded" not in trbm.TRBM(epochs=0, verbose=False).fit(features).visible_
 
 
 def test_fewer_frames_a_second(tmp_path):

@@ -18,14 +18,16 @@ Up = Literal["y", "z"] | None
 
 # The first two columns of a rotation matrix: the directions of the joint's x and y axes.
 _DIRECTIONS = ("xx", "xy", "xz", "yx", "yy", "yz")
+# They count from the rest pose. A cosine near 1 would pass for a share, which is never negative.
+_AT_REST = np.eye(3)[:2].ravel()
 
 
 def read_bvh(path: PathLike, fps: float | None = None, *, up: Up = None) -> pd.DataFrame:
     """A take's features by time in seconds. `fps` keeps every n-th frame, to come nearest to it.
 
     The root gives its `height`, and its `step` and `turn` since the last frame, seen from its own
-    heading. Each rotation is six numbers: where the joint's x and y axes point. `up` is the
-    vertical axis, which by default is found.
+    heading. Each rotation is six numbers: how far the tips of the joint's x and y axes are from
+    their places at rest. `up` is the vertical axis, which by default is found.
     """
     pandas = require("pandas", "bvh")
     with naming(path):
@@ -195,14 +197,14 @@ def _plain_channels(joint: Joint) -> list[tuple[str, int, bool]]:
 
 
 def _encode_rotation(joint: Joint, rotation: Any) -> dict[str, Values]:
-    # Rounded, so that what never moves is exactly constant.
-    axes = rotation.as_matrix().transpose(2, 1, 0)[:2].reshape(6, -1).round(7) + 0.0
+    axes = rotation.as_matrix().transpose(2, 1, 0)[:2].reshape(6, -1) - _AT_REST[:, None]
+    axes = axes.round(7) + 0.0  # so that what never moves is exactly constant
     return {f"{joint.name} {name}": row for name, row in zip(_DIRECTIONS, axes, strict=True)}
 
 
 def _decode_rotation(joint: Joint, features: dict[str, Values]) -> Any:
     """The rotation nearest to two axes that a model has left a little bent."""
-    axes = np.column_stack([features[f"{joint.name} {name}"] for name in _DIRECTIONS])
+    axes = np.column_stack([features[f"{joint.name} {name}"] for name in _DIRECTIONS]) + _AT_REST
     left, _, right = np.linalg.svd(axes.reshape(-1, 2, 3), full_matrices=False)
     x, y = (left @ right).transpose(1, 0, 2)
     return rotation_type().from_matrix(np.stack([x, y, np.cross(x, y)], axis=2))
