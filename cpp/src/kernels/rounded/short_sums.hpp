@@ -42,17 +42,17 @@ TRBM_FUSED Cells add_up_stripe(Line* stripe, int cells) {
   const Cells ones = splat<I32>(0x01010101);
   Cells totals{};
   for (int first = 0; first < cells; first += kRunCells) {
-    Shorts run{};
-    for (int k = first; k < least(first + kRunCells, cells); ++k) {
-      if constexpr (kAddsRuns) {
-        run = dot_bytes(run, ones, load<I32>(stripe + k));
-      } else {
-        totals = dot_quads(totals, ones, load<I32>(stripe + k));
-      }
+    const int end = least(first + kRunCells, cells);
+    if constexpr (kAddsRuns) {
+      Shorts run{};
+      for (int k = first; k < end; ++k) run = dot_bytes(run, ones, load<I32>(stripe + k));
+      totals = widen(totals, run);
+      store(stripe + cells + first / kRunCells, run * splat<I16>(std::int16_t{-kQuadMiddle}));
+    } else {
+      Cells run{};  // Of its own, so that no product waits for the last run's.
+      for (int k = first; k < end; ++k) run = dot_quads(run, ones, load<I32>(stripe + k));
+      totals = totals + run;
     }
-    if (!kAddsRuns) continue;
-    totals = widen(totals, run);
-    store(stripe + cells + first / kRunCells, run * splat<I16>(std::int16_t{-kQuadMiddle}));
   }
   return totals;
 }
