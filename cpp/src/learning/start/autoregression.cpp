@@ -22,6 +22,24 @@ constexpr double kPenaltyOnLevels = 1e6;
 constexpr double kMostPatchyWork = 1e11;  // Multiplications.
 constexpr int kPatchyRounds = 6;
 
+/// What each solution takes off the squared error of its target, a column of `sums`. Those come
+/// from products in float32, so one more loses little.
+Eigen::VectorXd gains_of(const MatrixXd& solutions, const MatrixXd& sums,
+                         const std::vector<Eigen::Index>& targets) {
+  const auto n = static_cast<int>(solutions.rows()), count = static_cast<int>(solutions.cols());
+  Buffer gram(n, n), rows(count, n), products(count, n);
+  array_of(gram.all()) = sums.leftCols(n).transpose().cast<float>();
+  array_of(rows.all()) = solutions.transpose().cast<float>();
+  ops().product(products.all(), {}, rows.all(), gram.all());
+  Eigen::VectorXd gains(count);
+  for (int c = 0; c < count; ++c) {
+    gains[c] = (widened(row_of(rows.all(), c)) *
+                (2 * sums.col(targets[c]).array() - widened(row_of(products.all(), c))))
+                   .sum();
+  }
+  return gains;
+}
+
 class Autoregression {
  public:
   Autoregression(Network& network, const TrainingSet& set, const Team& team, Job& job)
@@ -208,25 +226,35 @@ class Autoregression {
     std::array<MatrixXd, 2> folds = {MatrixXd::Zero(n + targets, n),
                                      MatrixXd::Zero(n + targets, n)};
     Products products(n, n + targets);
+    const auto write_chunk = [&](const Chunk& chunk, int place) {
+      const auto [first, count, start] = chunk;
+      const auto values = [&](int k) {
+        return Eigen::ArrayXf::Map(products.values(k) + place, chunk.count);
+      };
+      for (int k = 0; k + 1 < n; ++k) {
+        const auto& [link, unit] = predictors_[k];
+        const auto source = (link->source == Side::visible ? visible : excerpt_.inputs).col(unit);
+        const int padded = std::clamp(start + link->lag - first, 0, count);
+        values(k).head(padded) = source[start];
+        if (padded < count)
+          values(k).tail(count - padded) =
+              source.segment(first + padded - link->lag, count - padded);
+        values(k) *= counts.segment(first, count);
+      }
+      values(n - 1) = counts.segment(first, count);
+      for (int c = 0; c < targets; ++c) values(n + c) = wanted.col(c).segment(first, count);
+    };
     team_.together([&] {
-      for (std::size_t fold = 0; const auto& [first, count, start] : choose_chunks()) {
-        const auto values = [&, count = count](int k) {
-          return Eigen::ArrayXf::Map(products.values(k), count);
-        };
-        for (int k = 0; k + 1 < n; ++k) {
-          const auto& [link, unit] = predictors_[k];
-          const auto source = (link->source == Side::visible ? visible : excerpt_.inputs).col(unit);
-          const int padded = std::clamp(start + link->lag - first, 0, count);
-          values(k).head(padded) = source[start];
-          if (padded < count)
-            values(k).tail(count - padded) =
-                source.segment(first + padded - link->lag, count - padded);
-          values(k) *= counts.segment(first, count);
+      const std::vector<Chunk> chunks = choose_chunks();
+      for (const std::size_t fold : {0, 1}) {
+        for (std::size_t i = fold; i < chunks.size();) {
+          int frames = 0;
+          for (; i < chunks.size() && frames + chunks[i].count <= Products::kChunk; i += 2) {
+            write_chunk(chunks[i], std::exchange(frames, frames + chunks[i].count));
+          }
+          products.add(frames, folds[fold], &job_);
+          job_.poll();
         }
-        values(n - 1) = counts.segment(first, count);
-        for (int c = 0; c < targets; ++c) values(n + c) = wanted.col(c).segment(first, count);
-        products.add(count, folds[fold++ % 2], &job_);
-        job_.poll();
       }
     });
     for (MatrixXd& fold : folds) {
@@ -254,37 +282,44 @@ class Autoregression {
   }
 
   void fit_jointly(const std::array<MatrixXd, 2>& folds, bool anchored) {
-    const Eigen::Index n = folds[0].rows(), targets = std::ssize(entries_);
+    const Eigen::Index n = folds[0].rows();
     const MatrixXd all = folds[0] + folds[1], on_levels = penalty_on_levels(anchored);
     const double frames = std::max(1.0, all(n - 1, n - 1));
-    const auto solve = [&](const MatrixXd& sums, std::size_t choice) -> MatrixXd {
+    std::vector<Eigen::Index> places;
+    for (Eigen::Index c = 0; c < std::ssize(entries_); ++c) {
+      if (entries_[c].fit.anchored == anchored) places.push_back(n + c);
+    }
+    const auto solve = [&](const MatrixXd& sums, std::size_t choice,
+                           const std::vector<Eigen::Index>& targets) -> MatrixXd {
       MatrixXd system = sums.leftCols(n) + frames * on_levels;
       system.diagonal().array() += frames * kRidgePenalties[choice];
-      return system.llt().solve(sums.rightCols(targets));
+      return system.llt().solve(MatrixXd(sums(Eigen::placeholders::all, targets)));
     };
-    // What a solution takes off each column's squared error.
-    const auto gains_of = [&](const MatrixXd& solution, const MatrixXd& sums) -> Eigen::VectorXd {
-      return solution.cwiseProduct(2 * sums.rightCols(targets) - sums.leftCols(n) * solution)
-          .colwise()
-          .sum();
-    };
-    MatrixXd gains(targets, kRidgePenalties.size());
-    std::vector<MatrixXd> solutions(kRidgePenalties.size());
-    job_.parallel_for(kRidgePenalties.size(), [&](std::size_t choice, int) {
-      const auto place = static_cast<Eigen::Index>(choice);
-      gains.col(place) =
-          gains_of(solve(folds[0], choice), folds[1]) + gains_of(solve(folds[1], choice), folds[0]);
-      solutions[choice] = solve(all, choice);
+    MatrixXd by_fold(places.size(), 2 * kRidgePenalties.size());
+    job_.parallel_for(by_fold.cols(), [&](std::size_t i, int) {
+      const MatrixXd& other = folds[1 - i / kRidgePenalties.size()];
+      by_fold.col(static_cast<Eigen::Index>(i)) =
+          gains_of(solve(folds[i / kRidgePenalties.size()], i % kRidgePenalties.size(), places),
+                   other, places);
     });
-    for (Eigen::Index c = 0; c < targets; ++c) {
-      auto& [question, column, fit, rest] = entries_[c];
+    const MatrixXd gains =
+        by_fold.leftCols(kRidgePenalties.size()) + by_fold.rightCols(kRidgePenalties.size());
+    std::array<std::vector<Eigen::Index>, kRidgePenalties.size()> choosers;
+    for (Eigen::Index k = 0; k < gains.rows(); ++k) {
+      OwnFit& fit = entries_[places[k] - n].fit;
       Eigen::Index best = 0;
-      const double gain = gains.row(c).maxCoeff(&best),
+      const double gain = gains.row(k).maxCoeff(&best),
                    total = fit.variance * std::min(frames, fit.count);
-      if (fit.anchored != anchored || !(gain > 0 && total > 0)) continue;
+      if (!(gain > 0 && total > 0)) continue;
       fit.variance *= std::max(1e-3, 1 - gain / total);
-      rest = solutions[best].col(c);
+      choosers[best].push_back(places[k]);
     }
+    job_.parallel_for(choosers.size(), [&](std::size_t choice, int) {
+      if (choosers[choice].empty()) return;
+      const MatrixXd solutions = solve(all, choice, choosers[choice]);
+      for (Eigen::Index k = 0; k < solutions.cols(); ++k)
+        entries_[choosers[choice][k] - n].rest = solutions.col(k);
+    });
   }
 
   /// A patchy column's fills must come from the other columns, which its own past would crowd out.
