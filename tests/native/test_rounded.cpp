@@ -262,6 +262,24 @@ TEST(quads_know_their_noise) {
   }
 }
 
+TEST(a_spared_diagonal_is_exact_in_rows_that_are_rounded_or_left) {
+  constexpr int kSize = 1100;
+  const Dense small = noise(kSize, kSize, -1e-5, 1e-5), even = noise(4, kSize, -2, 2);
+  Dense matrix(kSize, kSize, [&](int k, int j) { return k == j ? 1 + k % 7 : small(k, j); });
+  Dense x(4, kSize, [&](int i, int k) { return i == 2 && k % 99 != 0 ? 0 : even(i, k); });
+  trbm::core::RoundedMatrix rounded(Form::quads, kSize, kSize, {});
+  rounded.spare_diagonal();
+  rounded.assign(matrix.view());
+  trbm::core::RoundedMatrix::round(std::array{&rounded}, nullptr);
+  Dense out(4, kSize);
+  rounded.multiply(out.view(), {}, x.view());
+  for (int i = 0; i < 4 * kSize; ++i) {
+    double error = out(i / kSize, i % kSize);
+    for (int k = 0; k < kSize; ++k) error -= x(i / kSize, k) * matrix(k, i % kSize);
+    CHECK(std::abs(error) < 1e-4);
+  }
+}
+
 TEST(grey_and_very_sparse_rows_are_left_to_float32) {
   const Dense x(4, 100,
                 [](int i, int j) { return i == 1 ? (j == 99 ? 0.5 : 1) : (i == 2 && j > 50); });

@@ -50,6 +50,8 @@ constexpr int count_lines(Form form, bool tiled, int rows, int cols) {
   return (rows + each - 1) / each + (form == Form::quads ? (rows + kRunRows - 1) / kRunRows : 0);
 }
 
+constexpr int kNoDiagonal = -2 * kMostDepth;
+
 /// A rounded matrix. The arrays have an entry per column, and are padded to whole lines.
 struct Packed {
   Form form;
@@ -64,6 +66,8 @@ struct Packed {
   float* squares;         ///< Quads of weights: the squared norm of a column.
   /// Quads: a row that would take a larger step does not suit them.
   float coarsest_step = 1e38F;
+  /// Quads of weights: entry (k, k + diagonal) is taken as zero, if there is one.
+  int diagonal = kNoDiagonal;
   /// Null, or for untiled sums of at most kMostTabledColumns: a table for each `table_bits` of
   /// every 64 rows, with a row of lines for each of their subsets.
   Line* tables = nullptr;

@@ -1,6 +1,7 @@
 #include "links/biases.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "links/rounded_network.hpp"
 
@@ -33,6 +34,29 @@ ConstRows matrix_within(const Network& network, const Link& link, int reach) {
   return link.is_own ? network.own_of_order(reach) : network[link.matrix];
 }
 
+int place_in(ConstRows rows, const float* row) {
+  return static_cast<int>((row - rows.data) / rows.stride);
+}
+
+/// One product for frames that reach back to different lags, so that the matrix is read once.
+/// The past is a window, whose lags are all rows of one buffer.
+void add_within_reach(const Network& network, const Link& link, const Past& past, Rows biases,
+                      const RoundedMatrix& matrix) {
+  const ConstRows source = past.lagged(link.source, link.lag);
+  std::array<int, kernels::kMostRoundedRows> from{}, to{};
+  for (int i = 0; i < biases.rows;) {
+    int n = 0;
+    for (; i < biases.rows && n < kernels::kMostRoundedRows; ++i) {
+      const int reach = reach_at(network, link, past.time(i));
+      if (reach == 0) continue;
+      from[n] = place_in(source, past.lagged(link.source, reach).row(i));
+      to[n++] = place_in(biases, biases.row(i));
+    }
+    const Rows out{biases.data, biases.stride, n, biases.cols, to.data()};
+    matrix.multiply(out, out, {source.data, source.stride, n, source.cols, from.data()});
+  }
+}
+
 void keep_followers(const Network& network, Rows rows) {
   scale_columns(rows, rows, network.columns().followers());
 }
@@ -59,15 +83,17 @@ void start_biases(const Network& network, const Past& past, const Biases& out) {
 
 void add_link(const Network& network, const Link& link, const Past& past, Rows biases,
               const RoundedNetwork* rounded) {
+  const bool reaches_all = reach_at(network, link, 0) == link.lag;
+  if (rounded != nullptr && RoundedNetwork::rounds(link)) {
+    if (!reaches_all) return add_within_reach(network, link, past, biases, (*rounded)[link]);
+    return (*rounded)[link].multiply(biases, biases, past.lagged(link.source, link.lag));
+  }
   const auto add_to = [&](int reach, const Past& frames, Rows out) {
-    if (rounded != nullptr && RoundedNetwork::rounds(link)) {
-      return (*rounded)[link].multiply(out, out, frames.lagged(link.source, link.lag));
-    }
     link.form->add_to(
         link, reach == link.lag ? network[link.matrix] : matrix_within(network, link, reach),
         frames, out);
   };
-  if (reach_at(network, link, 0) == link.lag) return add_to(link.lag, past, biases);
+  if (reaches_all) return add_to(link.lag, past, biases);
   for (int first = 0, end = 0; first < biases.rows; first = end) {
     const int reach = reach_at(network, link, past.time(first));
     while (end < biases.rows && reach_at(network, link, past.time(end)) == reach) ++end;

@@ -49,9 +49,8 @@ RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey
   const Form up = grey_reconstructions ? Form::pairs : Form::quads;
   if (real_data_ || real_model_) up_.fast = {up, visible, hidden, ones};
   // It only gives gradients, whose own noise is far greater.
-  if (network.columns().any(&UnitKind::follows_field)) {
-    down_quads_ = {Form::quads, hidden, visible, ones};
-  }
+  const bool has_real_columns = network.columns().any(&UnitKind::follows_field);
+  if (has_real_columns) down_quads_ = {Form::quads, hidden, visible, ones};
   for (const Link& link : network.layout().links) {
     Graded& graded = links_.emplace_back();
     if (!rounds(link)) continue;
@@ -59,6 +58,10 @@ RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey
                           ? Form::pairs
                           : form_for(link.source);
     graded.fast = {form, link.matrix.rows, link.matrix.cols, ones};
+    // A real column's own past may far outweigh that of any other.
+    if (link.source == Side::visible && link.target == Side::visible && has_real_columns) {
+      graded.fast.spare_diagonal();
+    }
   }
   hidden_curvatures_.setConstant(hidden, kBinaryCurvature);
 }

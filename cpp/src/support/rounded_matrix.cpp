@@ -98,6 +98,7 @@ kernels::Packed RoundedMatrix::part(int first_row, int first_col, int cols) cons
           &self.totals_[column],
           &self.squares_[column],
           coarsest_step_,
+          diagonal_.rows() > 0 ? first_row - first_col : kernels::kNoDiagonal,
           table_bits_ > 0 ? self.tables_.data() : nullptr,
           table_bits_};
 }
@@ -118,6 +119,8 @@ void RoundedMatrix::round_part(int task) {
   }
   largest_factors_[task] = rounded_ops().pack(part(row, col, some.cols), some, role_);
   if (table_bits_ > 0) rounded_ops().fill_tables(part(0, 0, some.cols));
+  const int end = diagonal_.rows() > 0 ? std::min(row + some.rows, col + some.cols) : 0;
+  for (int i = std::max(row, col); i < end; ++i) diagonal_.all().data[i] = matrix_.row(i)[i];
 }
 
 void RoundedMatrix::round(std::span<RoundedMatrix* const> matrices, Job* job) {
@@ -176,6 +179,8 @@ void RoundedMatrix::multiply_part(Rows out, ConstRows base, ConstRows x, int fir
     List left, of_out, of_base, of_x;
     const int n = rounded_ops().product(out.slice(first, count), rows_if_any(base, first, count),
                                         x.slice(first, count), packed, left.data());
+    add_diagonal(out.slice(first, count), x.slice(first, count), first_row,
+                 std::span(left).first(n));
     if (n == 0) return;
     const auto those = [&](auto view, List& places) {
       for (int i = 0; i < n; ++i) {
@@ -185,6 +190,15 @@ void RoundedMatrix::multiply_part(Rows out, ConstRows base, ConstRows x, int fir
     };
     ops().product(those(out, of_out), those(base, of_base), those(x, of_x), exact);
   });
+}
+
+void RoundedMatrix::add_diagonal(Rows out, ConstRows x, int first_row,
+                                 std::span<const int> left) const {
+  for (int i = 0; i < out.rows && diagonal_.rows() > 0; ++i) {
+    if (std::ranges::binary_search(left, i)) continue;
+    row_of(out, i).segment(first_row, x.cols) +=
+        row_of(x, i) * row_of(diagonal_.all(), 0).segment(first_row, x.cols);
+  }
 }
 
 void RoundedMatrix::multiply(Rows out, ConstRows base, Bits x) const {

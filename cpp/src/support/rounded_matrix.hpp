@@ -36,6 +36,8 @@ class RoundedMatrix {
   /// For sums that meet many dense rows: if the matrix is small and not tiled, `round` also
   /// tabulates them.
   void keep_tables();
+  /// For square quads. The diagonal stays in float32, so that it does not set the steps.
+  void spare_diagonal() { diagonal_ = Buffer(1, width_); }
 
   /// Borrows `matrix`, which is not rounded until `round` has been called.
   void assign(ConstRows matrix);
@@ -76,6 +78,7 @@ class RoundedMatrix {
   bool by_rows() const { return form_ == Form::sums && !tiled_; }
   int stripes() const;
   void round_part(int task);
+  void add_diagonal(Rows out, ConstRows x, int first_row, std::span<const int> left) const;
   Bits bits(int first_row, int first_col, int cols) const;
   void multiply_part(Rows out, ConstRows base, ConstRows x, int first_row) const;
   void multiply_part(Rows out, ConstRows base, Bits x, int first_row, int first_col) const;
@@ -90,6 +93,7 @@ class RoundedMatrix {
   float coarsest_step_ = kernels::Packed{}.coarsest_step;
   std::size_t lines_per_part_ = 0;
   ConstRows matrix_;
+  Buffer diagonal_;
   int table_bits_ = 0;
   std::vector<kernels::Line> lines_, tables_;
   std::vector<std::uint32_t> words_;

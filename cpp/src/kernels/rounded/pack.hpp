@@ -54,7 +54,7 @@ TRBM_FUSED Words quads_of(const Floats (&x)[4], const Floats& scale, const Float
 }
 
 template <Role kRole>
-int pack_quads(const Packed& out, const Strip& strip) {
+int pack_quads(const Packed& out, Strip& strip) {
   Extent extents[kStripCells];
   measure<Form::quads, kRole>(extents, strip);
   Floats scales[kStripCells], zeros[kStripCells];
@@ -96,7 +96,7 @@ int pack_quads(const Packed& out, const Strip& strip) {
 
 /// Returns the largest factor.
 template <Form kForm, bool kTiled>
-int pack_shorts(const Packed& out, const Strip& strip, Role role) {
+int pack_shorts(const Packed& out, Strip& strip, Role role) {
   const int first = strip.first, cells = strip.cells;
   Extent extents[kStripCells];
   measure<kForm>(extents, strip);
@@ -164,7 +164,7 @@ int pack_shorts(const Packed& out, const Strip& strip, Role role) {
   return reduce(largest, [](auto a, auto b) { return a > b ? a : b; });
 }
 
-TRBM_FUSED int pack_strip(const Packed& out, const Strip& strip, Role role) {
+TRBM_FUSED int pack_strip(const Packed& out, Strip& strip, Role role) {
   if (out.form == Form::quads) {
     if (role == Role::source) return pack_quads<Role::source>(out, strip);
     return (role == Role::weights ? pack_quads<Role::weights>
@@ -181,9 +181,12 @@ inline int pack(const Packed& out, ConstRows matrix, Role role) {
   assert(out.rows == matrix.rows && out.cols == matrix.cols);
   assert(out.rows <= (out.form == Form::pairs ? kMostDepth / 2 : kMostDepth));
   int largest = 0;
-  for (int first = 0; first < matrix.cols; first += 16 * kStripCells) {
-    const int cells = least(ceil_div(matrix.cols - first, 16), kStripCells);
-    const int factor = pack_strip(out, {matrix, first, cells}, role);
+  Strip strip;
+  strip.matrix = matrix;
+  strip.diagonal = out.diagonal;
+  for (strip.first = 0; strip.first < matrix.cols; strip.first += 16 * kStripCells) {
+    strip.cells = least(ceil_div(matrix.cols - strip.first, 16), kStripCells);
+    const int factor = pack_strip(out, strip, role);
     largest = factor > largest ? factor : largest;
   }
   return largest;

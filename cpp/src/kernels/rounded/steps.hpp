@@ -12,18 +12,25 @@ constexpr int kRowsAhead = 16;
 
 /// Some cells of 16 columns of a matrix. They are read twice, the second time from the cache.
 struct Strip {
-  /// Zeros past the last row.
-  TRBM_FUSED const float* fetch(int k) const {
+  /// Zeros past the last row. It lasts for the next seven rows.
+  TRBM_FUSED const float* fetch(int k) {
     alignas(64) static constexpr float kZeros[16 * kStripCells] = {};
     if (k >= matrix.rows) return kZeros;
     const float* ahead = row(matrix, least(k + kRowsAhead, matrix.rows - 1)) + first;
     TRBM_UNROLLED
     for (int c = 0; c < kStripCells; ++c) __builtin_prefetch(ahead + 16 * c);
-    return row(matrix, k) + first;
+    const float* values = row(matrix, k) + first;
+    const int left_out = k + diagonal - first;
+    if (left_out < 0 || left_out >= 16 * cells) return values;
+    float* copy = copies[k % 8];
+    for (int c = 0; c < cells; ++c) store(copy + 16 * c, load<F32>(values + 16 * c));
+    copy[left_out] = 0;
+    return copy;
   }
 
   ConstRows matrix;
-  int first, cells;
+  int diagonal, first, cells;
+  alignas(64) float copies[8][16 * kStripCells];
 };
 
 /// What 16 columns add up to.
@@ -66,7 +73,7 @@ TRBM_FUSED void extend(Extent& extent, int first, const float* const (&rows)[8],
 }
 
 template <Form kForm, Role kRole = Role::weights>
-TRBM_FUSED void measure(Extent (&extents)[kStripCells], const Strip& strip) {
+TRBM_FUSED void measure(Extent (&extents)[kStripCells], Strip& strip) {
   for (int c = 0; c < strip.cells + strip.cells % 2; ++c) extents[c] = {};
   for (int k = 0; k < strip.matrix.rows; k += 8) {
     const float* rows[8];
