@@ -58,6 +58,14 @@ def test_scores_draws_and_fills_of_a_first_frame_agree(kind):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_held_out_first_values_get_the_score_that_users_see(kind):
+    model, starts = fitted(kind), list(slow_levels(0)[::50, None])
+    still = {"learning_rate": 0, "link_learning_rate": 0, "epochs": 1}
+    again = trbm.TRBM(**still).fit(slow_levels(1), init=model, validation=starts)
+    assert again.history_[0]["validation_score"] == pytest.approx(model.score(starts), abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_missing_first_value_is_filled_from_the_next(kind):
     pieces = slow_levels(0).reshape(50, -1, 2)[:, :4]
     hidden = pieces.copy()

@@ -27,6 +27,7 @@ Validator::Validator(const Network& network, const TrainingSet& set, bool grey, 
       has_frames_(team.sum(static_cast<double>(pieces_.size())) > 0),
       shape_(reading_shape(network, pieces_)),
       filter_(network, shape_, Effort::for_training_gaps(0), job),
+      rests_(filter_.window().capacity(), network.n_visible()),
       solvers_(network, Effort::for_validation(), kScoredRows, job),
       pseudo_(job, [&network] { return PseudoLikelihood(network); }) {
   const auto full =
@@ -73,26 +74,26 @@ double Validator::score() {
 }
 
 void Validator::score_block(std::span<const int> frames, int worker, double* out) {
-  const ConstRows observed = filter_.observed();
+  const Rows observed = rests_.top(filter_.size());
   std::vector<Partition> questions;
-  for (const int i : frames) {
+  for (double* score = out; const int i : frames) {
+    *score = filter_.score_opening(i, observed.slice(i, 1));
     if (is_pseudo_) {
-      *out++ = pseudo_[worker].score(filter_.rbm(), i, filter_.visible(), observed) +
-               filter_.log_stretch_change(i);
+      *score += pseudo_[worker].score(filter_.rbm(), i, filter_.visible(), observed);
       job_->poll();
-      continue;
+    } else {
+      const Key key = derive(1, filter_.frame(i).sequence, filter_.frame(i).time);
+      questions.insert(questions.end(), {{i, true, key}, {i, false, key}});
     }
-    const Key key = derive(1, filter_.frame(i).sequence, filter_.frame(i).time);
-    questions.insert(questions.end(), {{i, true, key}, {i, false, key}});
+    ++score;
   }
   if (is_pseudo_) return;
   solvers_[worker].log_partitions(filter_.rbm(), observed, questions, kAnnealingSteps,
                                   [](double) {});
   for (std::size_t k = 0; k < frames.size(); ++k) {
     const Bracket &clamped = questions[2 * k].result, &free = questions[2 * k + 1].result;
-    out[k] = clamped.reverse - free.forward - kPessimism * (clamped.gap() + free.gap()) +
-             network_->columns().log_unit_change(observed.row(frames[k])) +
-             filter_.log_stretch_change(frames[k]);
+    out[k] += clamped.reverse - free.forward - kPessimism * (clamped.gap() + free.gap()) +
+              network_->columns().log_unit_change(observed.row(frames[k]));
   }
 }
 

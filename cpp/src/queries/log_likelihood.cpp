@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "data/pieces.hpp"
-#include "links/lone_units.hpp"
 #include "model/access.hpp"
 #include "queries/scored_frames.hpp"
 #include "sequence/filter.hpp"
@@ -65,17 +64,14 @@ Tally score_filtered(const Network& network, const Data& data, const ScoredFrame
 
   const std::vector<std::size_t> firsts = first_rows(data);
   const auto frames = static_cast<double>(scored.n_scored);
+  Buffer rest(1, network.n_visible());
   job.begin(settings.effort.enumerates(network) ? "scoring" : "annealing", frames);
   scan(network, data, job, [&](const Filter& filter) {
     for (int i = 0; i < filter.size(); ++i) {
       const std::size_t frame = firsts[filter.frame(i).sequence] + filter.frame(i).time;
       if (!scored.is_scored[frame]) continue;
-      const ConstRows observed = filter.observed().slice(i, 1);
-      LoneUnits lone(network, static_cast<std::int64_t>(filter.frame(i).time));
-      queue.push(filter.rbm(), i, lone.left_to_rbm(observed).row(0));
-      queued.emplace_back(
-          frame, filter.log_stretch_change(i) +
-                     lone.log_probability(observed, filter.rbm().visible_bias.slice(i, 1)));
+      queued.emplace_back(frame, filter.score_opening(i, rest.all()));
+      queue.push(filter.rbm(), i, rest.all().data);
       if (queue.full()) flush();
     }
   });

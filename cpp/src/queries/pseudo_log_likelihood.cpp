@@ -1,4 +1,3 @@
-#include "links/lone_units.hpp"
 #include "model/access.hpp"
 #include "queries/scored_frames.hpp"
 #include "rbm/pseudo_likelihood.hpp"
@@ -22,13 +21,11 @@ double Model::pseudo_log_likelihood(const Data& data, const RunOptions& run) con
   scan(network, data, job, [&](const Filter& filter) {
     scores.resize(filter.size());
     job.for_blocks(filter.size(), kBlock, [&](int first, int count, int worker) {
+      Buffer rest(1, network.n_visible());
       for (int i = first; i < first + count; ++i) {
-        const ConditionalRbm rbm = filter.rbm().slice(i, 1);
-        const ConstRows observed = filter.observed().slice(i, 1);
-        LoneUnits lone(network, static_cast<std::int64_t>(filter.frame(i).time));
-        scores[i] = scorers[worker].score(rbm, 0, filter.visible().slice(i, 1),
-                                          lone.left_to_rbm(observed)) +
-                    filter.log_stretch_change(i) + lone.log_probability(observed, rbm.visible_bias);
+        scores[i] = filter.score_opening(i, rest.all());
+        scores[i] += scorers[worker].score(filter.rbm().slice(i, 1), 0,
+                                           filter.visible().slice(i, 1), rest.all());
       }
       job.advance(count);
     });

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/pieces.hpp"
+#include "links/lone_units.hpp"
 #include "links/opening.hpp"
 
 namespace trbm::core {
@@ -46,9 +47,13 @@ void Filter::undo_meeting(int i, Rows result) const {
   row_of(result, 0) += row_of(scratch_.all(), i);
 }
 
-double Filter::log_stretch_change(int i) const {
-  return core::log_stretch_change(*network_, static_cast<std::int64_t>(frame(i).time),
-                                  observed().row(i));
+double Filter::score_opening(int i, Rows rest) const {
+  const auto time = static_cast<std::int64_t>(frame(i).time);
+  const ConstRows whole = observed().slice(i, 1);
+  LoneUnits lone(*network_, time);
+  copy(rest, lone.left_to_rbm(whole));
+  return log_stretch_change(*network_, time, whole.row(0)) +
+         lone.log_probability(whole, visible_bias_.all().slice(i, 1));
 }
 
 void Filter::advance(const Data& data, std::span<const Span> spans, std::optional<Key> key) {

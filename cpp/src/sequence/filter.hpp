@@ -41,8 +41,8 @@ class Filter {
   /// In an opening, rbm() has met the frames; see links/opening.hpp. This takes that out of a
   /// result that follows the visible bias of frame i.
   void undo_meeting(int i, Rows result) const;
-  /// What the opening adds to the score that rbm() gives frame i.
-  double log_stretch_change(int i) const;
+  /// Writes what rbm() scores of frame i, and returns what the opening adds to that score.
+  double score_opening(int i, Rows rest) const;
 
  private:
   using Selection = Window::Selection;
