@@ -63,6 +63,25 @@ def test_rounding_moves_a_step_no_more_than_another_seed(kind, sort, reconstruct
         assert np.linalg.norm(rounded[name] - plain[name]) < 2 * noise, name
 
 
+def test_small_means_count_in_the_weights_gradient_beside_large_ones():
+    """A column is nearly sure to be on after an on, and otherwise has a mean of 0.003."""
+    X = np.zeros((16, 32, COLUMNS))
+    X[:, 10:] = np.arange(16)[:, None, None] == 0
+    start = {
+        "weights": np.zeros((COLUMNS, HIDDEN)),
+        "visible_bias": np.full(COLUMNS, np.log(0.003)),
+        "hidden_bias": np.zeros(HIDDEN),
+        "vv.1": 20 * np.eye(COLUMNS),
+    }
+
+    def step(precision):
+        model = trbm.TRBM.from_parameters(start, reconstruction="mean", precision=precision, **STEP)
+        return model.set_params(random_state=0).partial_fit(X).parameters_["weights"]
+
+    # 14 bits hold that mean to 2%, and the one onset cancels two thirds of its sum.
+    np.testing.assert_allclose(step("auto"), step("float32"), rtol=0.07)
+
+
 @pytest.mark.parametrize("noise", [0.5, 0.15, 0.05])
 @pytest.mark.parametrize("spike", [0, 25])
 def test_rounding_does_not_widen_closely_predicted_columns(noise, spike):

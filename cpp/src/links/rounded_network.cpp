@@ -45,11 +45,12 @@ RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey
   down_sums_ = {Form::sums, hidden, visible, kUsualOnes};
   down_sums_.keep_tables();
   if (!real_data_ || !real_model_) up_sums_ = {Form::sums, visible, hidden, ones};
-  // Only the noise of sampled reconstructions hides that of weights in 8 bits.
-  const Form up = grey_reconstructions ? Form::pairs : Form::quads;
-  if (real_data_ || real_model_) up_.fast = {up, visible, hidden, ones};
-  // It only gives gradients, whose own noise is far greater.
+  // The weights' gradient is a small difference of two sums. In 7 bits, small means and counts
+  // would tilt it, and only the noise of sampling hides that of the weights.
+  if (!grey_reconstructions && gains_tell()) of_real_visibles_ = Form::quads;
+  if (real_data_ || real_model_) up_.fast = {of_real_visibles_, visible, hidden, ones};
   const bool has_real_columns = network.columns().any(&UnitKind::follows_field);
+  // It only gives gradients, whose own noise is far greater.
   if (has_real_columns) down_quads_ = {Form::quads, hidden, visible, ones};
   for (const Link& link : network.layout().links) {
     Graded& graded = links_.emplace_back();

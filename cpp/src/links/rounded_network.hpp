@@ -25,10 +25,12 @@ class RoundedNetwork {
   /// The weights as they are now, in 16 bits: for products that stay in the parameters.
   const RoundedMatrix& refresh_fine_up(Job* job);
 
-  /// The form for rows of the data's past, and for the model's visibles. A matrix for quads is
-  /// finer if their noise would do harm.
+  /// The form for rows of the data's past. A matrix for quads is finer if their noise would do
+  /// harm.
   Form form_for(Side source) const;
-  Form form_for_reconstructions() const { return real_model_ ? Form::quads : Form::sums; }
+  /// The same for the visibles that meet the weights.
+  Form form_for_data() const { return real_data_ ? of_real_visibles_ : Form::sums; }
+  Form form_for_reconstructions() const { return real_model_ ? of_real_visibles_ : Form::sums; }
   double ones() const { return ones_; }
   /// Whether a link is a plain product with rows that may be rounded.
   static bool rounds(const Link& link);
@@ -58,6 +60,7 @@ class RoundedNetwork {
 
   const Network* network_;
   bool real_data_ = false, real_model_ = false;
+  Form of_real_visibles_ = Form::pairs;
   double ones_ = 0;
   RoundedMatrix down_sums_, down_quads_, up_sums_;
   Graded up_;

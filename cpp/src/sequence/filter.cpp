@@ -119,7 +119,7 @@ void Filter::read_visibles(const Selection& frames) {
   add_links(*network_, Side::visible, frames, biases(frames), rounded_);
   const ConstRows visible = frames.lagged(Side::visible, 0);
   if (rounded_ == nullptr) return ops().product(frames.of(drive_), {}, visible, network_->up());
-  rounded_->up(rounded_->form_for(Side::visible)).multiply(frames.of(drive_), {}, visible);
+  rounded_->up(rounded_->form_for_data()).multiply(frames.of(drive_), {}, visible);
 }
 
 void Filter::activate(const Selection& frames) {

@@ -57,32 +57,34 @@ TRBM_FUSED Cells add_up_stripe(Line* stripe, int cells) {
   return totals;
 }
 
+template <int kRows, class Cell>
+TRBM_FUSED void add_run(Cells (&sums)[kRows][1], const Cell& cell, const Line* stripe,
+                        const Line* start, std::ptrdiff_t first, std::ptrdiff_t count) {
+  asm("" : "+m"(sums));  // The registers are for the runs.
+  Shorts runs[kRows];
+  TRBM_UNROLLED
+  for (int r = 0; r < kRows; ++r) runs[r] = load<I16>(start);
+  _Pragma("GCC unroll 8") for (std::ptrdiff_t k = 0; k < count; ++k) {
+    const Cells entries = load<I32>(stripe + first + k);
+    TRBM_UNROLLED
+    for (int r = 0; r < kRows; ++r) runs[r] = dot_bytes(runs[r], cell(r, first + k), entries);
+  }
+  TRBM_UNROLLED
+  for (int r = 0; r < kRows; ++r) sums[r][0] = widen(sums[r][0], runs[r]);
+  asm("" : "+m"(sums));
+}
+
 /// Adds a stripe's products to the sums of rows whose cells are cell(r, k). Each falls short by
 /// kQuadMiddle times its column's total.
 template <int kRows, class Cell>
 TRBM_FUSED void add_in_runs(Cells (&sums)[kRows][1], const Cell& cell, const Line* stripe,
                             std::ptrdiff_t cells) {
   const Line* start = stripe + cells;
-  const auto add_run = [&](std::ptrdiff_t first, std::ptrdiff_t count)
-                           __attribute__((always_inline)) {
-                             asm("" : "+m"(sums));  // The registers are for the runs.
-                             Shorts runs[kRows];
-                             TRBM_UNROLLED
-                             for (int r = 0; r < kRows; ++r) runs[r] = load<I16>(start);
-                             _Pragma("GCC unroll 8") for (std::ptrdiff_t k = 0; k < count; ++k) {
-                               const Cells entries = load<I32>(stripe + first + k);
-                               TRBM_UNROLLED
-                               for (int r = 0; r < kRows; ++r)
-                                 runs[r] = dot_bytes(runs[r], cell(r, first + k), entries);
-                             }
-                             TRBM_UNROLLED
-                             for (int r = 0; r < kRows; ++r)
-                               sums[r][0] = widen(sums[r][0], runs[r]);
-                             asm("" : "+m"(sums));
-                           };
   std::ptrdiff_t first = 0;
-  for (; first + kRunCells <= cells; first += kRunCells, ++start) add_run(first, kRunCells);
-  if (first < cells) add_run(first, cells % kRunCells);
+  for (; first + kRunCells <= cells; first += kRunCells) {
+    add_run(sums, cell, stripe, start++, first, kRunCells);
+  }
+  if (first < cells) add_run(sums, cell, stripe, start, first, cells % kRunCells);
 }
 
 }  // namespace trbm::kernels::TRBM_ISA::rounded

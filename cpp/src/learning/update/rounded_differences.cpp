@@ -13,7 +13,7 @@ RoundedDifferences::RoundedDifferences(const Network& network, const RoundedNetw
     hidden = {form, most_frames, network.n_hidden(), rounded.ones(), Role::differences};
     return {&visible, &hidden};
   };
-  data_ = for_weights(rounded.form_for(Side::visible), data_visible_, data_hidden_);
+  data_ = for_weights(rounded.form_for_data(), data_visible_, data_hidden_);
   model_ = for_weights(rounded.form_for_reconstructions(), model_visible_, model_hidden_);
 
   for (const Link& link : network.layout().links) {
