@@ -84,6 +84,11 @@ else()
   set(kernel_sets baseline)
 endif()
 
+set(TRBM_WITHOUT_KERNELS "" CACHE STRING "A regular expression for kernel sets not to compile")
+mark_as_advanced(TRBM_WITHOUT_KERNELS)
+list(FILTER kernel_sets EXCLUDE REGEX "^(${TRBM_WITHOUT_KERNELS})$")
+list(FILTER rounded_only_sets EXCLUDE REGEX "^(${TRBM_WITHOUT_KERNELS})$")
+
 foreach(isa IN LISTS kernel_sets rounded_only_sets)
   string(TOUPPER ${isa} upper)
   target_compile_definitions(trbm_core PRIVATE TRBM_HAS_${upper})

@@ -4,8 +4,13 @@
 source "$(dirname "$0")/../common.sh"
 
 need_packages clang-19 libclang-rt-19-dev llvm-19
+# Kernels are slow to instrument, and those that this processor lacks would never run.
+unused=none
+for pair in avx_vnni:avx2vnni avx512bw:avx512 avx512_vnni:avx512vnni amx_int8:amx; do
+  grep -qw "${pair%:*}" /proc/cpuinfo || unused+="|${pair#*:}"
+done
 CXX=clang++-19 build sanitize . -DTRBM_BUILD_TESTS=ON -DTRBM_BUILD_FUZZER=ON -DTRBM_OPENMP=OFF \
-  -DCMAKE_BUILD_TYPE=Debug \
+  -DCMAKE_BUILD_TYPE=Debug -DTRBM_WITHOUT_KERNELS="$unused" \
   -DCMAKE_CXX_FLAGS_DEBUG="-O0 -g1 -D_GLIBCXX_ASSERTIONS" \
   -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"
 export UBSAN_OPTIONS=print_stacktrace=1

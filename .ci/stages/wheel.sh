@@ -34,7 +34,9 @@ run_pytest() {
   PATH=$scratch/$1/bin:$PATH pytest -q -p no:cacheprovider --basetemp "$scratch/tests-$1"
 }
 floors=$(python scripts/project.py floors numpy pandas pyarrow scikit-learn)
+# These spend their time in the core, which is the same in the next run.
+of_the_core=$(echo --ignore=tests/test_{kernel_sets,default_fits,long_runs,long_samples}.py)
 # shellcheck disable=SC2086
-PYTEST_ADDOPTS=--ignore=tests/test_kernel_sets.py run_pytest "$oldest_python" $floors
+PYTEST_ADDOPTS=$of_the_core run_pytest "$oldest_python" $floors
 # Not every extra has wheels for the newest Python.
 PYTEST_ADDOPTS=--skip-missing run_pytest "$newest_python"

@@ -61,10 +61,16 @@ bool system_saves(unsigned registers) {
 bool runs_avx2() {  // FMA, POPCNT, OSXSAVE, AVX; BMI1, AVX2, BMI2; the system saves YMM.
   return cpuid_has(1, 2, 0x18801000) && cpuid_has(7, 1, 0x128) && system_saves(0x6);
 }
+#endif
+#ifdef TRBM_HAS_AVX2VNNI
 bool runs_avx2vnni() { return runs_avx2() && cpuid_has(7, 0, 0x10, 1); }
+#endif
+#ifdef TRBM_HAS_AVX512
 bool runs_avx512() {  // F, DQ, BW, VL; the system saves ZMM.
   return runs_avx2() && cpuid_has(7, 1, 0xc0030000) && system_saves(0xe0);
 }
+#endif
+#ifdef TRBM_HAS_AVX512VNNI
 bool runs_avx512vnni() { return runs_avx512() && cpuid_has(7, 2, 0x800); }
 #endif
 #ifdef TRBM_HAS_AMX
@@ -87,8 +93,10 @@ constexpr std::array kSets = {
 #ifdef TRBM_HAS_AMX
     Set{"amx", runs_amx, &avx512::kTable, &amx::kRoundedTable},
 #endif
-#ifdef TRBM_HAS_AVX512
+#ifdef TRBM_HAS_AVX512VNNI
     Set{"avx512", runs_avx512vnni, &avx512::kTable, &avx512vnni::kRoundedTable},
+#endif
+#ifdef TRBM_HAS_AVX512
     Set{"avx512", runs_avx512, &avx512::kTable, &avx512::kRoundedTable},
 #endif
 #ifdef TRBM_HAS_AVX2VNNI
