@@ -63,7 +63,7 @@ int pack_quads(const Packed& out, Strip& strip) {
     const Cells is_signed = extents[c].signs >> 31;
     zeros[c] = to_floats(is_signed & splat<I32>(kQuadMiddle));
     scales[c] = keep_steps(out.steps + column, step_of_quads(extents[c], zeros[c]));
-    store(out.totals + column, is_signed);
+    if (kRole == Role::source) store(out.totals + column, is_signed);
     if (kRole == Role::weights) store(out.squares + column, extents[c].sum);
   }
   Line* const lines = out.lines + strip.first / 16 * out.stride;

@@ -22,13 +22,19 @@ constexpr double kPenaltyOnLevels = 1e6;
 constexpr double kMostPatchyWork = 1e11;  // Multiplications.
 constexpr int kPatchyRounds = 6;
 
-/// What each solution takes off the squared error of its target, a column of `sums`. Those come
-/// from products in float32, so one more loses little.
-Eigen::VectorXd gains_of(const MatrixXd& solutions, const MatrixXd& sums,
+/// The predictors' part of `sums`. Those come from products in float32, so one more loses little.
+Buffer gram_of(const MatrixXd& sums) {
+  const auto n = static_cast<int>(sums.rows());
+  Buffer gram(n, n);
+  array_of(gram.all()) = sums.leftCols(n).transpose().cast<float>();
+  return gram;
+}
+
+/// What each solution takes off the squared error of its target, a column of `sums`.
+Eigen::VectorXd gains_of(const MatrixXd& solutions, const MatrixXd& sums, const Buffer& gram,
                          const std::vector<Eigen::Index>& targets) {
   const auto n = static_cast<int>(solutions.rows()), count = static_cast<int>(solutions.cols());
-  Buffer gram(n, n), rows(count, n), products(count, n);
-  array_of(gram.all()) = sums.leftCols(n).transpose().cast<float>();
+  Buffer rows(count, n), products(count, n);
   array_of(rows.all()) = solutions.transpose().cast<float>();
   ops().product(products.all(), {}, rows.all(), gram.all());
   Eigen::VectorXd gains(count);
@@ -295,12 +301,12 @@ class Autoregression {
       system.diagonal().array() += frames * kRidgePenalties[choice];
       return system.llt().solve(MatrixXd(sums(Eigen::placeholders::all, targets)));
     };
+    const std::array grams = {gram_of(folds[0]), gram_of(folds[1])};
     MatrixXd by_fold(places.size(), 2 * kRidgePenalties.size());
     job_.parallel_for(by_fold.cols(), [&](std::size_t i, int) {
-      const MatrixXd& other = folds[1 - i / kRidgePenalties.size()];
+      const std::size_t fold = i / kRidgePenalties.size(), choice = i % kRidgePenalties.size();
       by_fold.col(static_cast<Eigen::Index>(i)) =
-          gains_of(solve(folds[i / kRidgePenalties.size()], i % kRidgePenalties.size(), places),
-                   other, places);
+          gains_of(solve(folds[fold], choice, places), folds[1 - fold], grams[1 - fold], places);
     });
     const MatrixXd gains =
         by_fold.leftCols(kRidgePenalties.size()) + by_fold.rightCols(kRidgePenalties.size());
