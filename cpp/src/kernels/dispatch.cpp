@@ -48,11 +48,13 @@ extern const RoundedKernels kRoundedTable;
 namespace {
 
 #ifdef TRBM_HAS_AVX2
+/// Whether all of `bits` are set in register `output` (0 to 3 for EAX to EDX) of a CPUID leaf.
 bool cpuid_has(unsigned leaf, int output, unsigned bits, unsigned subleaf = 0) {
   std::array<unsigned, 4> out{};
   return __get_cpuid_count(leaf, subleaf, out.data(), &out[1], &out[2], &out[3]) != 0 &&
          (out[output] & bits) == bits;
 }
+/// Whether the operating system saves these registers on a context switch, according to XCR0.
 bool system_saves(unsigned registers) {
   unsigned low = 0, high = 0;
   asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
@@ -74,7 +76,7 @@ bool runs_avx512() {  // F, DQ, BW, VL; the system saves ZMM.
 bool runs_avx512vnni() { return runs_avx512() && cpuid_has(7, 2, 0x800); }
 #endif
 #ifdef TRBM_HAS_AMX
-bool runs_amx() {  // TILE, INT8; the system saves the tiles, if a process asks.
+bool runs_amx() {  // AMX-TILE, AMX-INT8; Linux grants the tile registers only on request.
   constexpr long kRequestPermission = 0x1023, kTileData = 18;
   return runs_avx512vnni() && cpuid_has(7, 3, 0x3000000) && system_saves(0x60000) &&
          syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;

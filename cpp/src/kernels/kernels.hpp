@@ -1,7 +1,8 @@
 /// The vectorised operations, compiled once per instruction set.
 ///
 /// Rows are padded with zeros to a multiple of kPad floats. Kernels read whole vectors and keep the
-/// padding zero. No row's result depends on which other rows are in the call.
+/// padding zero. No row's result depends on which other rows are in the call. A unit's "field" is
+/// its total input, bias included: the logit of a binary unit, or the mean of a Gaussian one.
 #pragma once
 
 #include <cassert>
@@ -50,8 +51,8 @@ using ConstRows = View<const float>;
 /// Binary rows: unit j is bit j % 32 of word j / 32. `stride` counts words and `cols` units.
 using Bits = View<std::uint32_t>;
 
-/// Names a block's random numbers: row i's follow from (keys[i], counter) alone, on every
-/// instruction set. Use each counter once.
+/// Selects a block's counter-based random numbers. Those of row i depend only on (keys[i],
+/// counter), on every instruction set, so each draw needs a new counter.
 struct Draw {
   const std::uint64_t* keys;
   std::uint64_t counter;
@@ -65,28 +66,31 @@ struct Step {
   float l2, l1;
   const float* column_l2;  ///< Null, or an addition to `l2` per column.
   float first_decay;
-  float second_decay, second_correction;  ///< Adam's; unused without a second moment.
-  float limit;                            ///< A parameter never passes it.
+  float second_decay, second_correction;  ///< Adam's beta2 and bias correction, if it is used.
+  float limit;                            ///< A step to a larger magnitude is skipped.
 };
 
-/// A step along the inputs base + beta · linear + beta² · quadratic. `quadratic` may be empty.
+/// One annealing step, from the inverse temperature `beta` to `next_beta`. At beta, the units'
+/// inputs are base + beta · linear + beta² · quadratic. `quadratic` may be empty.
 struct Path {
   ConstRows base, linear, quadratic;
   float beta, next_beta;
 };
 
-/// Numbers exp(x - peak), where the peak is the greatest x.
+/// The parts of a log-sum-exp: the greatest x, and the sum of exp(x - peak).
 struct Exponentials {
   double peak, sum;
 };
 
-/// Units that are normal around their field on a segment, and have a few atoms beside it. The table
-/// has a column for each unit.
+/// Describes count and bounded units. Given its field, such a unit is a mixture of a normal that is
+/// truncated to an interval (the segment) and a few point masses outside it (the atoms). The table
+/// has a column for each unit, and the rows that `Row` names.
 struct Ordering {
   static constexpr int kMostAtoms = 8;
   static constexpr float kAbsent = -1e30F;  ///< The log-measure of an atom that a unit lacks.
-  /// On a lattice, the segment holds the z for which u + bend · u² is whole, where u = center +
-  /// scale · z. At its low end they lie a step apart, and each step is shorter by a share.
+  /// For counts (`is_lattice`), the segment holds only the z for which u + bend · u² is an integer,
+  /// where u = center + scale · z. kStep is the spacing of those points at the segment's low end,
+  /// and kShrinking the fraction by which it shrinks from one point to the next.
   enum Row : int {
     kStddev,
     kLow,
@@ -99,7 +103,8 @@ struct Ordering {
     kMostDrawn,
     kAtoms
   };
-  /// An atom's weight is exp(measure + learned / temperature) times the normal's.
+  /// An atom's weight is exp(measure + learned / temperature) times the unnormalised normal density
+  /// at its position.
   enum OfAtom : int { kPosition, kMeasure, kLearned };
   __attribute__((always_inline)) static constexpr int atom(int k, OfAtom what) {
     return kAtoms + 3 * k + what;
@@ -117,8 +122,9 @@ struct Kernels {
   /// for zero. `matrix` has no row list. Each sum runs in order, so sparsity never changes its
   /// bits.
   void (*product)(Rows out, ConstRows base, ConstRows x, ConstRows matrix);
-  /// The same for binary x. `tabulate` pays from about kRowsToTabulate rows on, but rounds
-  /// differently, so it must not follow from the number of threads.
+  /// The same for binary x. `tabulate` uses look-up tables of partial sums, which is faster from
+  /// about kRowsToTabulate rows on. It rounds differently, so the choice must not depend on the
+  /// number of threads.
   void (*bit_product)(Rows out, ConstRows base, Bits x, ConstRows matrix, bool tabulate);
   void (*transpose)(Rows out, ConstRows x);
 
@@ -135,7 +141,7 @@ struct Kernels {
   void (*sample_binary)(Rows out, ConstRows x, const float* mask, float temperature, Draw draw);
   /// Normal(x, temperature · stddev²), for a padded `stddev` that is 0 for other units.
   void (*sample_gaussian)(Rows out, ConstRows x, const float* stddev, float temperature, Draw draw);
-  /// Means or variances, and draws, given the fields x.
+  /// For count and bounded units with the fields x: their means or variances, and draws.
   void (*ordered_moments)(Rows out, ConstRows x, const float* mask, const Ordering& ordering,
                           bool variances);
   void (*sample_ordered)(Rows out, ConstRows x, const float* mask, const Ordering& ordering,
@@ -156,7 +162,8 @@ struct Kernels {
   void (*add_rows)(float* sum, ConstRows x);
   /// The same for the rows of x · y, entry by entry.
   void (*add_row_products)(float* sum, ConstRows x, ConstRows y);
-  /// Adds lagged[k] to out for each row k of `weights`, in order, with its columns times that row.
+  /// out += lagged[k] · weights[k], entry by entry, for each row k of `weights` in order. This is
+  /// an autoregression of each column on its own past.
   void (*add_weighted_lags)(Rows out, const ConstRows* lagged, ConstRows weights);
   /// out[i] = |row i of x|².
   void (*squared_norms)(float* out, ConstRows x);
@@ -170,10 +177,12 @@ struct Kernels {
   void (*standardise_doubles)(float* out, const double* x, const double* center,
                               const double* scale, std::ptrdiff_t count);
 
-  /// Adam, or momentum if `second` is empty. False if a parameter would have passed the limit.
+  /// One step of Adam, or of momentum if `second` is empty. `first` and `second` are the gradient's
+  /// running moments. Returns false if a parameter would have passed the limit.
   bool (*ascend)(Rows parameters, ConstRows gradient, Rows first, Rows second, const Step& step);
 
-  /// Samples binary units at `beta`, and adds states · (inputs at next_beta - at beta) to work[i].
+  /// Samples binary units at `beta`, and adds to work[i] the log importance weight of the step:
+  /// states · (inputs at next_beta - inputs at beta).
   void (*sample_on_path)(Bits out, double* work, const Path& path, Draw draw);
 
   // A `table` has no row list, and arrays with an entry per column of it are padded.
@@ -184,9 +193,10 @@ struct Kernels {
   /// out[u] += sum over c of weights[c] · sigmoid(offsets[u] + table[u][c]).
   void (*weighted_sigmoids)(double* out, const float* offsets, ConstRows table,
                             const float* weights);
-  /// For the units at `places`, whose fields over the temperature are offsets[u] + table[u][c]:
-  /// adds their log-normalisers, less offset² · temperature / 2s, and their weighted E[z] and
-  /// E[z²].
+  /// For the count or bounded units at `places`, where field / temperature is offsets[u] +
+  /// table[u][c] in state c. The first adds their log-normalisers to out[c], each less (offsets[u]
+  /// · temperature)² / (2 · variance), which is the same in all states. The second adds E[z] and
+  /// E[z²], weighted over the states, to first[u] and second[u].
   void (*ordered_log_sums)(double* out, const Ordering& ordering, const int* places,
                            const float* offsets, ConstRows table, float temperature);
   void (*ordered_weighted_moments)(double* first, double* second, const Ordering& ordering,
@@ -198,7 +208,7 @@ struct Kernels {
                            int factors_in_range);
   /// out[s] = sum of form[j · stride + k] over the set bits k <= j of s, for every s < 2^bits.
   void (*quadratic_table)(double* out, const double* form, int stride, int bits);
-  /// In place, to single precision. `count` is a multiple of kPad.
+  /// Replaces each x by exp(x - peak), to single precision. `count` is a multiple of kPad.
   Exponentials (*exponentiate)(double* values, int count);
 };
 

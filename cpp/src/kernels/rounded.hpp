@@ -16,16 +16,17 @@ namespace trbm::kernels {
 
 /// How a matrix is rounded, which follows from the rows that it will multiply.
 enum class Form : std::uint8_t {
-  sums,   ///< For binary rows: 16 bits, which add up in 16 bits.
-  pairs,  ///< For real rows, which are rounded to 14 bits: 16 bits.
-  quads,  ///< For rows that are rounded to 7 bits: 8 bits.
+  sums,   ///< 16-bit entries for binary rows. Their sums also fit 16 bits.
+  pairs,  ///< 16-bit entries for real rows, which are rounded to 14 bits.
+  quads,  ///< 8-bit entries for real rows, which are rounded to 7 bits.
 };
 
-/// A gradient is source' · differences, over the frames of a batch.
+/// What a matrix is used for. A gradient is source' · differences, summed over the frames of a
+/// batch, where `differences` are the data's statistics minus the model's.
 enum class Role : std::uint8_t {
-  weights,      ///< Quads are rounded at random, and so are their rows.
+  weights,      ///< As quads, it and the rows that multiply it are rounded stochastically.
   differences,  ///< Dithered, so that a column's rounding errors cancel across its rows.
-  source,       ///< Rounded like the rows that its form is for. Binary ones become Bits instead.
+  source,       ///< The left operand, rounded like a row. With Form::sums it becomes Bits.
 };
 
 /// A cache line of 32 entries of 16 bits, or of 16 cells that each hold a pair or a quad.
@@ -38,12 +39,14 @@ constexpr int kSpareLines = 4;
 
 /// The most rows of a rounded matrix, or half that for pairs; and the most rows of a call.
 constexpr int kMostDepth = 1024, kMostRoundedRows = 128;
-/// A tiled matrix is padded to a multiple of so many rows.
+/// A tiled matrix (one laid out for Intel AMX) is padded to a multiple of this many rows.
 constexpr int kTileDepth = 64;
-/// Quads may add up so many rows in 16 bits; see rounded/short_sums.hpp.
+/// The length of a run: this many rows of quads can be summed in 16 bits without overflow. See
+/// rounded/short_sums.hpp.
 constexpr int kRunRows = 32;
 
-/// The lines that a row of untiled sums takes, or otherwise 16 columns.
+/// How many lines one row of the matrix takes, for untiled sums. In every other layout, how many a
+/// stripe of 16 columns takes.
 constexpr int count_lines(Form form, bool tiled, int rows, int cols) {
   const int each = form == Form::quads ? 4 : 2;
   if (tiled) return (rows + kTileDepth - 1) / kTileDepth * kTileDepth / each;
@@ -58,31 +61,34 @@ struct Packed {
   Form form;
   int rows, cols;
   bool tiled;  ///< For RoundedKernels::has_tiles; see rounded/tiles.hpp.
-  /// The lines of count_lines() lie together, and `stride` parts them from the next.
+  /// Each row or stripe (see count_lines) is contiguous, and they start `stride` lines apart.
   Line* lines;
   std::ptrdiff_t stride;
   float* steps;
-  std::int16_t* factors;  ///< Sums: what turns a column's sum into a field, over 2^15.
-  std::int32_t* totals;   ///< Quads: the sum of a column, or in a source, -1 if it has negatives.
+  std::int16_t* factors;  ///< Sums: a column's sum times factor / 2^15 is a field.
+  std::int32_t* totals;   ///< Quads: a column's sum. In a source, -1 if it has negatives, else 0.
   float* squares;         ///< Quads of weights: the squared norm of a column.
-  /// Quads: a row that would take a larger step does not suit them.
+  /// Quads: `product` leaves out a row that needs a larger quantisation step than this.
   float coarsest_step = 1e38F;
   /// Quads of weights: entry (k, k + diagonal) is taken as zero, if there is one.
   int diagonal = kNoDiagonal;
-  /// Null, or for untiled sums of at most kMostTabledColumns: a table for each `table_bits` of
-  /// every 64 rows, with a row of lines for each of their subsets.
+  /// Optional look-up tables, for untiled sums of at most kMostTabledColumns columns. Every 64 rows
+  /// are cut into groups of `table_bits`, and a group's table holds the sum of each subset of its
+  /// rows.
   Line* tables = nullptr;
   int table_bits = 0;
 };
 constexpr int kMostTabledColumns = 256;
 
-/// The log-odds of binary units, in 64ths of a bit. `stride` counts lines and `cols` units.
+/// The log-odds of binary units in 16-bit fixed point, where 64 doubles the odds. `stride` counts
+/// lines and `cols` units.
 using Fields = View<Line>;
 constexpr double kNatsPerField = 0.6931471805599453 / 64;
 /// With larger factors, a sum could flip the sign of a field that has saturated at 16 bits.
 constexpr int kLargestFactor = 1 << 14;
 
-/// Units whose fields are outer + beta · (inner + x · matrix). One of the two may be empty.
+/// The terms of the fields outer + beta · (inner + x · matrix). Either `outer` or `inner` may be
+/// empty.
 struct FieldSum {
   Fields outer, inner;
   float beta = 1;  ///< At most 1.
@@ -96,11 +102,13 @@ struct RoundedKernels {
   int (*pack)(const Packed& out, ConstRows matrix, Role role);
   /// Fills the tables of a matrix that has been packed.
   void (*fill_tables)(const Packed& matrix);
-  /// out = x'. A column that is not binary becomes zero, and sets its entry of the padded `grey`.
+  /// out = x', as bits. A column of x that is not binary becomes zero, and gets a non-zero entry in
+  /// the padded array `grey`.
   void (*transpose_bits)(Bits out, std::int32_t* grey, ConstRows x);
 
-  /// out = base + x · matrix, as in Kernels::product. It leaves out the rows that do not suit the
-  /// form, being grey, very sparse or too coarse, lists them in `left` and returns their number.
+  /// out = base + x · matrix, as in Kernels::product. It skips the rows that do not suit the form:
+  /// for sums those that are not binary, and otherwise those that are very sparse or need too large
+  /// a step. It lists them in `left` and returns their number.
   int (*product)(Rows out, ConstRows base, ConstRows x, const Packed& matrix, int* left);
   void (*bit_product)(Rows out, ConstRows base, Bits x, const Packed& matrix);
   /// out = base + source' · matrix, both pairs or both quads, and both tiled or neither.
@@ -116,9 +124,9 @@ struct RoundedKernels {
   void (*to_floats)(Rows out, Bits x);
 };
 
-/// All that this processor runs, best first. They give the same bits.
+/// Every kernel set that this processor can run, best first. All give identical results.
 std::vector<const RoundedKernels*> runnable_rounded();
-/// The best of them that goes with active().
+/// The kernel set that is chosen together with active().
 const RoundedKernels& active_rounded();
 
 }  // namespace trbm::kernels

@@ -109,8 +109,8 @@ struct BitList {
     count = found;
   }
 
-  /// The same, faster where few bits are set. It takes several at a time, whether or not they are
-  /// there, so that the branch is predictable.
+  /// The same, but faster where few bits are set. It extracts several bits per iteration, even past
+  /// the last set one, so that the loop's branch is predictable.
   TRBM_INLINE void assign_few(const Mask& mask, int size) {
     constexpr int kAtOnce = 6;
     constexpr std::uint64_t kLastBit = std::uint64_t{1} << 63U;

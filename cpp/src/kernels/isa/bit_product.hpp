@@ -7,8 +7,9 @@
 
 namespace trbm::kernels::TRBM_ISA {
 
-/// A table holds, for each four bits, the 16 sums of their matrix rows. At 32 KB at most, it stays
-/// in the first-level cache, so a row costs one load per four bits.
+/// The method of Four Russians: for each four bits, a table holds the 16 possible sums of their
+/// matrix rows. At 32 KB at most, it stays in the first-level cache, so a row costs one load per
+/// four bits.
 constexpr int kTableVectors = kWidth == 4 ? 4 : 2;
 constexpr int kNibbles = 16;
 constexpr int kRowsPerTable = 256;

@@ -1,7 +1,9 @@
-/// Arithmetic on one vector, or on a bundle of them a step at a time.
+/// Arithmetic on one vector, or on a bundle of independent vectors that go through each step
+/// together.
 ///
-/// A hash or an exponential is a long chain of dependent steps, and a processor looks too few
-/// instructions ahead to overlap many such chains. A bundle hands them over interleaved.
+/// A hash or an exponential is a long chain of dependent instructions, and a processor's
+/// out-of-order window is too short to overlap many such chains. A bundle interleaves their
+/// instructions, which hides the latency.
 #pragma once
 
 #include "kernels/isa/simd.hpp"
@@ -20,7 +22,7 @@ constexpr int kPartsOf = 0;
 template <class T, int kCount>
 constexpr int kPartsOf<Bundle<T, kCount>> = kCount;
 
-/// A single vector stands for every part.
+/// Part n of a bundle. A single vector is broadcast to every part.
 template <class T>
 TRBM_INLINE auto part(const T& x, int n) {
   if constexpr (kPartsOf<T> == 0) {

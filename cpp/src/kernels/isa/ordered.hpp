@@ -13,10 +13,11 @@ TRBM_INLINE Vec where_less(Vec a, Vec b, Vec then, Vec otherwise) {
   return select(ei::pcmp_lt(a, b), then, otherwise);
 }
 
-/// Whether any lane's weight, beside one of 1, is more than a random number could ever pick.
+/// Whether any lane's weight, relative to the largest, exceeds exp(-24). Smaller ones are below the
+/// resolution of the random numbers.
 TRBM_INLINE bool matters(Vec log_weight) { return less_bits(splat(-24), log_weight) != 0; }
 
-/// exp(x² / 2) times the integral of exp(-t² / 2) from x on, for x >= 0. The polynomial is a
+/// Mills' ratio: exp(x² / 2) times the integral of exp(-t² / 2) from x >= 0 on. The polynomial is a
 /// least-squares fit, with a relative error of 1.4e-6.
 TRBM_INLINE Vec mills_ratio(Vec x) {
   const Vec t = divide(splat(4), add(splat(4), x));
@@ -26,8 +27,9 @@ TRBM_INLINE Vec mills_ratio(Vec x) {
   return mul(mul_add(mul_add(p, t, splat(0.249991214F)), t, splat(0.25000002F)), t);
 }
 
-/// The x >= 0 whose tail has this logarithm, by one step of Halley's method. The tail is then right
-/// to 0.01% within one standard deviation, and to 0.4% beyond.
+/// Inverts the normal's tail: finds the x >= 0 for which the integral of exp(-t² / 2) from x on is
+/// exp(log_tail), by one step of Halley's method. The tail is then right to 0.01% within one
+/// standard deviation, and to 0.4% beyond.
 TRBM_INLINE Vec start_of_tail(Vec log_tail) {
   const Vec excess = maximum(sub(splat(0.225791353F), log_tail), splat(0));  // From x = 0.
   const Vec x = sub(square_root(mul_add(excess, splat(2), splat(0.64F))), splat(0.8F));
@@ -37,8 +39,8 @@ TRBM_INLINE Vec start_of_tail(Vec log_tail) {
   return add(x, divide(mul(error, ratio), curving));
 }
 
-/// The distribution in each lane, given its field. `entry(r)` has the lanes' entries in row r of
-/// the Ordering. Weights are over exp(peak).
+/// The distribution of each lane's unit, given its field. `entry(r)` returns the lanes' entries in
+/// row r of the Ordering's table. Weights are divided by exp(peak), so that they cannot overflow.
 template <class Entry>
 struct Mixture {
   TRBM_INLINE Mixture(const Entry& of, int n_atoms, Vec unbounded, float temperature)
@@ -66,11 +68,13 @@ struct Mixture {
     }
   }
 
-  /// In standard deviations from the field, and mirrored so that `near` is the nearer end.
+  /// Computes the segment's normal mass. Its ends are measured in standard deviations from the
+  /// field, and mirrored so that `near` is the nearer one.
   TRBM_INLINE void weigh_segment(Vec inverse) {
     Vec low = mul(sub(entry(Ordering::kLow), field), inverse);
     const Vec high = mul(sub(entry(Ordering::kHigh), field), inverse);
-    // Starting here, an integral equals the sum over a lattice to third order (Euler-Maclaurin).
+    // A continuity correction for counts: from this lower end, the integral equals the sum over the
+    // lattice to third order (Euler-Maclaurin formula).
     const Vec step = mul(entry(Ordering::kStep), inverse);
     const Vec shift = mul(mul_add(low, step, entry(Ordering::kShrinking)), splat(1.F / 24));
     low = mul_add(bounded(shift, splat(-0.5F), splat(0.5F)), step, low);
@@ -118,7 +122,8 @@ struct Mixture {
     variance = mul(variance, inverse);
   }
 
-  /// The point of the segment that has this share of it beyond.
+  /// The inverse survival function of the segment: the point that has this share of its mass
+  /// between it and the far end.
   TRBM_INLINE Vec quantile(Vec share) const {
     const Vec beyond = mul_add(share, mass, far_tail);
     const Vec before = mul_add(sub(splat(1), share), mass, near_tail);
@@ -129,7 +134,7 @@ struct Mixture {
     return in_segment(select(is_left, ei::pnegate(x), x));
   }
 
-  /// The nearest whole count's value.
+  /// Rounds z to the standardised value of the nearest integer count.
   TRBM_INLINE Vec on_lattice(Vec z) const {
     const Vec center = entry(Ordering::kCenter), scale = entry(Ordering::kScale);
     const Vec bend = entry(Ordering::kBend), u = mul_add(z, scale, center);
@@ -177,7 +182,7 @@ TRBM_FLATTEN inline void ordered_moments(Rows out, ConstRows x, const float* mas
 TRBM_FLATTEN inline void sample_ordered(Rows out, ConstRows x, const float* mask,
                                         const Ordering& ordering, float temperature, Draw draw) {
   assert(same_shape(out, x));
-  constexpr std::uint32_t kStreamOfSegment = 0x2545f491;  // Past any column.
+  constexpr std::uint32_t kStreamOfSegment = 0x2545f491;  // An offset beyond any column's index.
   for (int i = 0; i < out.rows; ++i) {
     const RowRandom random(draw, i);
     const auto fraction = [&](int j, std::uint32_t stream) TRBM_INLINED {  // Neither 0 nor 1.
@@ -203,7 +208,7 @@ TRBM_FLATTEN inline void sample_ordered(Rows out, ConstRows x, const float* mask
   }
 }
 
-/// Calls `visit(u, column, mixture)` across a table of fields over the temperature.
+/// Calls `visit(u, column, mixture)` for the fields (offsets[u] + table[u][column]) · temperature.
 template <class F>
 TRBM_INLINE void for_ordered_states(const Ordering& ordering, const int* places,
                                     const float* offsets, ConstRows table, float temperature,

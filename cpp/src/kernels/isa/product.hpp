@@ -1,9 +1,10 @@
 /// One matrix product for dense and sparse rows alike.
 ///
-/// A group of rows lists the columns in which any of them is non-zero and keeps a tile of sums in
-/// registers while it walks that list. Dense data gives the usual register-blocked product, and
-/// slowly changing sparse data (video, held notes) the same at a fraction of the depth. Rows that
-/// share few columns (spikes) go one by one, which is a sum of matrix rows.
+/// For a group of rows, it lists the columns in which any row is non-zero, and walks that list with
+/// a tile of sums in registers. For dense data that is the usual register-blocked product. Slowly
+/// changing sparse data (video, held notes) gets the same with a much shorter inner dimension. Rows
+/// that share few columns (spikes) are multiplied one by one, each as a weighted sum of matrix
+/// rows.
 #pragma once
 
 #include "kernels/isa/bit_lists.hpp"
@@ -36,8 +37,8 @@ struct Group {
   const float* x[kGroupRows];
   const float* matrix;
   std::ptrdiff_t stride;
-  bool dense;                 // Whether the list is 0, 1, 2..., and so not spelled out.
-  BitList lists[kGroupRows];  // Rows that go together share their first row's.
+  bool dense;                 // If so, all columns are visited and the list is not stored.
+  BitList lists[kGroupRows];  // Rows that are multiplied together use the first one's list.
 };
 
 template <int kRows, int kVectors>
@@ -170,7 +171,8 @@ inline void multiply_group(Group& group, int rows, int depth, int vectors) {
       upper = upper | masks[r];
     }
   }
-  // Fewer rows load more vectors for each multiplication.
+  // Estimated costs. A smaller group needs more loads per multiplication, hence the weights 8, 9
+  // and 24 for the whole group, its halves and single rows.
   const int together = 8 * rows * (lower | upper).count();
   const int in_halves = 9 * (half * lower.count() + (rows - half) * upper.count());
   if (24 * nonzeros < least(together, in_halves)) {
@@ -185,7 +187,8 @@ inline void multiply_group(Group& group, int rows, int depth, int vectors) {
   }
 }
 
-/// Whole groups, so that rows which belong together stay together, but never a tiny last one.
+/// Calls `group(first, rows)` for consecutive groups of kGroupRows rows. If the last would have
+/// fewer than half of that, the last two share their rows evenly.
 template <class F>
 TRBM_INLINE void for_groups(int total, const F& group) {
   for (int first = 0, rows = 0; first < total; first += rows) {

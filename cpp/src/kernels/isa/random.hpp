@@ -32,7 +32,8 @@ class RowRandom {
     return to_floats(shift_right<1>(x));
   }
 
-  /// Less than kUniformRange with probability 1 / (1 + 2^exponent), which spares a division.
+  /// Returns a number that is below kUniformRange with probability 1 / (1 + 2^exponent). Testing u
+  /// · (1 + odds) < 1 avoids the sigmoid's division.
   template <int kCount>
   TRBM_INLINE auto bernoulli_trial(Stretch<kCount> at, const Bundle<Vec, kCount>& exponent) const {
     const auto odds = exp2(exponent);
@@ -52,9 +53,10 @@ class RowRandom {
 
  private:
   static constexpr std::uint32_t kColumnStep = 0x9e3779b9;
-  static constexpr std::uint32_t kSecondStream = 0x2545f491;  // Past any column.
+  static constexpr std::uint32_t kSecondStream = 0x2545f491;  // An offset beyond any column.
 
-  /// For normal u in (0, 1]: u = m · 2^e with m near 1, and log m = 2 atanh((m - 1) / (m + 1)).
+  /// The logarithm of u in (0, 1], which must not be denormal. Write u = m · 2^e with m near 1, and
+  /// log m = 2 atanh((m - 1) / (m + 1)).
   template <class T>
   TRBM_INLINE static T log_of_fraction(const T& u) {
     const auto e = shift_right_signed<23>(sub(as_ints(u), splat_bits(0x3f3504f3)));

@@ -32,15 +32,16 @@ constexpr int kRegisters = 16;
 TRBM_INLINE constexpr int least(int a, int b) { return a < b ? a : b; }
 TRBM_INLINE constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
 
-/// Keeps a value in one register. GCC would derive each vector's address from its parts.
+/// An optimisation barrier that keeps a value in one register. Without it, GCC recomputes each
+/// vector's address from a base and offsets.
 template <class T>
 TRBM_INLINE T opaque(T value) {
   asm("" : "+r"(value));
   return value;
 }
 
-/// Opaque, or GCC would vectorise loops over rows with a masked load from a null list: a slow
-/// fault.
+/// Row i of a view. Without opaque(), GCC vectorises loops over rows with a masked load from
+/// `index`, which is very slow when that pointer is null.
 template <class T>
 TRBM_INLINE T* row(const View<T>& view, int i) {
   return opaque(view.data + (view.index != nullptr ? view.index[i] : i) * view.stride);
@@ -51,7 +52,7 @@ TRBM_INLINE bool same_shape(const View<T>& one, const View<U>& other) {
   return one.rows == other.rows && one.cols == other.cols;
 }
 
-/// Whether out = base + x · matrix makes sense.
+/// Whether the shapes are valid for out = base + x · matrix.
 template <class T>
 TRBM_INLINE bool is_product(const Rows& out, const ConstRows& base, const View<T>& x,
                             const ConstRows& matrix) {

@@ -17,9 +17,11 @@ TRBM_FUSED int count_cells(const Packed& matrix) {
   return matrix.form == Form::quads ? ceil_div(matrix.rows, 4) : ceil_div(matrix.rows, 2);
 }
 
-/// Rows that go together. Their cells lie row by row, or in a source, cell by cell.
+/// Rows that are multiplied together. Their cells are stored row-major, or cell-major if they come
+/// from a matrix with Role::source.
 struct RowGroup {
-  /// Walking a list costs about as much as an eighth more cells, and it cannot add them in runs.
+  /// Chooses between visiting the listed cells and visiting all. A list costs about an eighth more
+  /// per cell, and rules out the 16-bit sums of short_sums.hpp.
   TRBM_FUSED void keep_list(int listed, int all, Form form) {
     dense = 8 * listed > (kAddsRuns && form == Form::quads ? 5 : 7) * all;
     count = dense ? all : listed;
@@ -27,11 +29,11 @@ struct RowGroup {
 
   const std::int32_t* cells;
   const float* steps;
-  const std::int32_t* is_signed;  // All bits, for a row whose zero is kQuadMiddle.
+  const std::int32_t* is_signed;  // -1 for a row whose zero point is kQuadMiddle, else 0.
   Target targets[kTileRows];
   std::uint16_t list[kMostCells + kListedAtOnce];
   int rows, count;
-  bool dense;  // Whether the list is 0, 1, 2..., and so not spelled out.
+  bool dense;  // If so, all cells are visited and the list is not used.
 };
 constexpr int kRowCells = kMostCells + 16;
 
@@ -90,7 +92,7 @@ __attribute__((noinline)) void multiply_tile(const RowGroup& group, const Packed
   }
 }
 
-/// Each stripe of the matrix meets all the groups while it is in cache.
+/// Multiplies each stripe of the matrix by all the groups while it is in cache.
 template <Form kForm, bool kSource>
 void multiply_groups(const RowGroup* groups, int count, const Packed& matrix) {
   const int lines = ceil_div(matrix.cols, 16), tiles = ceil_div(lines, kTileLines);
@@ -109,17 +111,19 @@ void multiply_groups(const RowGroup* groups, int count, const Packed& matrix) {
   }
 }
 
-/// What a row's integers stand for. The step is 0 if the row does not suit the form.
+/// A row's quantisation step, and whether its integers are offset by kQuadMiddle. A step of 0 means
+/// that the row was not quantised.
 struct RowScale {
   float step;
   std::int32_t is_signed;
 };
 
-/// A very sparse row is faster as it is.
+/// Quantises one row into `cells`. It declines a row that needs a step above `coarsest_step`, or
+/// that is so sparse that float32 is faster.
 template <Form kForm>
 TRBM_FUSED RowScale round_row(std::int32_t* cells, const float* x, int cols, float coarsest_step) {
   constexpr bool kQuads = kForm == Form::quads;
-  // As integers, magnitudes keep their order.
+  // Non-negative floats compare in the same order as their bit patterns do as integers.
   Cells peaks{}, nonzeros{}, signs{};
   for (int j = 0; j < cols; j += 16) {
     const Floats values = load<F32>(x + j);
@@ -150,7 +154,7 @@ TRBM_FUSED RowScale round_row(std::int32_t* cells, const float* x, int cols, flo
   return {step, zero != 0 ? -1 : 0};
 }
 
-/// Fills the group up with zeros, and lists its cells.
+/// Pads the group with zero rows, and lists the cells in which any row is non-zero.
 inline void list_rows(RowGroup& group, std::int32_t* cells, const Packed& matrix) {
   const int all = count_cells(matrix);
   std::uint64_t masks[kMostCells / 64] = {};
@@ -256,7 +260,8 @@ void outer_product_tiled(Rows out, ConstRows base, const Packed& source, const P
   });
 }
 
-/// Lists the cells of the groups that share these lines of a source.
+/// Lists the non-zero cells of each group among 16 columns of a source. It skips that if a sample
+/// of the cells shows every group to be dense.
 inline void list_source(RowGroup* groups, const Line* lines, const Packed& source) {
   const int all = count_cells(source);
   constexpr int kGroups = 16 / kTileRows, kSampled = 13;

@@ -76,7 +76,7 @@ TRBM_FUSED Wide<V> operator>>(const Wide<V>& a, int count) {
   return each([count](V x) { return x >> count; }, a);
 }
 
-/// The same bits.
+/// Reinterprets the bits as another type.
 template <class To, class V>
 TRBM_FUSED Wide<To> as(const Wide<V>& a) {
   return each([](V x) { return (To)x; }, a);
@@ -113,7 +113,7 @@ TRBM_FUSED Floats load_within(const float* from, int column, int cols) {
   return column < cols ? load<F32>(from + column) : Floats{};
 }
 
-/// Half a line of 16-bit entries, counted from `lines`.
+/// Loads the 16 entries of half-line number `half`, and sign-extends them from 16 to 32 bits.
 TRBM_FUSED Cells widened(const Line* lines, int half) {
   Cells result;
   TRBM_UNROLLED
@@ -175,7 +175,8 @@ struct LaneTable {
   alignas(64) std::uint32_t lanes[16] = {};
 };
 
-/// Calls `f.template operator()<count>()` for a count from 1, or for kMost if that is less.
+/// Turns a run-time count of at least 1 into a template argument: calls `f.template
+/// operator()<min(count, kMost)>()`.
 template <int kMost, class F>
 TRBM_FUSED void with_constant(int count, const F& f) {
   if constexpr (kMost > 1) {
@@ -184,8 +185,8 @@ TRBM_FUSED void with_constant(int count, const F& f) {
   f.template operator()<kMost>();
 }
 
-/// Lists the set bits of a word, and may write a few entries more. Taking several at a time,
-/// whether or not they are there, makes the branch predictable.
+/// list_bits() appends the positions of a word's set bits and returns the new end. It writes this
+/// many per iteration, even past that end, so that the loop's branch is predictable.
 constexpr int kListedAtOnce = 4;
 TRBM_FUSED std::uint16_t* list_bits(std::uint16_t* list, std::uint64_t word, int first) {
   std::uint16_t* end = list + __builtin_popcountll(word);
@@ -200,7 +201,7 @@ TRBM_FUSED std::uint16_t* list_bits(std::uint16_t* list, std::uint64_t word, int
   return end;
 }
 
-/// A row of out = base + ...
+/// The destination of one row of a product: `write` stores base + sum, and a null base is zero.
 struct Target {
   TRBM_FUSED void write(int column, const Floats& sum) const {
     store(out + column, base != nullptr ? load<F32>(base + column) + sum : sum);

@@ -6,7 +6,8 @@
 
 namespace trbm::kernels::TRBM_ISA::rounded {
 
-/// Evenly spread over (-1/2, 1/2) in any run of rows, by the golden ratio.
+/// A row's dither, from the golden-ratio low-discrepancy sequence: any run of rows covers (-1/2,
+/// 1/2) evenly.
 TRBM_FUSED float dither_of(int row) {
   return (static_cast<float>(row * 0x9e3779b9U >> 22) - 511.5F) / 1024;
 }
@@ -19,7 +20,7 @@ TRBM_FUSED Words at_random(const Floats& x, const Floats& scale, float zero) {
   return as<U32>(x * (scale * splat<F32>(256.F)) + splat<F32>(kRounder + 256 * zero)) + chance;
 }
 
-/// Turns the tiles of 16 columns of a source into TiledRows.
+/// Transposes the tiles of 16 columns of a source in place, into the layout of TiledRows.
 template <int kPlanes>
 void turn_source(Line* lines, int rows) {
   for (int k = 0; k < rows; k += kTileDepth, lines += kPlanes * kTileHeight) {
@@ -34,7 +35,7 @@ TRBM_FUSED int padded_depth(const Packed& out) {
   return out.tiled ? ceil_div(out.rows, kTileDepth) * kTileDepth : out.rows;
 }
 
-/// The cells of four rows of 16 columns.
+/// Quantises four rows of 16 columns, and packs each column's four bytes into one cell.
 template <Role kRole>
 TRBM_FUSED Words quads_of(const Floats (&x)[4], const Floats& scale, const Floats& zeros,
                           const Floats (&shifts)[4]) {
@@ -42,7 +43,8 @@ TRBM_FUSED Words quads_of(const Floats (&x)[4], const Floats& scale, const Float
     const auto byte = [&](int r) { return at_random(x[r], scale, 0) & splat<U32>(0xff00U); };
     return byte(0) >> 8 | byte(1) | byte(2) << 8 | byte(3) << 16;
   }
-  // Bytes that count from their lowest value add up without borrowing from each other.
+  // Each byte is offset to be non-negative, so adding the shifted bytes never borrows from a
+  // neighbour.
   constexpr bool kSigned = kRole == Role::differences;
   const Floats rounder = splat<F32>(kRounder) + (kSigned ? splat<F32>(128.F) : zeros);
   const auto byte = [&](int r) {
@@ -94,7 +96,7 @@ int pack_quads(const Packed& out, Strip& strip) {
   return 0;
 }
 
-/// Returns the largest factor.
+/// Packs a strip into 16-bit entries. Returns the largest of Packed::factors, or 0 for pairs.
 template <Form kForm, bool kTiled>
 int pack_shorts(const Packed& out, Strip& strip, Role role) {
   const int first = strip.first, cells = strip.cells;
@@ -205,7 +207,7 @@ inline void transpose_bits(Bits out, std::int32_t* grey, ConstRows x) {
       for (int i = 0; i < count; ++i) {
         const Floats values = load<F32>(rows[i] + j);
         __builtin_prefetch(rows[i] + least(j + 32, x.cols - 1));
-        // Bit 29 is set in 1, and not in 0.
+        // Bit 29 of a float is set for 1.0 and clear for 0.0.
         bits = bits >> 1 | (as<U32>(values) << 2 & splat<U32>(1U << 31));
         errors = errors | as<I32>(values * values - values);
       }

@@ -1,5 +1,5 @@
-/// All that differs between instruction sets. The last version of each function defines it, and
-/// TRBM_PORTABLE_BYTES selects only those, at any width.
+/// The operations that differ between instruction sets. Each function's `#else` branch is its
+/// portable definition. TRBM_PORTABLE_BYTES selects those branches, with vectors of that size.
 ///
 /// Code in this folder calls no inline function from outside it, not even View's members or
 /// std::min: the linker could pick this copy for processors that cannot run it.
@@ -58,7 +58,8 @@ using U16 = std::uint16_t __attribute__((vector_size(kBytes)));
 using Raw = long long __attribute__((vector_size(kBytes)));
 constexpr int kCellLanes = kBytes / 4, kShortLanes = kBytes / 2;
 
-/// Eight bytes, repeated. Short of registers, GCC would rebuild such a constant at every use.
+/// Loads a vector that repeats an eight-byte pattern. When registers are scarce, GCC would
+/// otherwise rebuild such a constant at every use.
 template <std::uint64_t kPattern>
 TRBM_FUSED Raw in_memory() {
   static constexpr Raw kValue = Raw{} + static_cast<long long>(kPattern);
@@ -145,7 +146,7 @@ TRBM_FUSED I16 multiply_rounding(I16 a, I16 b) {
 #endif
 }
 
-/// b, if either is not a number.
+/// Returns b if either is NaN, as x86's maxps does.
 TRBM_FUSED F32 larger(F32 a, F32 b) {
 #if defined(TRBM_X86)
   return TRBM_X86(max_ps)(a, b);
@@ -192,7 +193,7 @@ TRBM_FUSED U16 halve_and_shift(U16 a, U16 count) {
 #endif
 }
 
-/// The lanes of both in order, which must fit 16 bits.
+/// Concatenates two vectors and narrows their lanes to 16 bits, which they must fit.
 TRBM_FUSED I16 narrow(I32 first, I32 second) {
 #if defined(TRBM_X86_512)
   return (I16)_mm512_permutexvar_epi64(Raw{0, 2, 4, 6, 1, 3, 5, 7},
@@ -235,7 +236,7 @@ TRBM_FUSED I32 narrow(I16 first, I16 second) {
 #endif
 }
 
-/// The entries of 16 bits in half a vector.
+/// Loads half a vector of 16-bit entries, and sign-extends them to 32 bits.
 TRBM_FUSED I32 load_widened(const void* from) {
   using Half = std::int16_t __attribute__((vector_size(kBytes / 2)));
   Half half;

@@ -5,7 +5,7 @@
 
 namespace trbm::kernels::TRBM_ISA::rounded {
 
-/// Names the random numbers of one row and one draw.
+/// The seed of one row's random numbers in one draw.
 struct Seed {
   std::uint32_t start, tweak;
 };
@@ -50,11 +50,11 @@ class LineRandom {
   Words counters_, tweak_;
 };
 
-/// The less likely state has the odds e = 2^-|field|. It is taken if a uniform u plus e · u
-/// passes 1.
+/// A Bernoulli trial without a division. The less likely state has the odds e = 2^(-|field| / 64).
+/// It is chosen if u + e · u >= 1 for a uniform u, which has the probability e / (1 + e).
 struct Trial {
   TRBM_FUSED Trial(const Shorts& fields, const Counts& u) : size(magnitude(fields)) {
-    // 2^-fraction is the parabola through 0, 1/2 and 1.
+    // 2^-fraction is approximated by the parabola that is exact at 0, 1/2 and 1.
     const Counts fraction = size << 10;
     const Counts slope = counts_of<44012>() - multiply_high(fraction, counts_of<11244>());
     scaled = u - multiply_high(multiply_high(fraction, slope), u);
@@ -62,12 +62,13 @@ struct Trial {
   }
 
   Counts size;
-  Counts scaled;  // e · u, but for the whole part of the exponent.
-  Shorts margin;  // The sum, in 15 bits. It is negative if that overflows.
+  Counts scaled;  // e · u, before the shift by the exponent's integer part.
+  Shorts margin;  // u + e · u in 15 bits. It overflows to a negative number if it reaches 1.
 };
 
-/// Fifteen bits cannot tell one in 10,000 from one in 11,000. Where the sum is one short, the bits
-/// of e · u that it dropped meet 16 more random ones. It replaces the fields by the states.
+/// Fifteen bits are too few for rare events: they cannot tell 1 in 10,000 from 1 in 11,000. So
+/// where the sum is one short of overflowing, the low bits of e · u that were dropped are compared
+/// with 16 more random bits. Overwrites `fields` with the states, as draw_states() returns them.
 __attribute__((noinline, cold)) inline void break_ties(Line& fields, Seed seed, int line) {
   constexpr std::uint32_t kPastAnyLine = 1 << 24;
   const Trial trial(load<I16>(&fields), LineRandom(seed, line).next());
@@ -84,7 +85,7 @@ __attribute__((noinline, cold)) inline void break_ties(Line& fields, Seed seed, 
   store(&fields, load<I16>(margins) ^ load<I16>(&fields));
 }
 
-/// Negative in the lanes that are off.
+/// Draws 32 units. A lane of the result is negative if its unit is off.
 TRBM_FUSED Shorts draw_states(const Shorts& fields, LineRandom& random, Seed seed, int line) {
   const Shorts margin = Trial(fields, random.next()).margin;
   if (__builtin_expect(any_equal(margin.parts, as<I16>(counts_of<INT16_MAX>()).parts[0]), 0)) {
@@ -96,7 +97,7 @@ TRBM_FUSED Shorts draw_states(const Shorts& fields, LineRandom& random, Seed see
   return margin ^ fields;
 }
 
-/// A line of the fields of `scale` times some log-odds.
+/// Converts 32 log-odds, times `scale`, to 16-bit fields, with saturation.
 TRBM_FUSED Shorts fields_of(const float* x, int line, int cols, const Floats& scale) {
   const auto half = [&](int column) {
     const Floats limit = splat<F32>(32767.F), fields = load_within(x, column, cols) * scale;

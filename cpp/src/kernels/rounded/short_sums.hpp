@@ -1,6 +1,8 @@
-/// AVX2 takes two multiplications for a quad: one of the bytes, and one that widens their sums.
-/// A run of cells shares the second, as its sums are sure to fit 16 bits if each byte of the rows
-/// counts from the middle of its range. A line per run, after a stripe's cells, makes it so.
+/// Without VNNI, AVX2 needs two multiplications for a quad: vpmaddubsw on the bytes, and vpmaddwd
+/// to widen the result to 32 bits. Here a run of kRunRows rows is summed in 16 bits and widened
+/// once. The quantisation steps guarantee that a run's sum fits if kQuadMiddle is subtracted from
+/// each byte of the left operand. So each run starts from -kQuadMiddle times the sum of its matrix
+/// entries, which is stored in an extra line after the stripe's cells.
 #pragma once
 
 #include "kernels/rounded/lines.hpp"
@@ -9,7 +11,7 @@ namespace trbm::kernels::TRBM_ISA::rounded {
 
 constexpr int kRunCells = kRunRows / 4;
 constexpr int kQuadMiddle = 64;
-/// Of the magnitudes that one half of a run's cells adds up.
+/// The largest allowed sum of the magnitudes that go into one 16-bit lane during a run.
 constexpr int kHeaviestRun = 32767 / kQuadMiddle;
 
 #if defined(TRBM_X86_256) && !defined(__AVXVNNI__)
@@ -37,7 +39,8 @@ TRBM_FUSED Cells widen(const Cells& sum, const Shorts& run) {
   return dot_pairs(sum, as<I32>(run), splat<I32>(0x00010001));
 }
 
-/// The sums of the 16 columns of quads that have been packed. Writes the runs' lines.
+/// Returns the column sums of a stripe of packed quads. If kAddsRuns, it also writes each run's
+/// starting value.
 TRBM_FUSED Cells add_up_stripe(Line* stripe, int cells) {
   const Cells ones = splat<I32>(0x01010101);
   Cells totals{};
@@ -49,7 +52,7 @@ TRBM_FUSED Cells add_up_stripe(Line* stripe, int cells) {
       totals = widen(totals, run);
       store(stripe + cells + first / kRunCells, run * splat<I16>(std::int16_t{-kQuadMiddle}));
     } else {
-      Cells run{};  // Of its own, so that no product waits for the last run's.
+      Cells run{};  // A separate accumulator, so that a run need not wait for the one before.
       for (int k = first; k < end; ++k) run = dot_quads(run, ones, load<I32>(stripe + k));
       totals = totals + run;
     }
@@ -60,7 +63,7 @@ TRBM_FUSED Cells add_up_stripe(Line* stripe, int cells) {
 template <int kRows, class Cell>
 TRBM_FUSED void add_run(Cells (&sums)[kRows][1], const Cell& cell, const Line* stripe,
                         const Line* start, std::ptrdiff_t first, std::ptrdiff_t count) {
-  asm("" : "+m"(sums));  // The registers are for the runs.
+  asm("" : "+m"(sums));  // Spills `sums`, to leave the registers to `runs`.
   Shorts runs[kRows];
   TRBM_UNROLLED
   for (int r = 0; r < kRows; ++r) runs[r] = load<I16>(start);
@@ -74,8 +77,8 @@ TRBM_FUSED void add_run(Cells (&sums)[kRows][1], const Cell& cell, const Line* s
   asm("" : "+m"(sums));
 }
 
-/// Adds a stripe's products to the sums of rows whose cells are cell(r, k). Each falls short by
-/// kQuadMiddle times its column's total.
+/// Adds a stripe's products to the sums of rows whose cells are cell(r, k). The caller must add
+/// kQuadMiddle times each column's total, which the runs' starting values subtract.
 template <int kRows, class Cell>
 TRBM_FUSED void add_in_runs(Cells (&sums)[kRows][1], const Cell& cell, const Line* stripe,
                             std::ptrdiff_t cells) {

@@ -1,5 +1,5 @@
-/// Chooses each column's quantisation step: the finest at which its sums cannot overflow. Rounding
-/// may add one for each row.
+/// Chooses each column's quantisation step: the finest at which its sums cannot overflow. The
+/// bounds allow for a rounding error of one step in each row.
 #pragma once
 
 #include "kernels/rounded/short_sums.hpp"
@@ -11,9 +11,11 @@ constexpr int kLargestOfPair = 8191, kLargestOfQuad = 127;
 constexpr int kStripCells = 8;
 constexpr int kRowsAhead = 16;
 
-/// Some cells of 16 columns of a matrix. They are read twice, the second time from the cache.
+/// Up to kStripCells groups of 16 columns of a matrix. A strip is read once to choose the steps and
+/// again, from the cache, to quantise it.
 struct Strip {
-  /// Zeros past the last row. It lasts for the next seven rows.
+  /// Row k of the strip, with any diagonal entry zeroed; all zeros past the last row. The pointer
+  /// stays valid while the next seven rows are fetched.
   TRBM_FUSED const float* fetch(int k) {
     alignas(64) static constexpr float kZeros[16 * kStripCells] = {};
     if (k >= matrix.rows) return kZeros;
@@ -34,15 +36,15 @@ struct Strip {
   alignas(64) float copies[8][16 * kStripCells];
 };
 
-/// What 16 columns add up to.
+/// The statistics of 16 columns that determine their steps.
 struct Extent {
-  Floats sum;     ///< For quads, of the squares of weights, or of the entries of a source.
-  Floats weight;  ///< The sum of the magnitudes. For quads, that of the heaviest run.
+  Floats sum;     ///< The sum of the entries, or of their squares for quads of weights.
+  Floats weight;  ///< The sum of the magnitudes. For quads, the largest such sum over a run.
   Floats peak, runs[2];
   Cells signs;  ///< Only of a source in quads.
 };
 
-/// Takes eight rows, of which `first` is a multiple.
+/// Adds eight rows to `extent`. `first` is the index of the first, and a multiple of 8.
 template <Form kForm, Role kRole>
 TRBM_FUSED void extend(Extent& extent, int first, const float* const (&rows)[8], int column) {
   constexpr bool kQuads = kForm == Form::quads;
@@ -66,7 +68,7 @@ TRBM_FUSED void extend(Extent& extent, int first, const float* const (&rows)[8],
     if (kQuads && kRole == Role::source) extent.signs.parts[n] |= signs;
     for (int half = 0; half < 2 && kQuads && kRole != Role::source; ++half) {
       F32& run = extent.runs[half].parts[n];
-      // Multiplying by zero passes a NaN on.
+      // A new run resets the sum by multiplying it by zero, which keeps a NaN.
       run = run * (first % kRunRows == 0 ? 0.F : 1.F) + halves[half];
       weight = larger(weight, run);
     }
@@ -87,13 +89,15 @@ TRBM_FUSED Floats over(const Floats& x, int limit) {
   return x * splat<F32>(1 / static_cast<float>(limit));
 }
 
-/// The least step keeps its inverse finite. A sum that is not a number stays so.
+/// A floor that keeps the inverse of a step finite. It is NaN if the column is not finite, so that
+/// quantisation cannot hide that.
 TRBM_FUSED Floats least_step(const Extent& extent) {
   return splat<F32>(1e-30F) +
          (extent.weight + extent.sum + extent.runs[0] + extent.runs[1]) * Floats{};
 }
 
-/// The entries of either sign must fit. A field's factor is whole, and so is this.
+/// The positive entries' sum and the negative entries' sum must each fit 16 bits. The step is then
+/// rounded up so that Packed::factors, which is an integer, represents it exactly.
 TRBM_FUSED Floats step_of_sums(const Extent& extent) {
   const Floats of_one_sign = over(extent.weight + absolute(extent.sum), 2);
   const auto unit = static_cast<float>(kNatsPerField / 32768);
@@ -114,7 +118,7 @@ TRBM_FUSED Floats step_of_quads(const Extent& extent, const Floats& zeros) {
   return larger(of_peak, over(extent.weight, kHeaviestRun - kRunRows / 2)) + least_step(extent);
 }
 
-/// Returns their inverses.
+/// Stores the steps and returns their inverses.
 TRBM_FUSED Floats keep_steps(float* to, const Floats& steps) {
   store(to, steps);
   return each([](F32 x) { return 1 / x; }, steps);

@@ -1,10 +1,10 @@
-/// Binary rows times a matrix, by additions alone.
+/// Binary rows times a matrix, by additions alone. The method depends on how dense the rows are.
 ///
-/// Sparse rows add up the matrix rows that they select, and less sparse ones do so patch by patch.
-/// For dense ones, a table in the first-level
-/// cache holds the 16 sums of every four matrix rows, so four bits cost one load. A small
-/// matrix may bring larger tables of its own, which stay in the second-level cache. A tiled
-/// one is multiplied by bytes of 0 and 1.
+/// Sparse rows add up the matrix rows that they select. Less sparse ones do the same in cache-sized
+/// patches of the matrix. Dense ones use the method of Four Russians: a table in the first-level
+/// cache holds the 16 sums of every four matrix rows, so four bits cost one load. A small matrix
+/// may have larger precomputed tables, which stay in the second-level cache. A tiled matrix is
+/// multiplied on AMX, with each bit expanded to a byte.
 #pragma once
 
 #include "kernels/rounded/tiles.hpp"
@@ -179,10 +179,11 @@ __attribute__((noinline)) inline void sum_by_own_tables(Line* out, const BitRows
   }
 }
 
-/// The units that are on in some rows, cut into patches of `depth`, a power of two. All lists come
-/// before any sum, so that a loop's end is known early.
+/// For some rows, the lists of the units that are on, cut into patches of `depth` units (a power of
+/// two). All lists are built before any sum, so that the processor can resolve the end of each
+/// summing loop early.
 struct Lists {
-  /// Takes as many rows as are sure to fit.
+  /// Lists the rows from `first` on, as many as are sure to fit, and sets `rows` to their number.
   TRBM_FUSED void fill(const BitRows& x, int first, int patch_depth) {
     const int all = x.units, count = x.count - first;
     first_row = first;
@@ -239,11 +240,11 @@ enum class Route : std::uint8_t { list, patches, table, own_tables };
 
 TRBM_FUSED Route fastest_route(const BitRows& x, const Packed& matrix) {
   int ones = 0;
-  const int skip = x.count > 16 ? 7 : 1;  // A sample will do.
+  const int skip = x.count > 16 ? 7 : 1;  // A sample of the rows is enough to estimate the density.
   for (int i = 0; i < x.count; i += skip) {
     for (int unit = 0; unit < x.units; unit += 64) ones += __builtin_popcountll(x.word(i, unit));
   }
-  // In half cycles. Filling a table costs as much as 40 rows' look-ups.
+  // Estimated costs, in half cycles. Filling a table costs as much as 40 rows' look-ups.
   const int loads = kParts * least(ceil_div(matrix.cols, kLineUnits), 64);
   const int listing = ones * skip * (12 + 2 * loads) + 50 * x.count;
   if (matrix.tables != nullptr) {
@@ -251,7 +252,7 @@ TRBM_FUSED Route fastest_route(const BitRows& x, const Packed& matrix) {
     return pays ? Route::own_tables : Route::list;
   }
   if (listing > ceil_div(x.units, 4) * (x.count + 40) * 5 * loads / 2) return Route::table;
-  // A patch must give each row enough to do.
+  // Patches pay only for many rows, each with enough units on in every patch.
   const bool pays = x.count > kListedRows && 12 * ones * skip > x.count * x.units;
   return pays && x.units > kPatchUnits ? Route::patches : Route::list;
 }
@@ -285,7 +286,7 @@ __attribute__((noinline)) void for_tiled_sums(const BitRows& x, const Packed& ma
   });
 }
 
-/// Calls `finish(block)` until all of x · matrix has been handed over.
+/// Computes x · matrix block by block, and calls `finish(block)` for each.
 template <class F>
 TRBM_FUSED void for_sums(const BitRows& x, const Packed& matrix, const F& finish) {
   assert(matrix.form == Form::sums && x.units == matrix.rows);

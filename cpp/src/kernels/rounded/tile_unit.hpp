@@ -96,7 +96,7 @@ constexpr bool kHasTiles = true;
 constexpr bool kHasTiles = false;
 #endif
 
-/// Holds the registers for as long as it lives.
+/// Owns the tile registers for its lifetime.
 class TileUnit {
  public:
   template <int kTo>
@@ -107,7 +107,7 @@ class TileUnit {
   void load(const Line* from) {
     __builtin_memcpy(tiles_[kTo], from, sizeof(Tile));
   }
-  /// The same for lines that are not worth a place in the first-level cache.
+  /// The same, with a hint that the lines need not stay in the first-level cache.
   template <int kTo>
   void stream(const Line* from) {
     load<kTo>(from);
@@ -136,7 +136,7 @@ class TileUnit {
   Tile tiles_[8];
 };
 
-/// A byte for each bit.
+/// Expands 64 bits to 64 bytes of 0 or 1.
 inline void spread_bits(Line* out, std::uint64_t bits) {
   for (int i = 0; i < 64; ++i) reinterpret_cast<std::uint8_t*>(out)[i] = bits >> i & 1;
 }

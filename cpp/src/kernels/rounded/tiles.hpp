@@ -1,4 +1,4 @@
-/// Products with a tiled matrix. Entries of 16 bits are cut into two bytes, whose products are put
+/// Products on Intel AMX. Entries of 16 bits are split into two bytes, whose products are put
 /// together again exactly.
 ///
 /// For each 16 columns and kTileDepth rows, a matrix has a tile of low bytes and then one of high
@@ -20,16 +20,17 @@ TRBM_FUSED bool is_tiled(const Packed& matrix) {
   return kHasTiles && matrix.tiled;
 }
 
-/// Groups of kGroupLines lines, each in two tiles.
+/// The left operand of a tiled product: groups of kGroupLines lines, each in two tiles. Offsets
+/// count lines.
 struct TiledRows {
   const Line* lines;
-  std::ptrdiff_t second;  ///< From a group's first tile.
-  std::ptrdiff_t deeper;  ///< To the next kTileDepth entries.
-  std::ptrdiff_t next;    ///< To the next group.
-  int count;              ///< Of lines in all.
+  std::ptrdiff_t second;  ///< The offset from a group's first tile to its second.
+  std::ptrdiff_t deeper;  ///< The offset to the same rows' next kTileDepth entries.
+  std::ptrdiff_t next;    ///< The offset to the next group.
+  int count;              ///< The number of lines in all groups.
 };
 
-/// Room for the rows of a call, which is filled line by line.
+/// Storage for the left operand of one product.
 class TiledBuffer {
  public:
   TRBM_FUSED explicit TiledBuffer(int depth) : next_(ceil_div(depth, kTileDepth) * kGroupLines) {}
@@ -50,11 +51,12 @@ class TiledBuffer {
 struct TileBlock {
   int first_row, rows, first_col, cols;
   const Line* needed_next;
-  int fetched_each;  ///< Lines of those, with each tile.
+  int fetched_each;  ///< How many lines of `needed_next` to prefetch with each tile.
 };
 
-/// Calls `take(row, column, sums)` for each row of the block and each 16 columns. While the tile
-/// unit works on some columns, the vector units take those before them.
+/// Calls `take(row, column, sums)` for each row of the block and each 16 columns. The calls for one
+/// set of columns are interleaved with the tile products of the next, so that the vector units and
+/// the tile unit work at the same time.
 template <Form kForm, class F>
 TRBM_FUSED void multiply_block(TileUnit& unit, const TiledRows& x, const Packed& matrix,
                                const TileBlock& block, const F& take) {
@@ -122,8 +124,8 @@ TRBM_FUSED void multiply_block(TileUnit& unit, const TiledRows& x, const Packed&
   take_rows(column - kColumns, 0, rows);
 }
 
-/// Calls `f(unit, block)` for all of a product. A block's columns stay in the second-level cache
-/// for all the rows, which meanwhile fetch the next block's.
+/// Calls `f(unit, block)` for every block of a product. A block's columns stay in the second-level
+/// cache while all rows are multiplied by them, and the next block's are prefetched meanwhile.
 template <Form kForm, int kBlockColumns, class F>
 TRBM_FUSED void for_tile_blocks(const TiledRows& x, const Packed& matrix, const F& f) {
   constexpr int kRows = kForm == Form::pairs ? kGroupLines / 2 : kGroupLines;
