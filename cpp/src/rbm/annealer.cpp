@@ -10,10 +10,11 @@
 namespace trbm::core {
 namespace {
 
-/// The reverse chain first settles for this fraction of the steps.
+/// The reverse chain's burn-in at the target is 1 / kSettlingShare of the steps.
 constexpr int kSettlingShare = 16;
 
-/// Every stage counts for at least this share of the mean spread, whatever a pilot saw in it.
+/// This fraction of the mean spread is added to each stage's, so that a noisy pilot run cannot
+/// leave a range of beta without steps.
 constexpr double kLeastSpreadShare = 0.1;
 
 }  // namespace
@@ -27,7 +28,8 @@ float AnnealingSchedule::beta(int step) const {
   const double place = kStages * std::min(1.0, static_cast<double>(step) / steps);
   const int stage = std::min(static_cast<int>(place), kStages - 1);
   const double share = std::lerp(ends_[stage], ends_[stage + 1], place - stage);
-  // Even stages crowd a little toward the target, where chains mix slowest.
+  // Warps the schedule so that even equal stages take shorter steps near the target, where chains
+  // mix most slowly.
   return static_cast<float>(share * (1.4 - 0.4 * share));
 }
 
@@ -101,7 +103,8 @@ void Annealer::pose(int i, const ConditionalRbm& rbm, int row, const float* obse
   for (const int j : folded_.free) bits.row(i)[j / 32] |= 1U << j % 32;
 }
 
-/// Splits the hidden bias into row i's path, and returns the log of the hiddens' sum at its start.
+/// Splits row i's hidden bias into the path's base, linear and quadratic terms. Returns the
+/// hiddens' log partition function at beta = 0.
 double Annealer::fit_path(int i) {
   const Rows means = visible_.all().slice(i, 1);
   network_->columns().means(means, visible_bias_.all().slice(i, 1));
@@ -117,7 +120,8 @@ double Annealer::fit_path(int i) {
   base = folded_.hidden_bias.cast<float>() - linear;
   quadratic = base.min(reach).max(-reach);
   base -= quadratic;
-  // A saturated unit's bias can be so large that rounding it would show.
+  // Computed in double precision: a saturated unit's bias can be so large that float32's rounding
+  // error would show in log Z.
   return (folded_.hidden_bias - widened(linear) - widened(quadratic)).unaryExpr(&softplus).sum();
 }
 
@@ -173,7 +177,8 @@ void Annealer::run(std::span<Annealed* const> results, const AnnealingSchedule& 
   for (int i = 0; i < count; ++i) results[i]->reverse = at_base_[i] - work_[i];
 }
 
-/// Draws the visibles and then the hiddens at `beta`, and counts the work of moving to the next.
+/// Draws the visibles and then the hiddens at `beta`, and adds the log importance weight of moving
+/// to `next_beta` to `work_`.
 void Annealer::sweep(float beta, float next_beta) {
   if (rounded_ != nullptr) return sweep_rounded(beta, next_beta);
   const Rows visible = visible_.top(count_);

@@ -32,8 +32,9 @@ class AnnealingSchedule {
 
   float beta(int step) const;
   int first_step(int stage) const;
-  /// Moves the stages' ends so that the log importance weights ("work") would spread equally in
-  /// each, given their `spreads` so far. That minimises the gap for a given number of steps.
+  /// Moves the stages' ends so that each contributes equally to the spread of the log importance
+  /// weights ("work"), given each stage's `spreads` so far. That minimises the gap between the two
+  /// directions for a given number of steps.
   void balance(const PerStage& spreads);
 
   int steps;
@@ -43,7 +44,7 @@ class AnnealingSchedule {
 };
 
 struct Annealed : LogPartitionBounds {
-  AnnealingSchedule::PerStage stage_gaps;  ///< Where the gap arose.
+  AnnealingSchedule::PerStage stage_gaps;  ///< Each stage's contribution to gap().
 };
 
 /// Annealed importance sampling in both directions for a block of RBMs, a pair of chains each. A
@@ -64,15 +65,16 @@ class Annealer {
   /// The work of one step of one chain, roughly in nanoseconds.
   static double cost_per_step(const Network& network);
 
-  /// With `rounded`, chains run in 16 bits if they can, and their weights make up for the rounding.
+  /// If `rounded` is given and its weights are small enough, chains run in 16-bit arithmetic. The
+  /// importance weights then correct for the quantisation.
   Annealer(const Network& network, int capacity, const RoundedNetwork* rounded);
 
   /// Sets up row i to estimate log Z of `rbm`'s `row`, with the entries of `observed` clamped (null
   /// for none). The reverse chain starts near the frame `start`, where NaN means no preference.
   void pose(int i, const ConditionalRbm& rbm, int row, const float* observed, const float* start,
             Key key);
-  /// Anneals a row for each result, up the schedule and down, and calls `tick(share just done)`
-  /// often.
+  /// Anneals one row for each result, forward and in reverse. After each step it calls `tick` with
+  /// the fraction of the run that the step took.
   void run(std::span<Annealed* const> results, const AnnealingSchedule& schedule,
            FunctionRef<void(double)> tick);
 

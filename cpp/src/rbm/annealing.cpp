@@ -9,9 +9,10 @@ namespace trbm::core {
 namespace {
 
 constexpr int kFirstSteps = 64;
-constexpr double kAim = 0.7;  // A new length aims at this share of the tolerance.
+constexpr double kAim = 0.7;  // A new number of steps aims at this fraction of the tolerance.
 constexpr double kLeastGrowth = 1.4, kMostGrowth = 8;
-/// The runs that find hard pairs are this much shorter than those that count.
+/// The pilot runs of share_steps() take 1 / kSurveyShare of the steps of a full run, and are
+/// skipped if that is fewer than kFewestSurveySteps.
 constexpr int kSurveyShare = 32, kFewestSurveySteps = 32;
 
 AnnealingSchedule::PerStage spreads_of(std::span<const Partition> pairs) {
@@ -38,7 +39,8 @@ Disagreement Disagreement::of(std::span<const Partition> pairs) {
     total.variance += deviation * deviation;
     deviations += std::abs(deviation);
   }
-  // Half the variance of a gap, from the mean absolute deviation, which rare pairs sway less.
+  // Half the variance of a gap. It is estimated from the mean absolute deviation, as for a normal
+  // distribution, because that is less sensitive to outlying pairs.
   total.scatter = std::numbers::pi / 4 * deviations * deviations / total.weight;
   return total;
 }
@@ -104,7 +106,8 @@ Annealing::Batch* Annealing::plan(std::vector<Batch>& batches, double allowed_pe
   const double needed = at_one_step.worst() / (kAim * allowed_per_weight * at_one_step.weight);
   double steps = std::max({double{kFirstSteps}, kLeastGrowth * shortest.steps, needed});
   steps = std::min<double>(steps, max_steps_);
-  // That holds only so far, and a further pilot should cost little beside the run that follows it.
+  // The 1 / steps law is unreliable far from the lengths tried so far. So a large increase goes
+  // through another pilot, which should cost little compared with the run that follows it.
   const double longest = std::ranges::max(batches, {}, &Batch::steps).steps;
   if (steps > kMostGrowth * longest) {
     steps = std::clamp(steps / (kMostGrowth - 2), 2 * longest, kMostGrowth * longest);
@@ -124,7 +127,8 @@ void Annealing::share_steps(const ConditionalRbm& rbm, ConstRows observed,
   anneal(rbm, observed, trials, steps, 0);
   const Eigen::ArrayXd gaps = Eigen::ArrayXd::NullaryExpr(
       std::ssize(trials), [&](Eigen::Index i) { return trials[i].result.gap(); });
-  // Chance alone gives a gap a variance of twice its mean.
+  // Sampling noise alone gives a gap a variance of twice its mean. `telling` is the fraction of the
+  // variance beyond that, and shrinks each pair's gap toward the mean.
   const double telling = 1 - 2 * std::abs(gaps.mean()) / (gaps - gaps.mean()).square().mean();
   if (!(telling > 0)) return;
   const Eigen::ArrayXd expected = telling * gaps.abs() + (1 - telling) * gaps.abs().mean();
@@ -150,7 +154,8 @@ void Annealing::anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<
                               return pair.share != share;
                             }));
       AnnealingSchedule schedule = schedule_;
-      // The budget is spent only when every pair has had all of it.
+      // At the maximum, every pair gets all the steps whatever its share, so that no budget is left
+      // unused when annealing gives up.
       const double own = steps == max_steps_ ? steps : std::ceil(steps * share);
       schedule.steps = static_cast<int>(std::min<double>(own, max_steps_));
       (*solvers_)[worker].log_partitions(rbm, observed, alike, schedule, [&](double done) {

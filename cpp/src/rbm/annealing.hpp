@@ -8,8 +8,9 @@
 
 namespace trbm::core {
 
-/// How far the two directions are apart over some pairs of chains, as sums in nats that are
-/// weighted by how many frames' scores each pair stands for.
+/// How far forward and reverse annealing disagree. A "pair" is one forward and one reverse chain.
+/// The members are sums over pairs, in nats, weighted by how many frames' scores each pair stands
+/// for.
 struct Disagreement {
   static Disagreement of(std::span<const Partition> pairs);
 
@@ -23,13 +24,15 @@ struct Disagreement {
   double worst() const;
 };
 
-/// Anneals many pairs on all threads, for as many steps as it takes the two directions to agree.
+/// Anneals many pairs of chains on all threads, and lengthens the schedule until the two directions
+/// agree.
 ///
-/// Pairs go in batches of doubling size. Earlier runs choose a batch's steps, where on the path
-/// they lie, and which pairs get more of them. No pair's own result decides whether it is kept.
+/// Pairs run in batches of doubling size. Earlier runs determine a batch's number of steps, their
+/// spacing in beta, and which pairs get more of them. No pair is kept or rerun because of its own
+/// result, which would bias the estimate.
 class Annealing {
  public:
-  /// Fewer pairs could not tell whether they agree.
+  /// With fewer pairs, the measured disagreement would be too noisy to act on.
   static constexpr int kFewestPairs = 256;
   static constexpr int kPairsPerBlock = 64;
 
@@ -44,7 +47,7 @@ class Annealing {
  private:
   struct Batch {
     std::span<Partition> pairs;
-    int steps = 0;  ///< The mean, of its last run.
+    int steps = 0;  ///< The mean number of steps per pair in its last run; 0 before the first.
     Disagreement found;
   };
 

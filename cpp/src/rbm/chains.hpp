@@ -13,7 +13,7 @@ namespace trbm::core {
 
 struct Sweep {
   bool sample_visible = true;  ///< Otherwise the visibles are their means.
-  bool keep_visible = true;    ///< Otherwise only the next sweep reads them.
+  bool keep_visible = true;    ///< If false, the visibles need not be written out as floats.
   float temperature = 1;
   Rows means;  ///< If given, gets E[v | h].
 };
@@ -21,24 +21,26 @@ struct Sweep {
 /// Gibbs chains, one for each of up to `capacity` RBMs.
 class Chains {
  public:
-  /// See Kernels::bit_product for `tabulate`. They run in float32 unless `rounded` is given.
-  /// Rounded binary chains that all share one RBM may have a StatePool.
+  /// See Kernels::bit_product for `tabulate`. The chains run in float32 unless `rounded` is given.
+  /// `pools` gives quantised chains of binary units a StatePool; they must then all sample one RBM.
   Chains(const Network& network, int capacity, bool tabulate, const RoundedNetwork* rounded,
          bool pools = false);
 
-  /// Starts from the frames `from`, and keeps its own in `visible`. Entries of `observed`, which
-  /// may be empty, stay clamped unless they are NaN. All is borrowed until the next start. `drive`
-  /// is from · up, if the caller has it.
+  /// Starts the chains at the frames `from`, and stores their later visibles in `visible`. Entries
+  /// of `observed`, which may be empty, stay clamped unless they are NaN. The arguments must stay
+  /// valid until the next start. `drive` is from · up if the caller already has it, or else empty.
   void start(const ConditionalRbm& rbm, ConstRows from, ConstRows observed, const Key* keys,
              Rows visible, ConstRows drive = {});
   /// Draws the hiddens, then the visibles.
   void sweep(const Sweep& sweep);
-  /// Returns how many chains are in frames that others found too. If any are, it writes both
-  /// layers' means after a jump within the pool, and goes back. `hidden_means` may be empty.
+  /// Returns how many chains are in a state that another chain has also visited. If there are any,
+  /// it makes the StatePool's jump, writes both layers' means from there, and undoes the jump.
+  /// `hidden_means` may be empty.
   int take_detour(Rows visible_means, Rows hidden_means);
 
   void hidden_probabilities(Rows out) { ops().sigmoid(out, hidden_input(), {}); }
-  /// The states, as 0 and 1, from which the visibles were drawn, and the fields that they gave.
+  /// The hidden states (0 or 1) from which the visibles were last drawn, and the visibles' total
+  /// input given those states.
   void hidden_states(Rows out) { rounded_ops().to_floats(out, hidden_.top(out.rows)); }
   void visible_fields(Rows out);
 
@@ -56,8 +58,8 @@ class Chains {
   Buffer hidden_input_;  ///< b_t + visible · up, unless it is stale.
   BitBuffer hidden_, visible_states_;
 
-  // Rounded chains of binary units stay bits and 16-bit fields. Their clamped visibles count as
-  // off, and as part of the hidden bias.
+  // Quantised chains of binary units keep their states as bits and their logits in 16 bits. Clamped
+  // visibles are stored as 0, and their input is added to the hidden bias instead.
   FieldBuffer visible_fields_, hidden_fields_;
   Buffer clamped_, folded_bias_;
   BitBuffer free_;
@@ -69,7 +71,7 @@ class Chains {
   Rows visible_;
   const Key* keys_ = nullptr;
   std::uint64_t draws_ = 0;
-  std::optional<bool> sparse_;  ///< Whether few visibles were on, when a sweep first looked.
+  std::optional<bool> sparse_;  ///< Whether few visibles are on; measured once after each start.
 };
 
 }  // namespace trbm::core

@@ -26,7 +26,7 @@ struct ConditionalRbm {
   void hidden_input(ConstRows visible, Rows out) const {
     ops().product(out, hidden_bias, visible, network->up());
   }
-  /// P(h = 1 | v), with the same bits as the filter.
+  /// P(h = 1 | v), bit for bit as the filter computes it.
   void hidden_probabilities(ConstRows visible, Rows out) const {
     ops().product(out, {}, visible, network->up());
     ops().sigmoid(out, out, hidden_bias);
@@ -44,7 +44,8 @@ struct ConditionalRbm {
     visible_fields(hidden, out);
     network->columns().means(out, out);
   }
-  /// The same, as Columns::to_user_units takes it.
+  /// The same, but by Units::typical(): values that Columns::to_user_units turns into the user's
+  /// means.
   void typical_visibles(ConstRows hidden, Rows out) const {
     visible_fields(hidden, out);
     network->columns().typical(out, out);
@@ -62,7 +63,8 @@ struct ConditionalRbm {
 /// links cannot overflow in a long gap or sample.
 constexpr float kLargestGuess = 1e6F;
 
-/// Limits the free entries, and puts back those that are `observed`, if any are.
+/// Clips imputed or sampled entries to ±limit, and restores those that are `observed`, which may be
+/// empty.
 inline void finish_guesses(Rows frames, ConstRows observed, float limit = kLargestGuess) {
   for (int i = 0; i < frames.rows; ++i) {
     row_of(frames, i) = row_of(frames, i).max(-limit).min(limit);

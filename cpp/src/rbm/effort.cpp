@@ -10,7 +10,7 @@
 namespace trbm::core {
 namespace {
 
-/// How often `budget` pays for a visit to every weight, within bounds.
+/// How many passes over the weights fit in `budget` multiply-adds, clamped to [least, most].
 int visits(const Network& network, double budget, int least, int most) {
   const double weights = static_cast<double>(network.n_visible()) * network.n_hidden();
   return static_cast<int>(std::clamp<double>(budget / weights, least, most));
@@ -29,9 +29,9 @@ Effort Effort::for_means(const Network& network) {
 }
 
 Effort Effort::for_draws(const Network& network, std::optional<int> sweeps) {
-  // Binary frames such as chords lie in deep modes, which chains leave only now and then. In a wide
-  // frame, a higher temperature turns on dozens of units at once, and leaves a state that learning
-  // never saw.
+  // Binary frames such as chords lie in deep modes, between which chains mix slowly, so they get a
+  // long burn-in. Only narrow frames start it at a higher temperature: in a wide frame that turns
+  // on dozens of units at once, and ends in a state far from any that training saw.
   const bool binary = network.columns().all(Unit::binary);
   return {.enumeration = sweeps ? 0 : 2e4,
           .chains = 1,
@@ -77,7 +77,7 @@ Effort Effort::for_prefixes() { return {.enumeration = 500}; }
 Effort Effort::exact(const Network& network) { return {.enumeration = Enumeration::cost(network)}; }
 
 bool Effort::enumerates(const Network& network) const {
-  // Listing a lone column's labels costs about as much as one sweep.
+  // Enumerating the labels of a model's only column costs about as much as one sweep.
   const bool instead_of_sweeps = enumeration > 0 && (chains > 0 || anneals);
   return Enumeration::cost(network) <= enumeration ||
          (instead_of_sweeps && Enumeration::lists_labels(network));

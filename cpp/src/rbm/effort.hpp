@@ -1,4 +1,5 @@
-/// What each purpose may spend on one frame's RBM. The Solver chooses its methods from this alone.
+/// The computational budget for inference in one frame's RBM, for each kind of query. The Solver
+/// chooses its methods from this alone.
 #pragma once
 
 #include <optional>
@@ -15,14 +16,16 @@ struct Effort {
   static Effort for_draws(const Network& network, std::optional<int> sweeps = {});
   /// Many hidden states of one RBM.
   static Effort for_states(int settling);
-  /// Missing entries while learning, beside CD-`sweeps`.
+  /// Missing entries during training with CD-k, where k is `sweeps`.
   static Effort for_training_gaps(int sweeps);
-  /// CD-`sweeps`. Refuses an exact reconstruction of a model that is too large for it.
+  /// The negative phase of CD-k, where k is `sweeps`. Refuses an exact reconstruction of a model
+  /// that is too large for it.
   static Effort for_reconstructions(const Network& network, Reconstruction how, int sweeps);
   static Effort for_validation();
   /// The likelihoods of this many RBMs.
   static Effort for_scores(double rbms);
-  /// The many particles of a prefix, which are run only if they can be enumerated.
+  /// The particle filter over a sample's prefix. It has many particles, so it is used only if
+  /// enumeration is very cheap.
   static Effort for_prefixes();
   static Effort exact(const Network& network);
 
@@ -31,15 +34,16 @@ struct Effort {
   /// Nominal nanoseconds for one frame's log partition function, if annealed for `steps` each way.
   double cost(const Network& network, int steps) const;
 
-  double enumeration = 0;  ///< The most nanoseconds that it may take.
+  /// Enumerate if that is estimated to take at most this many nanoseconds.
+  double enumeration = 0;
 
-  // Beyond that:
+  // The rest applies where enumeration would take longer.
   bool anneals = false;
   int chains = 0;     ///< Per RBM.
   int settling = 0;   ///< Burn-in sweeps.
   bool warm = false;  ///< Start at a higher temperature, to escape shallow modes.
-  /// Means are taken over this many sweeps, and over twice as many until the chains agree or all
-  /// rounds together would pass `most_sweeps`.
+  /// Means are averaged over `sweeps` sweeps. That number then doubles in each round, until the
+  /// chains agree or the total would pass `most_sweeps`.
   int sweeps = 0, most_sweeps = 0;
   bool sample_visible = true;  ///< Otherwise a reconstruction's visibles are their means.
   bool rounds = false;         ///< Whether chains of binary units may run in 16 bits.

@@ -10,7 +10,7 @@
 namespace trbm::core {
 namespace {
 
-constexpr int kBlockBits = 7;  // States are summed over in blocks that differ in this many units.
+constexpr int kBlockBits = 7;  // A block holds all the states of the first kBlockBits listed units.
 constexpr int kBlockStates = 1 << kBlockBits;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -169,7 +169,7 @@ void Enumeration::list_visibles() {
 }
 
 double Enumeration::list_labels() {
-  // Reshaping leaves what a column of more labels wrote in the padding.
+  // Clears the padding, which may hold weights from a column with more labels.
   set_zero(label_weights_.all());
   const double shared = plan_.labels->log_marginals(label_weights(), folded_.visible_bias.data(),
                                                     folded_.hidden_bias, temperature_);
@@ -219,7 +219,7 @@ void Enumeration::listed_means() {
   }
 }
 
-/// As for_each_block, but with the block's probabilities in its place.
+/// Like for_each_block, but passes the block's probabilities as the first argument.
 template <class Visit>
 void Enumeration::for_weighted_blocks(const Visit& visit) {
   sum_levels();

@@ -34,7 +34,7 @@ class Enumeration {
   /// solve(observed) - solve(nullptr) is the log-probability of the observed entries.
   double solve(const ConditionalRbm& rbm, int row, const float* observed, float temperature = 1);
 
-  // About the distribution of the last solve().
+  // The following methods describe the distribution of the last solve().
 
   /// E[v] and, unless that is null, Var[v]. An observed entry has its own value and no variance.
   void visible_moments(float* mean, float* variance);
@@ -45,19 +45,22 @@ class Enumeration {
   auto state_weights() const {
     return tree_.segment(Eigen::Index{1} << plan_.bits, Eigen::Index{1} << plan_.bits);
   }
-  /// Of a categorical column that is free, into one padded row.
+  /// Writes the label probabilities of an unobserved categorical column into one padded row.
   void label_probabilities(const Labels& labels, Rows out);
-  /// One exact draw, a row each, of which only the free visibles count. `hidden` may be empty.
+  /// Writes one exact draw into the first row of `visible` and of `hidden`, which may be empty.
+  /// Only the free visibles are meaningful.
   void draw(Key key, Rows visible, Rows hidden);
 
  private:
-  /// Which side is listed. The other one's free units are summed out, by a table of their fields
-  /// or in closed form.
+  /// Which layer is enumerated ("listed"), and its number of `bits`. The other layer's free units
+  /// are summed out: `tabled` of them from a table of their inputs in each state, and the rest in
+  /// closed form.
   struct Plan {
     bool lists_hiddens;
     int bits, tabled;
     double cost;
-    const Labels* labels = nullptr;  ///< If given, they are what is listed, and there are no bits.
+    /// If set, its labels are enumerated instead, and `bits` is 0.
+    const Labels* labels = nullptr;
   };
   static Plan plan_for(const Network& network, const float* observed);
 
@@ -67,7 +70,7 @@ class Enumeration {
   Rows label_weights() { return label_weights_.reshaped(1, plan_.labels->count()); }
   template <class Visit>
   void for_each_block(const Visit& visit);
-  /// The weights of the states of the first `bits` listed units.
+  /// The unnormalised marginal distribution of the first `bits` listed units.
   auto level(int bits) { return tree_.segment(Eigen::Index{1} << bits, Eigen::Index{1} << bits); }
   void sum_levels();
   void listed_means();
@@ -91,7 +94,8 @@ class Enumeration {
   Eigen::Matrix<double, kMaxBits, 1, Eigen::DontAlign> listed_mean_;
   Eigen::ArrayXd tree_, spare_;
 
-  // Per tabled unit: its bias, its weight to each listed unit, and its input from the first few.
+  // Per tabled unit: its bias, its weight to each listed unit (`couplings_`), and its input in each
+  // state of the first kBlockBits listed units (`table_`).
   Eigen::ArrayXd bias_, offsets_, first_moment_, second_moment_;
   Eigen::ArrayXf rounded_offsets_;
   Buffer couplings_, table_, patterns_, states_, label_weights_;

@@ -28,11 +28,12 @@ struct FoldedRbm {
 
   std::vector<int> free;  ///< Kind by kind; the first `n_tabled` have no closed form.
   int n_tabled = 0;
-  std::vector<Part> parts;  ///< Kinds that have none are left out.
+  std::vector<Part> parts;  ///< Only the kinds that have free units.
   Eigen::ArrayXf anchor;
   Eigen::ArrayXf visible_bias;  ///< Of r.
   Eigen::ArrayXd hidden_bias;
-  double log_weight = 0;  ///< Of the observed entries, which the log partition function lacks.
+  /// The observed entries' term of the log partition function, which the reduced RBM omits.
+  double log_weight = 0;
 };
 
 }  // namespace trbm::core

@@ -9,7 +9,7 @@ namespace trbm::core {
 namespace {
 
 constexpr int kSampledStates = 256, kStateSweeps = 20, kSliceSweeps = 3;
-/// Counters of random numbers that no chain reaches.
+/// The slice sampler's random counters start here, beyond any that a Gibbs chain uses.
 constexpr std::uint64_t kSliceDraws = std::uint64_t{1} << 33;
 
 double log_sum_exp(const Eigen::ArrayXd& logs) {

@@ -8,11 +8,12 @@
 
 namespace trbm::core {
 
-/// Turns a frame's density at a point r within its intervals into their probability. Their ratio is
+/// Converts the density of a frame, whose censored entries are set to points r within their
+/// intervals, into the probability of those intervals. The ratio of probability to density is
 ///
 ///     E[ Π_i P(interval_i | h) / p(r_i | h) ]   over h given the frame at r.
 ///
-/// Few hidden units are enumerated, and more are sampled. Each thread needs its own.
+/// The hidden states are enumerated if there are few, and else sampled. Each thread needs its own.
 class IntervalMass {
  public:
   static constexpr int kMostExactHiddens = 10;
@@ -20,7 +21,7 @@ class IntervalMass {
   explicit IntervalMass(const Network& network);
   static bool is_exact(const Network& network);
 
-  /// The log of that ratio, for one RBM and one row of each. It is 0 without intervals.
+  /// The log of that ratio, for one RBM and one frame. It is 0 if no entry is censored.
   double log_ratio(const ConditionalRbm& rbm, ConstRows frame, const Intervals& intervals);
 
  private:

@@ -9,12 +9,14 @@ using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr int kPoints = 32, kSettling = 12, kSamples = 1024;
-/// Variances of a hidden's input: one too small to matter, and one that keeps a factor invertible.
+/// If no hidden input has a variance above kSmallSpread, one point replaces the sigma points.
+/// kLeastSpread is the relative jitter on the diagonal that keeps the Cholesky factor invertible.
 constexpr double kSmallSpread = 0.05, kLeastSpread = 1e-6;
-/// Of a unit with a gain of 1, so that covariances can be inverted.
+/// A floor on a unit's noise variance times its precision, so that covariances can be inverted.
 constexpr double kLeastNoise = 1e-4;
 
-/// Fixed, bell-shaped points in opposite pairs, whitened.
+/// Fixed sigma points: antithetic pairs from a triangular distribution, whitened to unit
+/// covariance.
 MatrixXd standard_points(int dimensions) {
   const MatrixXd half = MatrixXd::NullaryExpr(dimensions, kPoints / 2, [](auto unit, auto point) {
     return uniform(derive(0, unit, point)) - uniform(derive(1, unit, point));

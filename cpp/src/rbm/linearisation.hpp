@@ -18,13 +18,15 @@ class Lineariser {
  public:
   explicit Lineariser(const Network& network);
 
-  /// Whether the visibles' means are linear in the hiddens, and those few enough to enumerate.
+  /// Whether the visibles' means are linear in the hiddens, and the hiddens few enough to
+  /// enumerate.
   bool is_exact() const { return points_.size() > 0; }
-  /// If it is_exact(). `rbm` has one row, and the hiddens' input is normal around what that row
-  /// gives, with covariance `spread`. The result's `cross` is then the regression of E[v] on that
-  /// input, and its `covariance` is what the regression leaves.
+  /// Statistical linearisation by sigma points; requires is_exact(). `rbm` has one row. Its hidden
+  /// bias is uncertain: normal around that row, with covariance `spread`. The result's `cross` is
+  /// then the slope of the regression of E[v] on the hidden bias, and its `covariance` is the
+  /// residual covariance.
   const Linearisation& enumerate(const ConditionalRbm& rbm, const Eigen::MatrixXd& spread);
-  /// If it is not.
+  /// Estimates the moments from sampled hidden states; requires !is_exact().
   const Linearisation& sample(const ConditionalRbm& rbm, Key key);
 
  private:
@@ -32,7 +34,7 @@ class Lineariser {
   Solver solver_;
   Linearisation result_;
   Eigen::MatrixXd weights_;
-  Eigen::MatrixXd points_;  ///< A column each, with mean zero and unit covariance.
+  Eigen::MatrixXd points_;  ///< Sigma points, one per column, with mean zero and unit covariance.
   Buffer visible_row_, hidden_row_;
   Buffer states_, fields_, means_, transposed_, visible_products_, hidden_products_;
 };

@@ -4,11 +4,11 @@
 
 namespace trbm::core {
 
-/// What a user expects of frames' RBMs. That takes more than the units' means where a column is
-/// warped or embedded. Each thread needs its own.
+/// Point predictions from frames' RBMs. The units' means are not enough where a column is a
+/// nonlinear function of its unit or an embedded category. Each thread needs its own.
 class Predictor {
  public:
-  /// As for a Solver.
+  /// The arguments are those of Solver's constructor.
   Predictor(const Network& network, int rows, Job* job = nullptr);
 
   Solver& solver() { return solver_; }
@@ -19,9 +19,10 @@ class Predictor {
   void weigh_labels(const ConditionalRbm& rbm, Key key, const Labels& labels, Rows out);
 
  private:
-  /// Solves a single RBM, or else draws hidden states and leaves their fields.
+  /// Enumerates a single RBM if possible. Otherwise it draws hidden states, and stores the
+  /// visibles' inputs in `fields_`.
   void prepare(const ConditionalRbm& rbm, Key key);
-  /// Of the RBM that was prepared.
+  /// The label probabilities of the RBM of the last prepare().
   void probabilities(const Labels& labels, Rows out);
   void variances_of_states();
 

@@ -68,7 +68,7 @@ class ScoreQueue {
     bool clamped;
     int row;
   };
-  /// A run of equal requests.
+  /// One distinct log partition function: a range of equal entries in `requests_`.
   struct Term {
     int first, count;
     bool exact = false;

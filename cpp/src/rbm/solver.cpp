@@ -13,7 +13,7 @@ constexpr float kNoiseShare = 0.01F;
 /// holds the main modes.
 constexpr float kEnoughMet = 0.3F;
 
-/// The listed rows of any view. `places` holds the result's list.
+/// Selects rows of a view that may already have a row list. `places` stores the new list.
 ConstRows pick(ConstRows view, const std::vector<int>& rows, std::vector<int>& places) {
   if (view.rows == 0) return view;
   places.clear();
@@ -117,7 +117,7 @@ void Solver::draw_states(const ConditionalRbm& rbm, ConstRows frame, Key key, Ro
   }
 }
 
-/// Chains start at the means of their visible biases.
+/// Starts the chains at the means that the visible biases alone give, and runs their burn-in.
 void Solver::settle(const ConditionalRbm& rbm, ConstRows observed, float temperature) {
   const Rows visible = visible_.top(rbm.rows());
   network_->columns().means(visible, rbm.visible_bias);
@@ -132,7 +132,7 @@ void Solver::settle(const ConditionalRbm& rbm, ConstRows observed, float tempera
   }
 }
 
-/// Answers for `rows_`, and clears them.
+/// Runs the chains that are queued in `rows_`, writes their results and empties the queue.
 void Solver::run_chains(const ConditionalRbm& rbm, ConstRows observed, const Answers& out,
                         float temperature) {
   const auto n = static_cast<int>(rows_.size());
@@ -140,7 +140,8 @@ void Solver::run_chains(const ConditionalRbm& rbm, ConstRows observed, const Ans
   settle({network_, pick(rbm.visible_bias, rows_, places_[0]),
           pick(rbm.hidden_bias, rows_, places_[1])},
          observed, temperature);
-  // Each round is as long as all that came before it, and only the last one counts.
+  // Each round is twice as long as the one before. Only the last round's means are kept, so earlier
+  // rounds serve as burn-in.
   for (int sweeps = effort_.sweeps; sweeps > 0; sweeps *= 2) {
     const float met = average_chains(out, sweeps);
     if (4 * sweeps > effort_.most_sweeps) break;
@@ -165,7 +166,8 @@ float Solver::average_chains(const Answers& out, int sweeps) {
   set_zero(visible_sums);
   set_zero(hidden_sums);
   int meetings = 0;
-  // Chains that need long rounds change slowly, so every round takes the same number of means.
+  // Thinning: chains that need long rounds mix slowly, so every round takes the same number of
+  // samples.
   for (int taken = 0; taken < effort_.sweeps; ++taken) {
     for (int done = 1; done < sweeps / effort_.sweeps; ++done)
       chains_.sweep({.keep_visible = false});
@@ -188,7 +190,8 @@ float Solver::average_chains(const Answers& out, int sweeps) {
   return static_cast<float>(meetings) / static_cast<float>(n * effort_.sweeps);
 }
 
-/// Compares the spread of one RBM's chains' means with the variance of its free entries.
+/// Whether the Monte Carlo variance of one RBM's mean, estimated from the spread between its
+/// chains, is at most kNoiseShare of the variance of its free entries.
 bool Solver::is_steady(ConstRows observed, ConstRows mean) {
   const Rows total = visible_.top(1);
   const auto sum_over_free = [&](ConstRows values) {

@@ -14,18 +14,19 @@
 
 namespace trbm::core {
 
-/// What is wanted of some RBMs, a row for each. Any may be empty.
+/// The outputs of Solver::infer, with a row for each RBM. Empty ones are not computed.
 struct Answers {
   Rows visible_mean, hidden_mean;
   Rows visible, hidden;  ///< One draw; `hidden` needs `visible`.
 };
 
-/// A question for the log partition function of one row, with its observed entries clamped or not.
+/// A request for the log partition function of one row, with its observed entries clamped or not.
 struct Partition {
   int row;
   bool clamped;
   Key key = 0;
-  /// The caller's: how much the answer counts, and its steps over the mean of all questions'.
+  /// Not read by the Solver. `weight` is how many frames' scores the result stands for, and `share`
+  /// its number of annealing steps relative to the mean of all requests.
   double weight = 1, share = 1;
   Annealed result{};
 };
@@ -71,7 +72,8 @@ class Solver {
   void settle(const ConditionalRbm& rbm, ConstRows observed, float temperature);
   void run_chains(const ConditionalRbm& rbm, ConstRows observed, const Answers& out,
                   float temperature);
-  /// Returns the share of the chains that had met others.
+  /// Averages the chains' means into `out`. Returns the fraction of the samples whose state another
+  /// chain had also visited; see StatePool.
   float average_chains(const Answers& out, int sweeps);
   bool is_steady(ConstRows observed, ConstRows mean);
 

@@ -11,7 +11,7 @@
 namespace trbm::core {
 namespace {
 
-/// Weighing an entry costs about as much as a sweep of one chain.
+/// The pool is small because an entry's free energy costs about as much as a sweep of one chain.
 constexpr int kEntriesPerChain = 24, kWeighedTogether = 32;
 
 }  // namespace

@@ -7,23 +7,24 @@
 
 namespace trbm::core {
 
-/// The binary frames that the chains of one RBM have visited. Only the constructor allocates.
+/// The visible states that the chains of one binary RBM have visited. Only the constructor
+/// allocates.
 ///
-/// Chains take hundreds of sweeps to pass between deep modes, but the odds of any two frames are
-/// known exactly. So a chain whose state other chains have visited may jump to any of their states,
-/// with those odds, before its means are taken. That is a Gibbs step restricted to a set which the
-/// chain did not choose. The jump is then undone, or all chains would collect in the first mode to
-/// be found.
+/// Gibbs chains take hundreds of sweeps to pass between deep modes, but free energies give the
+/// exact probability ratio of any two states. So before its means are taken, a chain whose state
+/// other chains have visited may jump to any of their states, in proportion to its probability.
+/// That is a Gibbs step restricted to a set which does not depend on the chain itself. The jump is
+/// then undone, or all chains would collect in the first mode to be found.
 class StatePool {
  public:
   /// It borrows `up`.
   StatePool(ConstRows up, int chains);
 
   void clear();
-  /// A row for each chain. A full pool takes no new frames.
+  /// Records each chain's state, a row each. A full pool ignores new states.
   void add(Bits states);
-  /// Moves the `states` that were added last, given the RBM's biases. Returns how many of them
-  /// others had found too.
+  /// Makes the jumps in `states`, which must be those of the last add(), given the RBM's biases.
+  /// Returns how many chains were in a state that another had also visited.
   int jump(Bits states, const float* visible_bias, const float* hidden_bias, Draw draw);
 
   void jump_back(Bits states) const;
@@ -41,7 +42,7 @@ class StatePool {
   // Per entry.
   std::vector<std::uint32_t> words_;
   std::vector<int> owners_;     ///< The only chain that has been there, or kNone.
-  std::vector<double> totals_;  ///< Of the weights up to this one.
+  std::vector<double> totals_;  ///< The cumulative sum of the unnormalised probabilities.
   double peak_ = 0;             ///< The largest log-weight, which the weights are relative to.
   Buffer inputs_, transposed_;
 };
