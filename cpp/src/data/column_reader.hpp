@@ -21,9 +21,10 @@ class ColumnReader {
   ColumnReader(const Data& data, int n_columns, const Communicator& communicator, Job& job)
       : data_(data), n_columns_(n_columns), communicator_(communicator), job_(job) {}
 
-  /// Calls `add(totals, column, value, the last value or NaN)` for each finite entry. The result
-  /// has `sums` totals that are added up, then `peaks` that start at -infinity and keep the
-  /// greatest.
+  /// Reduces each of `columns` over all frames and ranks, by calling `add(totals, column, value,
+  /// previous value or NaN)` for each finite entry. The result has a column of totals for each:
+  /// `sums` rows that are merged by addition, then `peaks` rows that start at -infinity and are
+  /// merged by maximum.
   template <class Add>
   ArrayXXd gather(const std::vector<int>& columns, int sums, int peaks, const Add& add) const {
     constexpr std::size_t kParts = 16;

@@ -50,7 +50,7 @@ void convert_frame(const Frames& frames, std::size_t t, Out* out, const Convert&
       }
       return;
     }
-    // Entries of one cell add up before they are converted, in memory that each thread keeps.
+    // Duplicate entries of a sparse matrix are summed before conversion, in a per-thread buffer.
     thread_local std::vector<double> sums;
     sums.assign(frames.cols, 0);
     double* frame = sums.data();

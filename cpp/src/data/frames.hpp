@@ -42,7 +42,7 @@ void check_frames(const Frames& frames, std::size_t cols, const Origin& origin);
 /// The same for all sequences and their inputs; also refuses data with no frames at all.
 void check_data(const Data& data, std::size_t n_visible, std::size_t n_inputs);
 
-/// Frame t as it stands, for frames that passed check_frames.
+/// Copies frame t as doubles. The frames must have passed check_frames.
 void read_raw(const Frames& frames, std::size_t t, double* out);
 /// The same as (value - center) / scale. Null stands for 0 and 1.
 void read_scaled(const Frames& frames, std::size_t t, const double* center, const double* scale,

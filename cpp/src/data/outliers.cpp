@@ -60,8 +60,8 @@ void for_each_leap(const Frames& frames, const std::vector<int>& columns, Job& j
   }
 }
 
-/// The first octave of outliers: few entries, beyond a run of empty bins. kOctaves if there is
-/// none.
+/// The first histogram bin that counts as outliers, or kOctaves if none does. Outliers are at most
+/// kMostWildShare of the entries (or a single one), and lie beyond kEmptyOctaves empty bins.
 int first_wild_octave(const Eigen::ArrayXd& counts) {
   const double most = std::max(1.0, kMostWildShare * counts.sum());
   int first = kOctaves;
@@ -75,7 +75,8 @@ int first_wild_octave(const Eigen::ArrayXd& counts) {
   return first;
 }
 
-/// The columns that may be unbounded, or none if a sample of the frames is all binary.
+/// The columns that are not declared binary, categorical or angles. None if a sample of the frames
+/// is all binary.
 std::vector<int> columns_to_search(const Data& data, const Settings& settings, int width,
                                    const Communicator& communicator) {
   std::vector<int> columns;
@@ -109,8 +110,8 @@ bool follows_unusual_input(const Data& data, const ColumnStatistics& inputs, con
   return false;
 }
 
-/// Leaves out the cells of each column in which most of them are evenly spaced, as a daily job's
-/// are.
+/// Drops a column's cells from the list if at least half of them are evenly spaced in time. Such
+/// spikes are periodic, like those of a daily job, and are not errors.
 void spare_recurring(std::vector<Cell>& cells) {
   std::map<std::size_t, std::vector<std::size_t>> times;
   for (const Cell& cell : cells) times[cell.column].push_back(cell.frame);

@@ -8,14 +8,16 @@
 
 namespace trbm::core {
 
-/// Data with NaN in place of Trainer::wild_cells. Only the sequences that have some are copied.
+/// The data with its gross outliers (Trainer::wild_cells) replaced by NaN. Only the sequences that
+/// have outliers are copied.
 class CleanedData : public Data {
  public:
   CleanedData(const Data& data, const Settings& settings, const Communicator& communicator,
               Job& job);
 
   const std::vector<Cell>& wild() const { return wild_; }
-  /// Puts back the values of columns that turned out to be angles, which leap where they wrap.
+  /// Restores the values of columns that turned out to be angles, whose jumps are only
+  /// wrap-arounds.
   void restore_angles(const Data& given, const std::vector<Column>& columns);
 
  private:

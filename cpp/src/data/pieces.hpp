@@ -35,7 +35,7 @@ std::vector<Piece> cut(const std::vector<Piece>& pieces, std::size_t longest);
 /// Cuts long pieces so that they fill the lanes of a batch.
 std::vector<Piece> cut_to_fill(const std::vector<Piece>& pieces, BatchShape shape);
 
-/// `shape`, without the lanes and frames that these pieces would never use.
+/// Shrinks `shape` to the number of pieces and the length of the longest.
 BatchShape trim(BatchShape shape, const std::vector<Piece>& pieces);
 
 }  // namespace trbm::core

@@ -27,7 +27,7 @@ struct BatchShape {
   int lanes, window;
 };
 
-/// A lane that ends its piece takes the next, so nothing is padded.
+/// A lane that finishes its piece takes the next one, so short sequences need no padding.
 class Schedule {
  public:
   explicit Schedule(BatchShape shape);

@@ -1,4 +1,4 @@
-/// What one pass over the training data tells, agreed across ranks.
+/// Column statistics from one pass over the training data, summed over all ranks.
 #pragma once
 
 #include <Eigen/Core>
@@ -10,11 +10,11 @@
 
 namespace trbm::core {
 
-/// Of each column's observed entries.
+/// Statistics of each column's observed entries.
 struct ColumnStatistics {
   Eigen::ArrayXd count, mean, stddev;
   Eigen::ArrayXd not_binary;  ///< How many are neither 0 nor 1.
-  /// Of the values and their order, to recognise the same data again.
+  /// A hash of the values and their order, to recognise the same data again.
   std::uint64_t fingerprint = 0;
 };
 
@@ -29,7 +29,7 @@ Shape measure_columns(const Data& data, const Communicator& communicator);
 DataSummary survey(const Data& data, const Shape& shape, const Communicator& communicator,
                    Job& job);
 
-/// In parallel, and in no order.
+/// Calls `visit` for every frame, in parallel and in no particular order.
 void for_each_frame(const Data& data, Job& job,
                     FunctionRef<void(std::size_t sequence, std::size_t time, int worker)> visit);
 
