@@ -40,7 +40,8 @@ auto array_of(kernels::View<T> rows) {
                                                      Eigen::OuterStride<>(rows.stride));
 }
 
-/// Eigen's own cast to double stalls on every half vector of SSE.
+/// Casts to double. Eigen's own cast<double>() is slower with SSE, where it stalls on every half
+/// vector.
 template <class Floats>
 auto widened(const Floats& values) {
   return values.unaryExpr([](float x) { return static_cast<double>(x); });
@@ -71,9 +72,9 @@ inline void average(Rows out, ConstRows x, int count) {
   row_of(out, 0) /= static_cast<float>(count);
 }
 
-/// Readies consecutive whole rows that are about to be overwritten, and may zero them. Other cores
-/// have read them, and across chiplets a block fill takes them back five times as fast as stores
-/// do.
+/// A cache optimisation for contiguous rows that are about to be overwritten; it may zero them.
+/// Other cores hold copies of their cache lines, and across chiplets memset regains ownership of
+/// those five times as fast as ordinary stores do.
 inline void reclaim(Rows rows) {
   constexpr std::size_t kMostCachedBytes = 1 << 20;
   const std::size_t bytes = sizeof(float) * rows.rows * rows.stride;
@@ -92,7 +93,8 @@ class Buffer {
   ConstRows all() const { return {values_.data(), values_.cols(), rows(), cols_}; }
   Rows top(int count) { return all().slice(0, count); }
   ConstRows top(int count) const { return all().slice(0, count); }
-  /// The same memory as a matrix that is no larger, with whatever is left in it and its padding.
+  /// Views the same memory as a matrix that is no larger. Its contents, padding included, are not
+  /// cleared.
   Rows reshaped(int rows, int cols) { return {values_.data(), stride_for(cols), rows, cols}; }
 
  private:

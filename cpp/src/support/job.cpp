@@ -20,7 +20,8 @@ constexpr std::chrono::milliseconds kReportInterval(50);
 /// Unwinds a task whose job is ending because of another task's exception.
 struct Abandoned : std::exception {};
 
-/// The task that this thread is running. Those before a failed one go on, in case they fail too.
+/// The task that this thread is running. Tasks before a failed one keep running, so that the error
+/// that is reported is always the earliest, whatever the number of threads.
 thread_local std::size_t current_task = 0;
 
 }  // namespace

@@ -42,7 +42,7 @@ class Job {
   void poll();
 
  private:
-  /// Which tasks are a worker's own.
+  /// How tasks are first assigned to workers: round-robin, or in contiguous ranges.
   enum class Dealing : std::uint8_t { in_turn, adjacent };
   static constexpr std::size_t kNone = SIZE_MAX;
 

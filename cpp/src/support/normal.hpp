@@ -13,7 +13,7 @@ inline double log_tail(double x) {
   return std::log(std::sqrt(std::numbers::pi / 2) * std::erfc(x / std::numbers::sqrt2));
 }
 
-/// The same from `low` to `high`, of which one may be infinite.
+/// The log of the same integral from `low` to `high`, one of which may be infinite.
 inline double log_between(double low, double high) {
   if (low + high < 0) return log_between(-high, -low);
   const double whole = log_tail(low);

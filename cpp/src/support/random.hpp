@@ -1,4 +1,5 @@
-/// Counter-based randomness: a draw depends on what it is for, never on who makes it or when.
+/// Counter-based random numbers. A draw is a hash of a key that identifies its purpose, so it does
+/// not depend on which thread makes it, or in what order.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@ namespace trbm::core {
 
 using Key = std::uint64_t;
 
-/// The key of part `part` of whatever `key` stands for, by the SplitMix64 finaliser.
+/// Derives an independent key for sub-stream `part` of `key`, by the SplitMix64 finaliser.
 constexpr Key derive(Key key, std::uint64_t part) {
   key += (part + 1) * 0x9e3779b97f4a7c15;
   key = (key ^ (key >> 30)) * 0xbf58476d1ce4e5b9;
@@ -24,10 +25,11 @@ constexpr Key derive(Key key, std::uint64_t part, std::uint64_t next, Parts... r
   return derive(derive(key, part), next, rest...);
 }
 
-/// In [0, 1).
+/// A uniform number in [0, 1), from the key's top 53 bits.
 constexpr double uniform(Key key) { return static_cast<double>(key >> 11) * 0x1p-53; }
 
-/// std::shuffle differs between standard libraries.
+/// The Fisher-Yates shuffle. std::shuffle would give different orders in different standard
+/// libraries.
 template <class T>
 void shuffle(std::vector<T>& items, Key key) {
   for (std::size_t i = items.size(); i > 1; --i) std::swap(items[i - 1], items[derive(key, i) % i]);

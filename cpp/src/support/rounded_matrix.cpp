@@ -7,10 +7,11 @@ namespace trbm::core {
 namespace {
 
 constexpr int kStripeColumns = 256;
-/// Rounding real rows takes longer than a smaller matrix saves.
+/// For a matrix with a side shorter than this, quantising real rows takes longer than it saves.
 constexpr int kLeastRealSide = 32;
 
-/// Taking sums out of the tile unit costs as much as adding 6 rows, or multiplying 96.
+/// Whether the AMX layout is faster. Reading results out of its tiles has a fixed cost, about that
+/// of adding 6 matrix rows or multiplying 96.
 bool tiles_pay(Form form, int rows, std::optional<double> ones) {
   return form == Form::sums ? ones.value_or(0) * rows > 6 + rows / 16.0 : rows > 96;
 }
@@ -156,7 +157,7 @@ RoundedMatrix::Noise RoundedMatrix::noise(const float* weights) const {
       squares += squares_[i];
       step = std::max(step, steps_[i]);
     }
-    // Rounding at random adds a sixth of the squared step.
+    // Stochastic rounding adds a variance of step² / 6 on average.
     const float weight = weights[j] / 6;
     worst = {std::max(worst.per_squared_step, weight * squares),
              std::max(worst.per_squared_norm, weight * step * step)};

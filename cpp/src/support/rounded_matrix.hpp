@@ -17,8 +17,9 @@ using kernels::Role;
 
 inline const kernels::RoundedKernels& rounded_ops() { return kernels::active_rounded(); }
 
-/// A matrix and its copy in 16 or 8 bits; see kernels/rounded.hpp. Whatever the copy would not make
-/// faster is multiplied in float32. No row's result depends on the others.
+/// A borrowed float32 matrix and its quantised copy in 16 or 8 bits; see kernels/rounded.hpp. Rows
+/// for which the copy would be no faster are multiplied in float32. No row's result depends on the
+/// others.
 class RoundedMatrix {
  public:
   /// Views of some columns start at a multiple of this.
@@ -27,30 +28,33 @@ class RoundedMatrix {
   /// Whether a product with such a matrix, or one that gives its gradient, gains by rounding.
   static bool pays(Form form, int rows, int cols);
 
-  /// One that is never rounded.
+  /// A matrix that is always multiplied in float32.
   RoundedMatrix() = default;
-  /// Sums are laid out for rows that come many at a time and have this share of ones, or without
-  /// one, for a few rows at a time. That changes no result.
+  /// For Form::sums, `ones` is the expected fraction of ones if rows come in large batches, and
+  /// empty if they come a few at a time. It selects the memory layout and changes no result.
   RoundedMatrix(Form form, int most_rows, int cols, std::optional<double> ones,
                 Role role = Role::weights);
-  /// For sums that meet many dense rows: if the matrix is small and not tiled, `round` also
-  /// tabulates them.
+  /// For Form::sums with many dense rows: makes `round` also fill look-up tables of partial sums,
+  /// if the matrix is small and not tiled.
   void keep_tables();
-  /// For square quads. The diagonal stays in float32, so that it does not set the steps.
+  /// For a square matrix of quads: keeps the diagonal in float32, so that its large entries do not
+  /// coarsen the quantisation steps.
   void spare_diagonal() { diagonal_ = Buffer(1, width_); }
 
   /// Borrows `matrix`, which is not rounded until `round` has been called.
   void assign(ConstRows matrix);
-  /// Without a job, on the calling thread.
+  /// Quantises the matrices, on the job's threads or, if `job` is null, on the calling thread.
   static void round(std::span<RoundedMatrix* const> matrices, Job* job);
 
-  /// The variance that quads add to a product, by the size of the row.
+  /// The variance that 8-bit quantisation adds to an entry of x · matrix is per_squared_step · (x's
+  /// step)² + per_squared_norm · |x|².
   struct Noise {
     float per_squared_step = 0, per_squared_norm = 0;
   };
-  /// In the column where it is largest, each times its entry of `weights`.
+  /// The largest of each coefficient over the columns, after column j's is multiplied by
+  /// weights[j].
   Noise noise(const float* weights) const;
-  /// Rows that would take a larger step are multiplied in float32.
+  /// Rows that need a quantisation step above `coarsest` are multiplied in float32.
   void limit_steps(float coarsest) { coarsest_step_ = coarsest; }
 
   /// out = base + x · matrix. `base` may be `out`, or empty for zero.
@@ -87,7 +91,7 @@ class RoundedMatrix {
   Form form_ = Form::sums;
   Role role_ = Role::weights;
   bool tiled_ = false, rounded_ = false, gives_fields_ = false;
-  int depth_ = kernels::kMostDepth;  ///< Each so many rows have their own steps.
+  int depth_ = kernels::kMostDepth;  ///< Each block of this many rows has its own steps.
   int width_ = 0;                    ///< Columns, padded.
   int stride_ = 0;
   float coarsest_step_ = kernels::Packed{}.coarsest_step;

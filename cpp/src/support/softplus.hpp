@@ -1,4 +1,4 @@
-/// For single numbers; blocks of them go through the kernels.
+/// The scalar softplus. Blocks of numbers go through the kernels instead.
 #pragma once
 
 #include <algorithm>

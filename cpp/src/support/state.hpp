@@ -9,9 +9,9 @@
 
 namespace trbm::core {
 
-/// Copies an object's changing members to bytes, or back. A class lists them once, in a method
-/// `transfer(StateTransfer&)`. No sizes are stored: the object that reads has been built as the one
-/// that wrote.
+/// Serialises an object's mutable state to bytes, or restores it. A class lists its members once,
+/// in a method `transfer(StateTransfer&)` that serves both directions. No sizes are stored, so the
+/// object that reads must have been constructed like the one that wrote.
 class StateTransfer {
  public:
   StateTransfer() = default;  ///< Writes.

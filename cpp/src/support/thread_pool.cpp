@@ -23,7 +23,8 @@ namespace {
 
 using Body = FunctionRef<void(int)>;
 
-/// The phases of an update follow each other faster than a sleeping thread wakes.
+/// How long a thread polls before it sleeps. The phases of an update follow each other faster than
+/// a sleeping thread can wake.
 constexpr std::chrono::microseconds kTimeAwake(200);
 
 /// Tells waiting threads that an atomic has changed. It takes a lock only if one sleeps.
@@ -127,7 +128,7 @@ class Pool {
     try {
       start_helpers(threads, [pool](int worker) { pool->help(worker); });
     } catch (const std::system_error&) {
-      return pool;  // The threads that there are share the work.
+      return pool;  // The threads that did start share the work.
     }
     return pool;
   }
