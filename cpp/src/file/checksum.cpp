@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::size_t kDigits = kBlankChecksum.size();
 
-/// Entry [k][b] is the remainder of byte b followed by k zero bytes.
+/// The tables for slicing-by-8: entry [k][b] is the CRC remainder of byte b followed by k zero
+/// bytes.
 constexpr auto kRemainders = [] {
   std::array<std::array<std::uint32_t, 256>, 8> tables{};
   for (std::uint32_t byte = 0; byte < 256; ++byte) {

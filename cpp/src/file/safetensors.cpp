@@ -103,7 +103,8 @@ Entry read_entry(Json& json, std::string_view data) {
   return entry;
 }
 
-/// Tensors that overlapped would let a small file ask for much memory.
+/// Checks that the tensors cover the data exactly. Overlapping ones would let a small file cause a
+/// huge allocation.
 void check_tiling(const Archive& archive, std::string_view data) {
   std::multimap<const char*, std::size_t> spans;
   for (const auto& [name, entry] : archive.entries) {
