@@ -106,7 +106,7 @@ void Baseline::rewind() {
 
 void Baseline::fit(const std::vector<double>& values) {
   memory_ = std::max(static_cast<double>(values.size()), kShortestMemory);
-  // The first pass finds how far one value may pull the averages.
+  // The first pass estimates the standard deviation at which the second clips its innovations.
   for (int pass = 0; pass < 2; ++pass) {
     const double pull = largest_pull();
     forget();

@@ -21,11 +21,13 @@ class Baseline {
   void forget() { count_ = 0; }
   void rewind();
 
-  /// Takes the next value. No long average ends beyond `reach` standard deviations from its mean.
+  /// Updates the averages with the next value. Each is clipped to `reach` standard deviations from
+  /// its mean, or up to three times that for short spans.
   void move(double value, double reach);
   /// Updates the running mean and variance of each average, with a weight from 0 to 1.
   void learn(double weight);
-  /// In standard deviations, over the spans above 1. Both are 0 until it has learned enough.
+  /// The averages' deviations from their means, in standard deviations, over the spans above 1.
+  /// Both are 0 until the baseline has seen enough values.
   double largest_deviation() const;
   double sum_of_squared_deviations() const;
 
@@ -65,10 +67,11 @@ class Chart {
   /// Sets the limit from fault-free values, with NaN for gaps. It is the larger of their empirical
   /// quantile and the Gaussian one for this `rate` of false alarms.
   void calibrate(const Eigen::ArrayXd& normal, double rate);
-  /// Takes the next value, and returns the largest deviation over the limit. NaN gives 0.
+  /// Takes the next value, and returns the largest deviation divided by the limit, so above 1 is an
+  /// alarm. NaN gives 0.
   double step(double value);
-  /// The sum of squared deviations over the squared limit. Unlike step(), it still ranks charts
-  /// whose alarms have saturated.
+  /// The sum of squared deviations divided by the squared limit. Unlike step(), it still ranks
+  /// charts whose alarms have saturated.
   double blame() const { return current_.sum_of_squared_deviations() / (limit_ * limit_); }
 
   void transfer(StateTransfer& state) { state(current_, former_, limit_, alarmed_, restarts_); }

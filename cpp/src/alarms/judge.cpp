@@ -35,7 +35,7 @@ std::vector<int> real_columns(const Columns& columns) {
   return real;
 }
 
-/// Of each row's entries that are not NaN; 0 if it has none.
+/// The mean of each row's entries that are not NaN; 0 if it has none.
 Eigen::ArrayXd mean_of_seen(const Eigen::ArrayXXd& values) {
   return values.isNaN().select(0, values).rowwise().sum() /
          (!values.isNaN()).cast<double>().rowwise().sum().max(1);

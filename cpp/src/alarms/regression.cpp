@@ -26,8 +26,9 @@ Eigen::ArrayXXd CrossRegression::fit(const Eigen::ArrayXXd& rows) {
   inverse_scale_ = (scale > 1e-9 * mean_.abs()).select(scale.max(least_scale_).inverse(), 0);
   x.colwise() *= inverse_scale_;
 
-  // Each pair's correlation rests on the rows that have both. Such a matrix may be indefinite, so
-  // the ridge starts at one row's worth for each column, and grows until it is not.
+  // Correlations are pairwise-complete: each uses the rows that have both columns. Such a matrix
+  // may be indefinite, so the ridge starts at columns / rows, and doubles until half of it makes
+  // the matrix positive definite.
   const Eigen::MatrixXd values = x.matrix(),
                         squares = x.square().matrix() * seen.matrix().transpose();
   Eigen::MatrixXd correlation = (values * values.transpose()).array() /

@@ -11,8 +11,8 @@ namespace {
 
 constexpr double kLeastMean = 1e-7;  // About float32's resolution at 1.
 
-/// The residual of a novel value. It exceeds ordinary residuals, but is small enough that a few in
-/// the held-out data do not raise the limits much.
+/// The residual of a value that the column's kind rules out; see Novelty. It exceeds ordinary
+/// residuals, but is small enough that a few in the held-out data do not raise the limits much.
 constexpr double kNovelResidual = 8;
 
 /// The deviance residual of an outcome with this probability.
