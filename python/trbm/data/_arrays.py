@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# What the core cannot read, by kind and size, and the narrowest type that holds it.
+# The dtypes that the core cannot read, by kind and size, and the dtype that each is converted to.
 _WIDER = {"f2": np.float32, "u4": np.int64, "u8": np.float64, "f12": np.float64, "f16": np.float64}
 
 

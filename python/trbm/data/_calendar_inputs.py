@@ -104,7 +104,7 @@ def _cycles(sequences: list[Any]) -> list[str]:
         names += _OF_WEEK
     if step < 300 and days >= 730:
         names += _OF_YEAR if step < 27 else _OF_MONTHS
-    if step < 6 and days >= 89:  # so many columns need three cycles
+    if step < 6 and days >= 89:  # 32 indicators need at least three months of data
         names += [*_OF_DATES, *_MONTH_END]
     spread = np.ptp(calendar_values(times, names), axis=0) if names else []
     if not (names := [name for name, size in zip(names, spread, strict=True) if size > 0.1]):

@@ -16,7 +16,7 @@ SECOND = 1_000_000  # wall clocks count microseconds
 DAY = 86_400 * SECOND
 UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-THURSDAY = 3  # 1 January 1970
+THURSDAY = 3  # the weekday of 1 January 1970, where Monday is 0
 NEAR_DAYS = 4  # a monthly row may be this far from its date, as over Easter
 
 
@@ -73,7 +73,7 @@ class Even(Calendar):
         return f"{self.step:.6g}" if self.clock == "number" else _duration(self.step)
 
     def counts(self, times: Index) -> bool:
-        if self.clock == "number":  # only the name tells of their unit
+        if self.clock == "number":  # plain numbers have no unit, so compare the index names
             return times.dtype.kind in "if" and str(times.name) == str(self.name)
         return times.dtype.kind in ("M" if self.clock == "wall" else "mM")
 
@@ -128,7 +128,7 @@ class Weekly(Calendar):
         slots, offsets = self._slots(times)
         week, starts = self._week(), slots[rows]
         weeks = steps.max() // week.sum() + 2
-        while True:  # until holidays leave enough slots
+        while True:  # widen the span until it has enough open slots, despite holidays
             span = np.arange(starts.min(), starts.max() + weeks * len(week))
             frames = span[self._is_open(span)]
             places = np.searchsorted(frames, starts, "right") + steps - 1
@@ -228,7 +228,7 @@ class Frequency(Calendar):
 
 
 def intervals(times: Index) -> Array:
-    """Between neighbouring times, in seconds or in the numbers' own unit."""
+    """The intervals between neighbouring times, in seconds or in the numbers' own unit."""
     if times.dtype.kind in "if":
         return np.asarray(np.diff(times.to_numpy()), np.float64)
     return np.asarray(np.diff(times.asi8) / _ticks_per_second(times))

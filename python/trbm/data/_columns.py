@@ -25,7 +25,8 @@ class Columns:
     calendar: dict[str, Any] | None = None  # a `Calendar.record()`, which loads without pandas
     labels: dict[str, list[Label]] = field(default_factory=dict)  # in the order of their codes
     declared: list[str] = field(default_factory=list)  # columns that refuse other labels
-    left_out: list[int] = field(default_factory=list)  # places in the table that was fitted to
+    # positions of the training table's unused columns
+    left_out: list[int] = field(default_factory=list)
     open: list[str] = field(default_factory=list)  # columns that give new labels new codes
 
     @classmethod
@@ -52,7 +53,7 @@ class Columns:
         }
 
     def with_labels_of(self, table: Any, places: Array) -> "Columns":
-        """With the new labels in a DataFrame's open columns after the known ones."""
+        """A copy in which each open column's new labels in `table` follow the known ones."""
         labels = dict(self.labels)
         for name in self.open:
             column = table.iloc[:, places[(self.names or []).index(name)]]

@@ -21,7 +21,7 @@ class Continuation:
     ) -> "Continuation":
         """`inputs` cover the prefix and then the `n_frames` new ones."""
         past = _one(prefix, inputs, columns, "prefix", n_frames)
-        is_alone = past.lengths == [0]  # then only the clamp can tell the inputs' times
+        is_alone = past.lengths == [0]  # without a prefix, inputs are aligned to the clamp's times
         own_inputs = inputs if is_alone else None
         fixed = None if clamp is None else _one(clamp, own_inputs, columns, "clamp", 0)
         if fixed and fixed.lengths != [n_frames]:
@@ -35,7 +35,7 @@ class Continuation:
         return past, view_of(clamp), inputs
 
     def restore(self, frames: Array, n_samples: int | None) -> Any:
-        """One sample is labelled like the clamp, or else runs on from the prefix."""
+        """Label a single sample like the clamp, or else as the continuation of the prefix."""
         clamped = self.clamp is not None and self.clamp.sequences[0].table is not None
         data = self.clamp if self.clamp and clamped else self.past
         sequence = data.sequences[0]

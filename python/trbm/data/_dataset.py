@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 def _shared_names(items: list[Any], what: str) -> Names:
-    """The columns of the first table. Training must not lose any that only later ones have."""
+    """The first table's column names. A later table with more columns is an error."""
     tables = [(i, item) for i, item in enumerate(items) if is_pandas(item) and item.shape[1]]
     if not tables:
         return None
@@ -33,7 +33,7 @@ def _shared_names(items: list[Any], what: str) -> Names:
 
 
 def tables_in(X: Any, lengths: Any) -> tuple[Names, list[Any]]:
-    """The names that training would take, and the pandas DataFrames under such names."""
+    """The column names that `fit` would use, and the DataFrames in `X` with their names as text."""
     several = is_list_of_sequences(X)
     if not any(is_pandas(item) or is_foreign(item) for item in (X if several else [X])):
         return None, []
@@ -47,7 +47,7 @@ def tables_in(X: Any, lengths: Any) -> tuple[Names, list[Any]]:
 def _on_calendar(
     sequences: list[Sequence], parts: Parts, record: dict[str, Any] | None, what: str
 ) -> tuple[list[Sequence], dict[str, Any] | None]:
-    """The tables' rows as frames, and the calendar: that of `record`, or else their own."""
+    """Place the tables' rows on the calendar in `record`, or else on one learned from them."""
     tables = {number: one for number, one in enumerate(sequences) if one.table is not None}
     if not tables:
         return sequences, record
@@ -91,7 +91,7 @@ class Dataset:
         what: str = "X",
         ahead: int = 0,
     ) -> "Dataset":
-        """Read data, which supplies what `columns` lacks. Inputs run `ahead` frames past it."""
+        """Read data, and fill in what `columns` lacks from it. Inputs cover `ahead` more frames."""
         columns = columns or Columns()
         parts = Parts.of(X, lengths, columns, what)
         names = _shared_names(parts.items, what) if columns.names is None else columns.names
@@ -193,11 +193,11 @@ class Dataset:
         return results[0] if self.form == "single" else results
 
     def in_own_type(self, result: Any, sequence: int = 0, layer: Layer = "visible") -> Any:
-        """A result of pandas', in the type of DataFrame that the sequence came in."""
+        """Convert a pandas result to the type of DataFrame that the sequence came in."""
         foreign = self.parts.foreign[sequence] if self.parts.foreign else None
         if foreign is None or isinstance(result, np.ndarray):
             return result
-        if layer == "features":  # the next step of a pipeline would take the time for one
+        if layer == "features":  # a pipeline's next step would take the time for a feature
             foreign = replace(foreign, time=None)
         return foreign.fill(result) if layer == "filled" else foreign.restore(result)
 
@@ -214,7 +214,7 @@ def view_of(frames: Frames | None, names: Names = None) -> _core.Data:
 
 
 def check_unused_target(X: Any, y: Any) -> None:
-    """scikit-learn passes a `y` to be ignored, where hmmlearn's users would pass lengths."""
+    """Refuse a `y` that looks like hmmlearn's `lengths`. scikit-learn's `y` is ignored."""
     if y is None or is_list_of_sequences(X):
         return
     y_shape, x_shape = (v.shape if hasattr(v, "shape") else np.asarray(v).shape for v in (y, X))

@@ -29,7 +29,7 @@ def as_pandas(value: Any) -> Any:
 
 
 def with_values(like: Any, values: Array, kept: Array | None = None) -> Any:
-    """`values` in the form of `like`, an array or a DataFrame, whose `kept` columns stay."""
+    """`values` in the form of `like`, an array or a DataFrame. `kept` columns come from `like`."""
     if is_foreign(like):
         foreign = Foreign.read(like)
         return foreign.restore(with_values(foreign.table, values, kept))
@@ -49,7 +49,7 @@ class Foreign:
 
     @classmethod
     def read(cls, value: Any, time: str | None = None) -> "Foreign":
-        """Such tables have no index: the time is the column `time`, or the first of dates."""
+        """Convert to pandas, indexed by the column `time`, or else by the first column of dates."""
         nw, _, _ = (require(name, "tables") for name in ("narwhals", "pandas", "pyarrow"))
         frame = nw.from_native(value, pass_through=True)
         if isinstance(frame, nw.LazyFrame):
@@ -67,7 +67,7 @@ class Foreign:
         return cls(frame, table if time in (None, *index) else table.set_index(time), time)
 
     def restore(self, result: Any) -> Any:
-        """A result of pandas' in the caller's type, with its time as the first column."""
+        """Convert a pandas result to the caller's type, with its time as the first column."""
         if is_pandas(result, "Series"):
             return self._convert(result.to_frame())[result.name].to_native()
         if self.time is None:

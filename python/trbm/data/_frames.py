@@ -71,7 +71,7 @@ class Sequence:
         return values[..., np.argsort(self.columns)]
 
     def align(self, inputs: Sequence, what: str, ahead: int = 0) -> Frames:
-        """Inputs for each frame and for `ahead` more: by time if both tell it, else by row.
+        """Inputs for each frame and `ahead` more, matched by time if both have one, else by row.
 
         A step that both the data and the inputs skip keeps the inputs of the frame before.
         """
@@ -115,7 +115,7 @@ class Sequence:
         return to_table(self.in_own_order(values), index, self.table.columns[np.sort(self.columns)])
 
     def _fill(self, values: Array) -> Any:
-        """Columns that are complete, or that the model does not know, stay as they are."""
+        """Fill the table's gaps. Complete columns, and those the model lacks, stay as they are."""
         assert self.columns is not None
         absent = np.isnan(self.rows)
         values = np.where(absent, values, self.rows)  # rows that share a frame keep their own

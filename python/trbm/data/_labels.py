@@ -50,7 +50,7 @@ def are_labels(column: Any) -> bool:
     """Whether a column's values vary and repeat, unlike identifiers, dates and free text."""
     values = column.dropna().astype(object)
     distinct, cut = values.nunique(), len(values) * 4 // 5
-    if are_dates(values.unique()):  # which recur in each series of a long table
+    if are_dates(values.unique()):  # dates repeat too, in a table of several series
         return False
     if distinct <= _FEW_LABELS:
         return bool(1 < distinct < len(values))
@@ -66,7 +66,7 @@ def labels_of(column: Any) -> list[Label]:
 
 
 def to_codes(column: Any, labels: list[Label], what: str | None) -> Array:
-    """Labels as codes. An unknown label is an error if `what` names the column, and else NaN."""
+    """Labels as codes. An unknown label gives NaN, or an error if `what` names the column."""
     places, found = column.factorize()
     known = {label: code for code, label in enumerate(labels)}
     # A file may spell as text what another held as numbers.

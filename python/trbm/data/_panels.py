@@ -18,7 +18,8 @@ def time_level(index: Index) -> int | None:
         return None
     times = [as_times(level[:1].rename("level")) if len(level) else None for level in index.levels]
     kinds = {level: held.dtype.kind for level, held in enumerate(times) if held is not None}
-    # Dates in other spellings are the time too, though their rows are taken as they stand.
+    # A level of dates in a format other than ISO is also the time, but its rows are read as
+    # consecutive frames.
     kinds |= {level: "M" for level, held in enumerate(index.levels) if are_dates(held[:1])}
     if not (levels := sorted(kinds)):
         return None
@@ -47,7 +48,7 @@ def series_rows(index: Index) -> dict[Any, Array] | None:
 
 
 def split_index(index: Index) -> tuple[Index, Callable[[Index], Index]]:
-    """One series' times, and a function that puts its name beside other times."""
+    """One series' times, and a function that adds its other index levels to new times."""
     level = time_level(index)
     if level is None:
         return index, lambda times: times

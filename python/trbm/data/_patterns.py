@@ -24,12 +24,14 @@ from trbm.data._calendars import (
 )
 from trbm.data._times import Index, wall_clock, zone_name
 
-JITTER = 0.4  # of a step, between neighbouring rows
-SINGLE_STEPS = 0.1  # least share of intervals that are one step: a stray row sets no finer grid
+JITTER = 0.4  # how far an interval may be from a whole number of steps
+# At least this fraction of the intervals must be one step, so that a stray row cannot set a finer
+# grid.
+SINGLE_STEPS = 0.1
 # The share of rows that may repeat a time, lie between steps or fall in closed slots, as when a
 # logger restarts or a shop opens one Sunday.
 STRAYS = 0.1
-_RARE = 20  # a slot that is used once in this many chances is closed
+_RARE = 20  # a slot with a row in at most 1 of this many cycles counts as closed
 _SLOTS_PER_ROW = 500  # times that are sparser than this show no weekly pattern
 
 
@@ -65,12 +67,12 @@ def suited_to(calendar: Calendar, times: Index) -> Calendar:
     if own is None or own.offset.startswith("SM") != calendar.offset.startswith("SM"):
         return calendar
     if misses - np.count_nonzero(own.distances(days)) < min(2, len(days)):
-        return calendar  # one holiday changes no rule
+        return calendar  # a single shifted date, as on a holiday, is no new rule
     return replace(calendar, offset=own.offset, shift=own.shift)
 
 
 def misfits(steps: Array) -> Array:
-    """Which intervals, in steps, show that the times are on no such grid."""
+    """Mark the intervals (in steps) that are off the grid, unless few enough to be strays."""
     whole = np.rint(steps)
     wrong = (whole <= 0) | ((whole <= 2) & (np.abs(steps - whole) > JITTER))
     return np.asarray(wrong & (wrong.sum() > STRAYS * len(steps)))
@@ -99,7 +101,11 @@ def _extended(times: Index) -> Index:
 
 
 def _usual_step(gaps: Array) -> float:
-    """The longest common interval that divides the others, or else the commonest."""
+    """Estimate the time step from the intervals between rows.
+
+    It tries the median, then lower quantiles, and takes the first of which the intervals are
+    multiples. If none fits, it returns the estimate from the median.
+    """
     attempts = []
     for share in (0.5, 0.25, SINGLE_STEPS / 2):
         guess = np.quantile(gaps, share, method="lower")
@@ -113,7 +119,7 @@ def _usual_step(gaps: Array) -> float:
 
 
 def _nominal(seconds: float) -> int:
-    """The round step nearest to a measured one that has jitter."""
+    """Round a measured step to whole days, hours or minutes if within 2%, else to seconds."""
     rounded = (round(seconds / unit) * unit for unit in UNITS.values())
     return next((step for step in rounded if abs(step - seconds) < 0.02 * seconds), round(seconds))
 
@@ -141,7 +147,7 @@ def _monthly(walls: list[Array]) -> Monthly | None:
 
 
 def _day_of_month(days: Array) -> Monthly | None:
-    """The rule that gives most of these days exactly, and all of them nearly."""
+    """The monthly rule that matches most of these days exactly, and all within NEAR_DAYS."""
     dates = pd.DatetimeIndex(days.astype("M8[D]"))
     day, weekday = int(np.median(dates.day)), WEEKDAYS[int(np.median(dates.day_of_week))].upper()
     rules = [(offset, 0) for offset in ("ME", "MS", "BME", "BMS")] + [("MS", day - 1)]
@@ -180,7 +186,7 @@ def _weekly(sequences: list[Index], walls: list[Array], elapsed: Array, step: in
 
 
 def _open_slots(walls: list[Array], length: int, well_used: bool) -> Array | None:
-    """Which slots of the week are in use; None if all are, for all that the times show."""
+    """Which slots of the week are in use; None if the times show no closed slot."""
     per_day = DAY // length
     sequences = [slots_of(wall, length)[0] + THURSDAY * per_day for wall in walls]
     slots = np.concatenate(sequences)

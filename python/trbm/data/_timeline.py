@@ -63,7 +63,7 @@ class Timeline:
         return with_series(pd.RangeIndex(first + start * step, first + stop * step, step))
 
     def times_of(self, start: int, stop: int) -> Index:
-        """Rows keep their own times, and other frames count on from the last row before them."""
+        """The times of frames. One without a row is extrapolated from the last row before it."""
         assert self.times is not None
         assert self.frames is not None
         frames = np.arange(start, stop)
@@ -102,9 +102,9 @@ class Timeline:
         return np.asarray(rows)
 
     def find(self, labels: Index, ahead: int, what: str) -> Array | None:
-        """The row among `labels` of each frame and of `ahead` more; None if they tell no time.
+        """The row of `labels` for each frame and `ahead` more; None if they cannot match by time.
 
-        Only a skipped step may have none, which is -1.
+        A skipped step that has no row gets -1. Any other frame without a row is an error.
         """
         needed = self.rows(ahead) >= 0
         own, theirs = split_index(self.index)[0], split_index(labels)[0]
@@ -123,7 +123,7 @@ class Timeline:
         wanted = self.times_of(0, len(self) + ahead)
         naive = all(isinstance(one, pd.DatetimeIndex) and one.tz is None for one in (own, theirs))
         if naive and wanted.tz != times.tz:
-            wanted, times = in_form_of(own, wanted), theirs  # only one repeats an autumn hour
+            wanted, times = in_form_of(own, wanted), theirs  # only one may have been given a zone
         return _rows_at(wanted, needed, times, what)
 
 
@@ -153,7 +153,7 @@ def place(
 ) -> tuple[list[Timeline], Calendar | None]:
     """Each sequence's timeline, and the calendar that they share: `calendar`, or else their own.
 
-    With `values`, a row that holds nothing and falls outside the calendar is no frame.
+    If `values` are given, an empty row at a time when the calendar is closed is dropped.
     """
     sequences = [_sorted(number, index) for number, index in enumerate(indexes)]
     whose = "the model's" if calendar else "the other sequences'"
@@ -178,7 +178,7 @@ def place(
             times, order = (times[kept], order[kept]) if kept.any() else (times, order)
         kept, frames = _frames(number, times, order, own, whose)
         positions, strays = np.full(len(index), -1), np.delete(order, kept).tolist()
-        if strays:  # which go to the nearest frame
+        if strays:  # assign each to its nearest frame
             elapsed = np.r_[0, np.cumsum(intervals(times))]
             positions[order], times = (
                 np.rint(np.interp(elapsed, elapsed[kept], frames)),

@@ -26,8 +26,9 @@ def as_times(index: Index) -> Index | None:
     """The index as dates, durations or 64-bit numbers; None if it only labels the rows."""
     if isinstance(index, pd.MultiIndex):
         return None
-    # Gaps in row numbers are rows that were dropped, while any other order is one that the caller
-    # chose, with sort_values or concat.
+    # Gaps in increasing row numbers mean that rows were dropped, so they count as skipped steps.
+    # Row numbers in any other order come from sort_values or concat, and the rows are read as they
+    # stand.
     if counts_rows(index) and (
         isinstance(index, pd.RangeIndex) or not (index.is_monotonic_increasing and index.is_unique)
     ):
@@ -73,10 +74,10 @@ def zone_name(times: Index) -> str | None:
 
 
 def with_offsets(wall: Index, offsets: Array) -> Index:
-    """Local times and their distances from UTC, as instants.
+    """Combine local times and their UTC offsets into times with a zone.
 
-    If no usual zone has just those offsets, the largest stands for all: it leaves each midnight on
-    its own date.
+    If none of _USUAL_ZONES has exactly those offsets, the largest offset is used as a fixed zone,
+    because that keeps each midnight on its own date.
     """
     instants = (wall - offsets).tz_localize("UTC")
     for zone in _USUAL_ZONES if (offsets != offsets[0]).any() else ():
@@ -119,7 +120,7 @@ def _with_numpy_dtype(index: Index) -> Index | None:
 
 
 def _through_autumn_changes(times: Index) -> Index:
-    """Local times in a zone whose clocks, by going back, explain every repeat; else unchanged."""
+    """Localise times to a zone whose end of summer time explains all repeats, if one does."""
     summer = ~times.duplicated("first" if times[0] <= times[-1] else "last")
     for zone in _USUAL_ZONES:
         with suppress(ValueError):
