@@ -1,4 +1,4 @@
-"""Spike times by unit, as frames."""
+"""Bin spike times into frames, with a column for each unit."""
 
 import math
 import warnings
@@ -124,7 +124,8 @@ def span_of_recording(
     first, last = np.floor(_in_bins(times[[0, -1]], start or 0, width))
     edges = _in_bins(np.asarray(stated), start or 0, width)
     first, stop = math.floor(edges.min(initial=first)), math.ceil(edges.max(initial=last + 1))
-    # The silence before the first spike is long, and unlike any between spikes.
+    # The clock ran before the recording if the first spike comes after 200 bins, and after 10 times
+    # the longest silence between spikes.
     late = len(times) >= 10 and times[0] > max(200 * width, 10 * np.diff(times).max())
     if start is None and (late or first < 0):
         return first * width, stop - first
@@ -143,7 +144,7 @@ def spans_of_trials(trials: ArrayLike, width: float, start: float | None) -> lis
 
 
 def _in_bins(times: NDArray[Any], start: Any, bin_width: float) -> NDArray[np.float64]:
-    """Bins since `start`, made whole where only the rounding of the arguments says otherwise."""
+    """Times in bins since `start`, snapped to an edge if within floating-point error of it."""
     width = float(bin_width)
     bins = (times.astype(np.float64) - float(start)) / width
     stored = _rounding(times) + _rounding(start) + np.abs(bins) * _rounding(bin_width)

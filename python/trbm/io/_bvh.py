@@ -18,8 +18,8 @@ Up = Literal["y", "z"] | None
 
 # The first two columns of a rotation matrix: the directions of the joint's x and y axes.
 _DIRECTIONS = ("xx", "xy", "xz", "yx", "yy", "yz")
-# They are relative to the rest pose. Otherwise "auto" would take a cosine near 1 for a proportion,
-# which cannot be negative.
+# The rest pose is subtracted from them. Otherwise visible="auto" would take a cosine near 1 for a
+# proportion, and rule out negative values.
 _AT_REST = np.eye(3)[:2].ravel()
 
 
@@ -167,8 +167,8 @@ class Rig:
         return rotation_type().from_rotvec(np.outer(angles, np.eye(3)[self.up]))
 
     def _heading(self, rotation: Any) -> Values:
-        """The twist about the vertical. A body that is upside down has none, so the further it
-        leans past the horizontal, the more it keeps the heading that it had."""
+        """The twist about the vertical (swing-twist decomposition). It is undefined upside down, so
+        the further the body leans past the horizontal, the more it keeps its previous heading."""
         quaternion = rotation.as_quat()
         along, scalar = quaternion[:, self.up], quaternion[:, 3]
         twist = 2 * np.arctan2(along, scalar)
@@ -193,8 +193,8 @@ def _root_of(take: Take) -> int:
 
 
 def _vertical(bones: Values) -> int:
-    """Y is the custom. It is Z if the body is longer along Z, and for its length also rests
-    more nearly on Z = 0."""
+    """Guess the vertical axis: Y by convention, but Z if the body is longer along Z and its lowest
+    point, relative to that length, is nearer to Z = 0 than to Y = 0."""
     _, length_y, length_z = np.ptp(bones, axis=(0, 1)).mean(axis=0)
     _, gap_y, gap_z = np.abs(bones.min(axis=(0, 1))).mean(axis=0)
     return 2 if length_z > length_y and gap_z * length_y < gap_y * length_z else 1

@@ -27,7 +27,7 @@ _TRIAL = tuple(
 )
 _START = ("(?<![a-z])(start|begin)", "onset")
 _STOP = ("(?<![a-z])(stop|end)", "offset")
-_FEW_SPIKES = 20  # which may well come from as many units
+_FEW_SPIKES = 20  # in a table this short, every spike may have its own unit
 
 
 class EventTable:
@@ -50,7 +50,7 @@ class EventTable:
             rest = [name for name in self._names if name not in trial + found + time]
             complete = len(rest) == (1 if found or time else 2)
             rest = sorted(rest, key=self._unlike_units) if complete else []
-            # Fractions under a header that does not say "unit" are amplitudes, or the like.
+            # A named column of fractions is no list of units: it holds amplitudes or the like.
             has_other_name = self._sheet.dialect.header and not found
             if not rest or (has_other_name and self._labels(rest[0]).dtype.kind == "f"):
                 raise self._lacks("unit and time", "; name them with the options unit and time")
@@ -88,7 +88,7 @@ class EventTable:
         return [*sites, unit]
 
     def _named(self, spellings: tuple[str, ...], besides: Collection[str] = ()) -> list[str]:
-        """The one column with the earliest spelling, or none."""
+        """The column that matches the first pattern with any match; none if several match it."""
         for spelling in spellings:
             names = [
                 name for name in self._names if re.search(spelling, plain(name) or name.lower())

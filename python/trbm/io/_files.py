@@ -27,7 +27,8 @@ def check_writable(path: PathLike) -> None:
         raise PermissionError(f"the folder of {os.fspath(path)} is not writable")
     if target.exists() and not target.is_file():
         raise ValueError(f"{os.fspath(path)} is not a regular file")
-    # Renaming over a file needs no right to write it, and root has every right.
+    # A rename would replace even a read-only file, so check first. os.access is always true for
+    # root, so look at the mode bits too.
     if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
         raise PermissionError(f"{os.fspath(path)} is write-protected")
 
@@ -39,7 +40,7 @@ def _copy_permissions(source: Path, copy: Path) -> None:
         try:
             os.chown(copy, -1, status.st_gid)
         except OSError:
-            mode &= ~0o070  # they were meant for another group
+            mode &= ~0o070  # drop the group's permissions, which were for another group
     copy.chmod(mode)
 
 
@@ -58,7 +59,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         if target.exists():
             _copy_permissions(target, scratch)
         scratch.replace(target)
-    except OSError as error:  # which names the scratch file, or none
+    except OSError as error:  # report the caller's path, not the scratch file's
         raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
     finally:
         scratch.unlink(missing_ok=True)

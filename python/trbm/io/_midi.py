@@ -18,7 +18,7 @@ _MOST_FRAMES = 1_000_000
 _MOST_FRAMES_PER_BEAT = 96
 _TICKS_PER_FRAME = 120
 _VELOCITY = 80
-_TEMPO, _TIME_SIGNATURE = (b"\xff\x51", 5), (b"\xff\x58", 6)  # how each opens, and its size
+_TEMPO, _TIME_SIGNATURE = (b"\xff\x51", 5), (b"\xff\x58", 6)  # each event's prefix and length
 
 
 def read_midi(

@@ -67,7 +67,7 @@ class _Key:
             self.spare_release = tick
 
     def silence(self, tick: int) -> None:
-        """Notes that were left behind by a later one stay as never released."""
+        """End the latest note, as All Notes Off does. Earlier ones count as never released."""
         if self.sounding[-1:] == [len(self.starts) - 1]:
             self.release(tick)
         self.sounding.clear()

@@ -65,7 +65,7 @@ def _by_unit(table: Any, column: str, ids: list[Any]) -> dict[Any, Times]:
 
 
 def _texts(table: Any, ids: list[Any]) -> Iterator[tuple[str, Any, str]]:
-    """The cells of text. `group` is a label only in Phy's words, since it may also be a shank."""
+    """The text cells. `group` may also name a shank, so only Phy's labels are taken from it."""
     is_text = require("h5py", "nwb").check_string_dtype
     for name, column in table.items():
         if getattr(column, "shape", None) == (len(ids),) and is_text(column.dtype):

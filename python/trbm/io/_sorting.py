@@ -21,7 +21,7 @@ _LABELS = ("ks2_label", "kslabel", "label", "unit_quality", "cluster_quality", "
 
 
 def merged_labels(cells: Iterable[tuple[str, Any, str]]) -> dict[Any, str]:
-    """Each unit's label, from (column, unit, text) cells, of which the later ones count."""
+    """Each unit's label, from (column, unit, text) cells. A later column of _LABELS wins."""
     found = [(name.lower(), unit, text.strip().lower()) for name, unit, text in cells]
     ranked = (cell for wanted in _LABELS for cell in found if cell[0] == wanted)
     return {unit: label for _, unit, label in ranked if label not in ("", "nan", UNSORTED)}
@@ -40,7 +40,7 @@ class Sorting:
     invalid: Times = field(default_factory=lambda: np.empty((0, 2)))
 
     def labelled(self, labels: str | Collection[str] | None) -> "Sorting":
-        """The units with one of these labels. By default the good ones, if Phy's words are used."""
+        """The units with one of these labels; by default "good", if the file has Phy's labels."""
         label_of = {unit: self.labels.get(unit, UNSORTED) for unit in self.ids}
         present = set(label_of.values())
         if labels is None:

@@ -86,7 +86,7 @@ def read_spike_trials(
         For each trial in sorted order. Spikes that all share one clock give a single entry.
     """
     sorting = read_sorting(path, sample_rate, **options)
-    # Two edges are one interval that all units share, which is just the recording.
+    # With only two distinct edges, all units were observed over the same single interval.
     edges = np.unique(np.concatenate([[], *sorting.observed.values()], axis=None))
     if len(sorting.invalid) or len(edges) > 2:
         sorting.warn("times without observation look silent here; use read_binned_spikes")

@@ -26,14 +26,14 @@ _RESPELLED = {"[\xa0\u202f\u2009]": " ", "\u2212": "-", r"^\((.*)\)$|^(.*\d)-$":
 
 @dataclass
 class Conventions:
-    """What the columns of one table share. The first dates that show an `order` set it."""
+    """What the columns of one table share. The first unambiguous date column sets `order`."""
 
     rows: Array  # their numbers in the file
     markers: list[str]  # of a missing value, in lower case
     decimal: str | None = None
     order: str = ""  # "dmy", "mdy" or "ymd"
     separator: str = ","
-    deciding_day: int = 3  # of a numbered week, which belongs to that day's year
+    deciding_day: int = 3  # a numbered week belongs to the year of this day of it, from 0
 
 
 class Column:
@@ -173,7 +173,7 @@ class Column:
 
 
 def distinct(cells: Cells) -> tuple[Array, Cells]:
-    """Each cell's place among the distinct ones, and those."""
+    """Factorise the cells: each one's code, and the distinct values."""
     encoded = cells.dictionary_encode(null_encoding="encode")
     return np.asarray(encoded.indices), encoded.dictionary
 
@@ -195,7 +195,8 @@ def _in_digits(text: Cells, absent: Array) -> Cells:
     chances = matches(text, r"^([01]([.,]\d+)?|[\d.,]+e-\d+)$")[others].all()
     if not others.any() or (chances and len(switches) - switches.null_count > 1):
         return pc.coalesce(switches, text)
-    # Only a sign that every cell has: 5% beside 0.05, or $5 beside €5, is on another scale.
+    # Strip a currency or percent sign only if every cell has the same one: 5% beside 0.05, or $5
+    # beside €5, is on another scale.
     sign = SIGN.search(text[int(others.argmax())].as_py())
     if sign and matches(text, pattern := f"[ \xa0\u202f]?[{sign[1]}][ \xa0\u202f]?")[others].all():
         text = respelled(text, {pattern: ""})

@@ -17,7 +17,8 @@ from trbm.io.tables._column import Cells, Column, Conventions, distinct, respell
 from trbm.io.tables._spellings import CLOCK, THREE_NUMBERS, special_format
 
 _SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2100
-# As fractions of a day, no other clock has these steps.
+# Unnamed numbers count as a spreadsheet's serial dates only if their step is one of these, in
+# minutes. Other clocks are unlikely to step by such fractions of 1.
 _USUAL_MINUTES = (1, 5, 10, 15, 30, 60, 120, 180, 240, 480)
 # The first weekday, where Monday is 0, and the day of a week that decides its year: ISO 8601, the
 # epidemiological (MMWR) week, and strftime's %U and %W.
@@ -162,7 +163,7 @@ def _split(cells: Cells) -> tuple[Cells, Cells | None]:
 
 
 def _dates(column: Column, cells: Cells) -> Array:
-    """Dates of three numbers share one order of day, month and year. pandas reads the others."""
+    """Parse dates. Numeric ones share one order of day, month and year; pandas does the rest."""
     if re.match(_WEEK, cells[0].as_py()):
         year, week, day = map(_floats, pc.extract_regex(cells, _WEEK).flatten())
         days = np.fmax(day - 1, 0).astype(int) * _DAY
@@ -184,7 +185,7 @@ def _dates(column: Column, cells: Cells) -> Array:
 
 
 def _in_likeliest_order(column: Column, fields: Iterable[Cells]) -> Array:
-    """Of the orders that give the most dates, the one that leaves no long holes in time."""
+    """Choose the order of day, month and year: most valid dates, then the shortest jumps."""
     first, marks, second, third = fields
     a, b, c, shared = _floats(first), _floats(second), _floats(third), column.shared
     readings = {"dmy": calendar_dates(c, b, a), "mdy": calendar_dates(c, a, b)}
@@ -196,7 +197,8 @@ def _in_likeliest_order(column: Column, fields: Iterable[Cells]) -> Array:
         return readings.get(shared.order, next(iter(readings.values())))
     if "dmy" in readings and (marks[0].as_py() == "." or (a == b).all()):
         readings.pop("mdy", None)
-    # The year is seldom first, so if that needs no fewer years, it must fit clearly better.
+    # Two-digit years seldom come first. Unless that reading spans fewer years, accept it only if
+    # its longest jump is at most a quarter of every other reading's.
     unusual = "ymd" in readings and np.ptp(_full_years(a)) >= np.ptp(_full_years(c))
     repeated, choice = len(a) < len(column.cells), len(readings) > 1
     holes = {order: _longest_hole(x, repeated) if choice else 1 for order, x in readings.items()}

@@ -1,4 +1,4 @@
-"""The suffixes of tables, of which any other is delimited text, and how that is spelled."""
+"""The file suffixes of table formats, and the dialect of delimited text (any other suffix)."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -27,8 +27,8 @@ _COUNTS = "counts rows"
 class Table:
     """What `read_table` reads, with what is needed to write the file again.
 
-    The arguments are those of `read_table`. A model adds its `calendar`, on which the rows are
-    then placed, and names the arguments that are only `usual`: they hold where the file fits them.
+    The arguments are those of `read_table`. For a fitted model, rows are placed on its `calendar`.
+    `usual` names the arguments that the model remembered; they apply only if the file fits them.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""Find a table's separator, its names and where its data start and end, from its outer rows."""
+"""Infer a table's separator, header and range of data rows from its first and last rows."""
 
 import csv
 import io
@@ -46,7 +46,7 @@ def rows_of(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def is_footer(line: bytes, rows_above: Callable[[], bytes]) -> bool:
-    """Whether it is a note or a summary. A word such as "total" that comes again is a label."""
+    """Whether a line is a note or a summary. A "total" that also occurs above is just a label."""
     footer = re.search(_FOOTER, line)
     return footer is not None and not (footer[1] and footer[1] in rows_above())
 
@@ -68,7 +68,7 @@ def without_end(data: bytes, notes: list[str]) -> bytes:
 
 
 def find_separator(data: bytes) -> str:
-    """The separator that leaves the most of the last lines whole, as numbers and times."""
+    """The separator under which most characters of the last lines parse as numbers or times."""
     lines = [line[:300] for line in tail_of(data).decode().splitlines() if line.strip('" \t')]
     if all(NUMBER.fullmatch(line) or line.lower() in MISSING for line in lines):
         head = data[:2000].decode(errors="ignore").splitlines()
@@ -93,16 +93,16 @@ def find_separator(data: bytes) -> str:
 class _Row(NamedTuple):
     line: int
     cells: list[str]
-    values: list[str]  # of the columns that hold values at the table's end
-    words: list[str]  # of the same columns
-    narrow: bool  # with fewer cells than any row there
+    values: list[str]  # its numbers and times, in the columns that hold such at the table's end
+    words: list[str]  # its other cells in those columns
+    narrow: bool  # whether it has fewer filled cells than any row at the end
 
 
 class Layout:
-    """Rows near the top are told from data by what the columns hold at the table's end.
+    """Finds the header and the first data row, by comparing the top rows with the last ones.
 
-    `rows` are numbered, and `quotes` counts the quotation marks in the row of a number. `header`
-    None leaves it to the cells, and then `usually` settles a first row of numbers.
+    `rows` yields (line number, cells), and `quotes(line)` counts a line's quotation marks. If
+    `header` is None it is inferred, and `usually` decides whether a first row of numbers is one.
     """
 
     def __init__(
@@ -145,7 +145,10 @@ class Layout:
             self.names = self._aligned(names.cells, quotes(self.first_line) > 0)
 
     def _under(self, names: _Row, rows: list[_Row]) -> list[_Row]:
-        """From the first frame. Units have no values, and spell a unit or lack a frame's time."""
+        """The rows below the header, without any leading rows of units.
+
+        Such a row has no values, and either spells a unit or lacks the time that data rows have.
+        """
         rows = [row for row in rows if row.line > names.line]
         while rows and not rows[0].values and not self._is_bad_data(row := rows[0]):
             firsts = (cells[0] for cells in self.sample if cells)
@@ -164,7 +167,7 @@ class Layout:
         return rows
 
     def _is_bad_data(self, row: _Row) -> bool:
-        """Whether it has a spreadsheet's error, or one word beside a label that comes again."""
+        """Whether a row is faulty data, not a header: it has #DIV/0!, or a label seen below."""
         columns = zip(row.cells, self.sample, self._holds_values, strict=False)
         recurs = any(not holds and cell in below for cell, below, holds in columns)
         error = re.search(r"#[A-Z/0]+[!?]", " ".join(row.cells))
@@ -182,7 +185,7 @@ class Layout:
         return bool(evident) and not self._is_bad_data(row)
 
     def _header(self, top: list[_Row], untitled: list[_Row], given: bool | None) -> _Row | None:
-        """Titles have fewer cells than the names or stand apart, and units come after them."""
+        """Choose the header row. A title is narrower or set apart, and units come after names."""
 
         def merit(row: _Row) -> tuple[int, ...]:
             names = list(filter(None, row.cells[1:]))  # an index has none
@@ -201,7 +204,7 @@ class Layout:
         return next(iter(untitled), None) if given else None
 
     def _numbered(self, row: _Row, below: _Row) -> bool:
-        """Whether a first row of numbers holds names. If it only might, that is an error."""
+        """Whether a first row of numbers is a header. An ambiguous one is an error."""
         names, numbers = row.values, _numbers(row.values)
         if self._quotes(row.line) >= 2 * len(row.cells) and not self._quotes(below.line):
             return True
@@ -262,7 +265,7 @@ class Layout:
 
 
 def tail_of(data: bytes) -> bytes:
-    """The last rows, from the start of one, and from the second half of a short table."""
+    """The last dozen whole rows, or about the last third of a short table."""
     start = len(data) - 1
     for count in range(1, 3 * _SAMPLE_ROWS):
         start = max(data.rfind(b"\n", 0, start), 0)

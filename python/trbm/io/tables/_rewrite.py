@@ -1,4 +1,4 @@
-"""Write a table that was read again, with new values and with all else as it was."""
+"""Write a table back with new values, and keep its other cells and its format."""
 
 from __future__ import annotations
 
@@ -87,7 +87,10 @@ def _speller(column: Column) -> Any:
 
 
 def _new_rows(table: Table, cells: pd.DataFrame, times: Any, new: Any) -> Edits:
-    """Their series and time. If these would not read back, every row's time is spelled anew."""
+    """The series and time cells of rows that are added for skipped steps.
+
+    They copy the file's format. If that would not parse back, all times get a standard format.
+    """
     edits = {column.name: cells[column.name].ffill()[new] for column in table.group}
     with suppress(ValueError):
         own = {c.name: _like(cells[c.name], c, times, table)[new] for c in table.time}

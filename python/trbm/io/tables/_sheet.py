@@ -35,7 +35,7 @@ _FRACTION = r"(?im)^[-+]?(\d*[{0}](\d\d?|\d{{4,}})(e.+)?|(0|\d{{4,}})[{0}]\d+)$"
 class Sheet:
     """The arguments are those of `read_table`. The columns `labels` are not parsed as numbers.
 
-    The arguments that are named in `usual` come from other files, and hold only where they fit.
+    `usual` names arguments that were remembered from other files; they apply only if they fit.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class Sheet:
         self._mark = ""  # the decimal mark that Arrow parses with
         self._header = (None, header) if "header" in usual else (header, None)
         kept, suffix = set(map(folded, labels)), table_suffix(path)
-        # Those of its format, if that has typed cells.
+        # The suffixes of its format if that has typed cells, or () for text.
         self.suffixes = next((one for one in (PARQUET, WORKBOOKS) if suffix in one), ())
         with Progress(verbose) as self._progress:
             self.data = read_bytes(path)
@@ -136,7 +136,7 @@ class Sheet:
         self._take_typed(column for _, column in table.items())
 
     def _read_workbook(self, title: str | None, strictly: bool) -> None:
-        """The outer rows are looked at as text, to find the table, whose cells keep their types."""
+        """Find the table from the first and last rows as text, then read its cells with types."""
         self.title, cells = read_sheet(self.data, title, strictly, self._progress)
 
         def shown(line: int) -> list[str]:
@@ -145,7 +145,7 @@ class Sheet:
         def joined(start: int, stop: int | None) -> bytes:
             return "\n".join("\t".join(shown(line)) for line in lines[start:stop]).encode()
 
-        def quotes(line: int) -> int:  # a row of text is like one in quotation marks
+        def quotes(line: int) -> int:  # Layout treats a row of text cells as quoted
             return 2 * len(cells[0]) * all(isinstance(cell, str) for cell in cells[line - 1])
 
         rows = ((n, row) for n, row in enumerate(cells, 1) if row.count(None) < len(row))
@@ -199,7 +199,8 @@ class Sheet:
         if table is None or not _has_a_frame_on_each_line(table, data, self._skipped):
             self.data, self._skipped = self._tidy(), 0
             table = self._parse(plain)
-        # If 950 is the largest beside 1,365, only the cells' spelling can tell what that is.
+        # Arrow may have read a thousands separator as the decimal mark: 950 and 1,365 become 950
+        # and 1.365. Read such columns again as text, where their spelling decides.
         doubted = plain - proofs.get(mark, plain) if mark == "," or separator == ";" else set()
         doubted = {name for name in doubted if table[name].type == pa.float64()}
         tops = (pc.max(pc.abs(table[name])).as_py() or 0 for name in doubted)
@@ -280,7 +281,7 @@ def some(names: Collection[str], most: int = 20) -> str:
 
 
 def _plain(cells: Any) -> Any:
-    """A worksheet has no integers, and has its own type for errors."""
+    """A worksheet's cells as a Series, with whole floats as integers and errors as text."""
     if isinstance(cells, pd.Series):
         return cells
     whole = (int(x) if type(x) is float and x.is_integer() else x for x in cells)

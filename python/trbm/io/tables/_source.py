@@ -58,7 +58,7 @@ def _decompressed(data: bytes, method: str) -> bytes:
 def to_utf8(data: bytes, encoding: str | None, strictly: bool) -> tuple[bytes, str, bool]:
     """The text as Arrow reads it, its codec, and whether it has a byte-order mark.
 
-    Unless `strictly`, the `encoding` only takes the place of Windows-1252, after UTF-8 and UTF-16.
+    Unless `strictly`, UTF-8 and UTF-16 are tried first, and then `encoding` or else Windows-1252.
     """
     if encoding is None and data.isascii():
         return data, "utf-8", False  # which saves two copies

@@ -52,7 +52,7 @@ def special_format(date: str) -> str | None:
 
 
 def as_text(cell: Any) -> str:
-    """A typed cell as it is shown, which tells names from data and names a bad cell."""
+    """A typed cell as a spreadsheet shows it, for header detection and error messages."""
     whole = isinstance(cell, float) and cell.is_integer()
     return "" if cell is None else str(int(cell) if whole else getattr(cell, "value", cell)).strip()
 
@@ -62,7 +62,7 @@ def folded(name: object) -> str:
 
 
 def unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a formula text, and with accents in one form."""
+    """Strip the apostrophe that escapes a formula, and normalise accents to NFC."""
     guarded = (cell := cell.strip()).startswith(("'-", "'=", "'+", "'@"))
     return unicodedata.normalize("NFC", cell[guarded:])
 

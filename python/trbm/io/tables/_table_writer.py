@@ -91,7 +91,7 @@ def _write_parquet(path: Path, cells: pd.DataFrame) -> None:
 
 def _guarded(cell: Any, decimal: str = ".") -> Any:
     """An apostrophe keeps a spreadsheet from running text that starts like a formula."""
-    if isinstance(cell, float) and not pd.isna(cell):  # pandas spells only columns of floats
+    if isinstance(cell, float) and not pd.isna(cell):  # to_csv's `decimal` skips object columns
         return str(cell).replace(".", decimal)
     risky = isinstance(cell, str) and len(cell) > 1 and cell[0] in "=+-@\t\r"
     harmless = not risky or NUMBER.fullmatch(SIGN.sub("", cell)) or cell.lower() in MISSING

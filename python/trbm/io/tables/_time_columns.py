@@ -54,7 +54,8 @@ def find_time(columns: list[Column], series: Array) -> list[Column]:
         return chosen
     tellers = [c for c in clocks + columns if _tells_time(c, c in clocks, columns, series)]
     counters = [c for c in columns if len(columns) > 1 and not series.any() and counts_rows(c)]
-    # pandas numbers rows in a nameless column, which sorting shuffles on purpose.
+    # pandas writes row numbers in a nameless column. If they are out of order, the user sorted the
+    # rows on purpose, so they are not the time.
     return (tellers or [c for c in counters if c.words or _runs_one_way(c, series)])[:1]
 
 
@@ -115,7 +116,7 @@ def repeats_time(column: Column, series: Array) -> bool:
 
 
 def series_column(time: list[Column], columns: list[Column], series: Array) -> Column | None:
-    """A column of few labels, each of which has every time at most once."""
+    """Find a column that tells series apart: it has few labels, and no time repeats in one."""
     most = min(2 * np.bincount(_key(time, series)).max(), len(series) // 2)
     others = (column for column in columns if column not in time and column.words not in PARTS)
     few = (column for column in others if 1 < len(column.cells.unique()) <= most)
@@ -219,7 +220,11 @@ def _runs_one_way(column: Column, series: Array) -> bool:
 
 
 def _movement(values: Array, series: Array) -> tuple[float, float, float]:
-    """The shares of moves that go the usual way and the usual distance, and of steps that move."""
+    """Three fractions that show how much the values behave like a clock.
+
+    Of the non-zero steps: those with the median's sign, and those within 40% of the median. Of all
+    steps: the non-zero ones.
+    """
     order = np.argsort(series, kind="stable")
     steps = np.diff(values[order])[np.diff(series[order]) == 0]
     if not len(moves := steps[np.isfinite(steps) & (steps != 0)]):

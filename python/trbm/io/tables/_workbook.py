@@ -83,7 +83,7 @@ def edit_sheet(path: Path, data: bytes, title: str, lines: Array, edits: Any, sa
     `saved` hold values by column and by row of the result. openpyxl drops the results of formulas,
     so `saved` replaces those without which the table could not be read again.
     """
-    with warnings.catch_warnings(action="ignore"):  # of styles that other programs leave out
+    with warnings.catch_warnings(action="ignore"):  # openpyxl warns of missing styles
         book = require("openpyxl", "excel").load_workbook(io.BytesIO(data), rich_text=True)
     page, places = book[title], sorted(lines[lines > 0].tolist())
     if not lines.all():
