@@ -44,7 +44,7 @@ class Checkpoints:
         self._written = time.monotonic()
 
     def read(self) -> Checkpoint | None:
-        """None if the run was stopped before it wrote any."""
+        """The saved checkpoint, or None if the file does not exist."""
         found = self._cluster.rank == 0 and self.path.exists()
         model = self._cluster.from_first_rank(
             _core.Model.load(os.fspath(self.path)) if found else None

@@ -458,7 +458,8 @@ class Estimator(ScikitLearnProtocol, ABC):
         particles : int or "auto"
             The number of particles for `history="sampled"`.
         budget : float or "auto"
-            If the particles need annealing, refuse work of more core-seconds; 60 by default.
+            The most core-seconds to spend if the particles need annealing; 60 by default. Work that
+            would take longer is refused.
         random_state : int or Generator, optional
             Replaces the fixed seed of any sampling that the estimate needs.
 
@@ -978,7 +979,7 @@ class Estimator(ScikitLearnProtocol, ABC):
 
     @property
     def wild_cells_(self) -> list[tuple[int, int, int]]:
-        """The (sequence, frame, column) of each wild value that the last fit read as missing."""
+        """The (sequence, frame, column) of each gross outlier that the last fit read as missing."""
         fitted = self._fitted
         return (fitted.layers[0]._fitted if fitted.layers else fitted).wild_cells
 
@@ -1044,7 +1045,7 @@ class Estimator(ScikitLearnProtocol, ABC):
 
     @property
     def _fitted(self) -> Fitted:
-        """Read it once per call, since another thread may replace it."""
+        """The current fit. Read it only once per call, since another thread may replace it."""
         if (fitted := self._state) is None:
             raise not_fitted(f"this {type(self).__name__} is not fitted yet; call fit first")
         return fitted

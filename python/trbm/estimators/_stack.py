@@ -18,7 +18,7 @@ from trbm.estimators._trbm import KINDS, TRBM
 
 
 def _layers_of(model: _core.Model, description: Record) -> list[TRBM]:
-    """An estimator for each layer. The core does not tell a stack of one from a single layer."""
+    """An estimator for each layer. The core stores a stack of one like a single layer."""
     models = [model.layer(index) for index in range(model.n_layers())]
     descriptions = description.get("layers", [description] if len(models) == 1 else None)
     pairs = zip(models, descriptions or [{}] * len(models), strict=True)

@@ -10,7 +10,7 @@ from trbm.data import Columns, tables_in
 from trbm.data._labels import are_labels, holds_words, is_categorical, labels_of
 from trbm.estimators._cluster import Cluster
 
-_MOST_ONE_HOT = 128  # labels; one-hot links grow with their square
+_MOST_ONE_HOT = 128  # a column with more labels is embedded, since one-hot links grow quadratically
 
 
 def choose_columns(X: Any, lengths: Any, visible: Any, cluster: Cluster) -> Columns:
