@@ -32,7 +32,7 @@ def panels(
 
 
 def literal(text: Any) -> str:
-    """A user's name for something, which matplotlib must not read as mathematics."""
+    """Escape dollar signs, so that matplotlib does not read a user's label as mathtext."""
     return str(text).replace("$", r"\$")
 
 
@@ -52,13 +52,13 @@ def _table(X: Any) -> Any:
 
 
 def labels_of(X: Any, column: int | str) -> list[Any]:
-    """Empty unless `X` is a DataFrame with labels in that column."""
+    """The labels of a DataFrame's categorical or text column, and otherwise an empty list."""
     named = is_pandas(X := _table(X)) and column in X.columns
     return (labels_in(X[column]) if named else None) or []
 
 
 def column_of(X: Any, column: int | str, what: str, labels: list[Any] | None = None) -> Array:
-    """By name in a DataFrame that has one; else by position. A label is its place in `labels`."""
+    """One column as numbers, found by name or else position. Labels become indices in `labels`."""
     if is_pandas(X := _table(X)) and column in X.columns:
         return np.asarray(as_codes(X[[column]], {str(column): labels or []}), np.float64)[:, 0]
     if isinstance(column, str):
@@ -67,13 +67,13 @@ def column_of(X: Any, column: int | str, what: str, labels: list[Any] | None = N
 
 
 def column_name(X: Any, column: int | str) -> int | str:
-    """The same column, in a form that other tables with the same names understand."""
+    """A DataFrame's name for a column position, so that other tables can be matched by name."""
     X = _table(X)
     return X.columns[column] if is_pandas(X) and isinstance(column, int) else column
 
 
 def times_of(X: Any, start: int = 0) -> Any:
-    """Rows are counted from `start` unless an index tells their time."""
+    """The x values of the rows: a DataFrame's times, or else row numbers from `start`."""
     rows = start + np.arange(X.shape[0] if hasattr(X := _table(X), "shape") else len(X))
     if not is_pandas(X):
         return rows
@@ -99,5 +99,5 @@ def label_time(ax: Axes, times: Any) -> None:
 
 
 def legend(ax: Axes) -> None:
-    """Above the axes, where it hides nothing."""
+    """Put the legend above the axes, where it hides no data."""
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=5, frameon=False, borderaxespad=0)

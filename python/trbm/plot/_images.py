@@ -178,7 +178,7 @@ def _parameters(model: TRBM | Stack) -> dict[str, Array]:
 
 
 def _order_of_succession(values: Array) -> list[int]:
-    """Chains units by their correlation a frame apart, strongest first and only beyond chance.
+    """Order units by greedily chaining the pairs with the highest significant lag-1 correlation.
 
     Sorting by the time of each unit's peak would draw a diagonal through any noise.
     """
@@ -201,7 +201,7 @@ def _activity(ax: Axes, values: Array, colours: str) -> Any:
     """Draw activity as an image. Frames within one pixel are averaged, so no spike is lost."""
     (n_frames, n_units), (width, height) = values.shape, ax.bbox.size
     crowded = n_frames > width or n_units > height
-    # Smoothing acts on both axes, and reaches only one row of the image.
+    # Antialiasing blurs both axes. Repeating each unit's row keeps it from bleeding into the next.
     image = values.T.repeat(min(math.ceil(height / n_units), 8), axis=0) if crowded else values.T
     ax.locator_params(integer=True)
     return ax.imshow(

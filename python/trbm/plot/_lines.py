@@ -125,7 +125,7 @@ def forecast(
 
 
 def _circle_of(result: Forecast, column: int | str) -> Circles:
-    """The range of one column of a forecast."""
+    """The wrap-around range of a forecast's column, which is NaN unless it is an angle."""
     if result._circles is None:
         return Circles(np.array(np.nan), np.array(np.nan))
     names = list(getattr(as_pandas(result.mean), "columns", ()))
@@ -133,7 +133,7 @@ def _circle_of(result: Forecast, column: int | str) -> Circles:
 
 
 def _unwrapped(values: Array, circle: Circles) -> Array:
-    """Each angle at the turn nearest to the last one that was observed."""
+    """Unwrap angles across gaps, so that the curve does not jump where they wrap round."""
     if not circle.is_angle:
         return values
     result, seen = values.copy(), ~np.isnan(values)
