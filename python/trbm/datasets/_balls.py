@@ -11,7 +11,7 @@ from trbm._progress import track
 RandomState = int | np.random.Generator | None
 
 _BOX, _RADIUS, _SPEED = 10.0, 1.2, 0.5
-_MOST_BALLS = 6  # more of them rarely start apart when placed at random
+_MOST_BALLS = 6  # with more, rejection sampling rarely finds a start with no overlap
 _DARKEST = 1e-6  # darker pixels are exactly zero, which keeps frames sparse
 _PIXELS_AT_ONCE = 1 << 17  # small enough to stay in cache
 
