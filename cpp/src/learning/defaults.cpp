@@ -9,25 +9,25 @@
 namespace trbm::core {
 namespace {
 
-/// All that differs between sorts of data. Penalties are over the number of frames, which makes
-/// them priors of fixed width.
+/// The defaults for one type of data. The priors are divided by the number of frames to give the
+/// weight decay, so each is a Gaussian prior of fixed width.
 struct Profile {
   int most_hidden;
   std::vector<int> lags;  ///< Of `vv` and `vh`.
   bool by_means;          ///< Whether reconstructions are means.
   double most_frames_per_update;
-  /// Adam's, with exact reconstructions and with chains. Chains mix slowly among narrow real
-  /// columns, and larger steps then spoil the linear start. Counts have no ceiling, so larger steps
-  /// leave modes in which they run away.
+  /// Adam's learning rate, with exact reconstructions and with Gibbs chains. Chains mix slowly
+  /// among real columns of small variance, where larger steps would spoil the initial regression.
+  /// Counts have no upper bound, so larger steps leave spurious modes at very high counts.
   double exact_rate, chain_rate;
-  double link_share;  ///< Of that rate.
+  double link_share;  ///< The links' learning rate, as a share of that.
   double weight_prior, link_prior;
-  double momentum;  ///< Adam's. With less of it, binary columns bear larger steps.
+  double momentum;  ///< Adam's β₁. With less, binary columns tolerate larger steps.
 };
 
-enum class Sort : std::uint8_t { binary, mixed, counts, grey, real, residuals, words };
+enum class DataType : std::uint8_t { binary, mixed, counts, grey, real, residuals, words };
 
-Profile profile_of(Sort sort) {
+Profile profile_of(DataType type) {
   // clang-format off
   return std::array<Profile, 7>{{
   // hidden  lags                 means  frames  exact  chain  links  priors    momentum
@@ -38,7 +38,7 @@ Profile profile_of(Sort sort) {
     {200,    {1, 2, 3},           false, 512,    0.01,  0.003, 0.1,   1.5, 15,  0.9},  // real
     {200,    {1, 2, 3},           false, 256,    0.02,  0.01,  0.2,   1.5, 15,  0.9},  // residuals
     {32,     {1, 2, 3, 4},        false, 512,    0.01,  0.01,  0.2,   1.5, 15,  0.9},  // words
-  }}[static_cast<std::size_t>(sort)];
+  }}[static_cast<std::size_t>(type)];
   // clang-format on
 }
 
@@ -49,17 +49,18 @@ constexpr double kSmallSweep = 3e9;  // Frames × weights.
 constexpr double kManyActiveUnits = 16;
 constexpr double kFewestFramesOfPrior = 2000, kFramesToCome = 10'000;
 
-Sort sort_of(const Columns& columns, const DataSummary& summary, bool has_tracker) {
-  if (columns.n_real() > 0 && !has_tracker) return Sort::real;
-  // A few busy cells in a recording are real columns, and bear the small steps of the other counts.
+DataType type_of(const Columns& columns, const DataSummary& summary, bool has_tracker) {
+  if (columns.n_real() > 0 && !has_tracker) return DataType::real;
+  // In a spike recording, a few fast-firing cells count as real columns. It still needs the small
+  // steps of counts.
   if (columns.n_real() > 0) {
     const bool are_few = columns.size() > kNarrow && 4 * columns.n_real() < columns.n_columns();
-    return are_few ? Sort::counts : Sort::residuals;
+    return are_few ? DataType::counts : DataType::residuals;
   }
-  if (!columns.embeddings().empty()) return Sort::words;
-  if (columns.sum_over(Unit::count, summary.visible.mean) > 0) return Sort::counts;
-  if (!columns.all(Unit::binary)) return Sort::mixed;
-  return has_grey(columns, summary) ? Sort::grey : Sort::binary;
+  if (!columns.embeddings().empty()) return DataType::words;
+  if (columns.sum_over(Unit::count, summary.visible.mean) > 0) return DataType::counts;
+  if (!columns.all(Unit::binary)) return DataType::mixed;
+  return has_grey(columns, summary) ? DataType::grey : DataType::binary;
 }
 
 template <class T, class U>
@@ -84,20 +85,22 @@ bool has_grey(const Columns& columns, const DataSummary& summary) {
 }
 
 void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary) {
-  const Sort sort = sort_of(columns, summary, !settings.lags || !settings.lags->own.empty());
-  const Profile profile = profile_of(sort);
+  const DataType type = type_of(columns, summary, !settings.lags || !settings.lags->own.empty());
+  const Profile profile = profile_of(type);
   const int n = columns.size();
   // Each hidden unit doubles the cost of an exact update, and encoded kinds may have no closed
-  // form. A tracker's factors leave the hiddens of a real table no linear correlation to imitate.
+  // form. A real table needs the fewest, because the tracker's factors model its linear
+  // correlation.
   const int few = columns.any(&UnitKind::encoded) ? 8 : 10;
-  const int others = n - (sort == Sort::residuals ? columns.n_real() : 0);
+  const int others = n - (type == DataType::residuals ? columns.n_real() : 0);
   unless_set(settings.n_hidden,
              others == 0
                  ? kHiddensForResiduals
                  : (others <= kNarrow ? few : std::clamp(n * 3 / 2, 32, profile.most_hidden)));
   Lags lags{.vv = profile.lags};
   lags.vh = lags.vv;
-  const bool of_events = sort == Sort::binary || sort == Sort::mixed || sort == Sort::counts;
+  const bool of_events =
+      type == DataType::binary || type == DataType::mixed || type == DataType::counts;
   if (of_events && summary.frames < kFramesPerColumnForMoreLags * n) {
     lags = {.vv = {1, 2, 4}, .vh = {1, 2}, .hh = {1}, .hv = {1}};
   }
@@ -113,7 +116,7 @@ Lags with_input_links(Lags lags, int n_inputs, const std::vector<int>& chosen) {
 void choose_learning(Settings& settings, const Network& network, const DataSummary& summary,
                      bool more_to_come) {
   const Profile profile =
-      profile_of(sort_of(network.columns(), summary, network.layout().has_tracker()));
+      profile_of(type_of(network.columns(), summary, network.layout().has_tracker()));
 
   // Chains never visit a mode that is far from the data, so they cannot unlearn it.
   const bool exact = !settings.gibbs_steps && Effort::for_training_gaps(0).enumerates(network);
@@ -141,15 +144,16 @@ void choose_learning(Settings& settings, const Network& network, const DataSumma
       std::max(summary.frames, more_to_come ? kFramesToCome : kFewestFramesOfPrior);
   unless_set(settings.weight_decay, profile.weight_prior / frames);
   unless_set(settings.link_weight_decay, profile.link_prior / frames);
-  // Momentum is the paper's plain rule, and centering would move biases that have no step size.
+  // The momentum optimiser follows the paper, which has no centering. With a learning rate of 0,
+  // centering would still move the biases.
   const double active = network.columns().sum_over(Unit::binary, summary.visible.mean);
   unless_set(settings.centering, adam && *settings.learning_rate > 0 && active > kManyActiveUnits);
 }
 
 int epoch_budget(const Settings& settings, const Network& network, const DataSummary& summary,
                  double updates_per_epoch) {
-  // An epoch of kUsualEpoch multiplications is made kUsualEpochs times. A larger one is made less
-  // often, though with more work in all, since its data supports a better model.
+  // An epoch that costs kUsualEpoch multiplications is run kUsualEpochs times. A costlier one is
+  // run fewer times, but with more work in total, since more data supports a better model.
   constexpr double kUsualEpoch = 7e9, kUsualEpochs = 80, kShrinking = 0.8, kMostUpdates = 5000;
   constexpr double kPerSampledUnit = 15, kPerUpdatedParameter = 40, kPerNanosecond = 100;
   constexpr double kCostOfGaps = 6;
@@ -169,7 +173,7 @@ int epoch_budget(const Settings& settings, const Network& network, const DataSum
     const bool skips_zeros = link.source == Side::visible && !link.is_own;
     per_frame += 2 * (skips_zeros ? active : 1) * link.matrix.rows * link.matrix.cols;
   }
-  // A frame with gaps is filled in turn with its neighbours, and solved once more.
+  // A frame with gaps must be filtered in sequence, and its RBM is solved once more to fill them.
   const double gaps = (1 - summary.visible.count / summary.frames).sum();
   per_frame *= 1 + kCostOfGaps * std::min(1.0, gaps);
   const double per_epoch =

@@ -19,7 +19,7 @@ bool has_grey(const Columns& columns, const DataSummary& summary);
 void choose_structure(Settings& settings, const Columns& columns, const DataSummary& summary);
 /// Gives known inputs links at `chosen` lags, unless they have some.
 Lags with_input_links(Lags lags, int n_inputs, const std::vector<int>& chosen = {0});
-/// Fills in the rest but `epochs`.
+/// Fills in the remaining settings, except `epochs`.
 void choose_learning(Settings& settings, const Network& network, const DataSummary& summary,
                      bool more_to_come);
 

@@ -10,7 +10,7 @@
 namespace trbm::core {
 namespace {
 
-/// Per column, in standardised units.
+/// Training has diverged beyond this squared error per column, in standardised units.
 constexpr double kLargestError = 1e8;
 
 BatchShape requested_shape(const Settings& settings) {
@@ -59,7 +59,7 @@ int EpochRunner::count_updates(const std::vector<Piece>& pieces) {
   return static_cast<int>(communicator_->largest(updates));
 }
 
-double EpochRunner::run(Key seed, FunctionRef<double(double)> pace) {
+double EpochRunner::run(Key seed, FunctionRef<double(double)> rate_factor) {
   std::int64_t& updates = learner_->state.updates;
   shuffled_ = pieces_;
   shuffle(shuffled_, derive(seed, updates, communicator_->rank(), 0));
@@ -81,7 +81,7 @@ double EpochRunner::run(Key seed, FunctionRef<double(double)> pace) {
       error_and_frames[0] += batch_.squared_error();
       error_and_frames[1] += batch_.frames();
     });
-    optimiser_.begin(pace(static_cast<double>(i) / planned), frames_per_update);
+    optimiser_.begin(rate_factor(static_cast<double>(i) / planned), frames_per_update);
     update(batch);
     ++updates;
     job_->advance(1.0 / planned);

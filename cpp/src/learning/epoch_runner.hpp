@@ -13,15 +13,15 @@ namespace trbm::core {
 /// Passes over the training pieces, an update per batch.
 class EpochRunner {
  public:
-  /// All is borrowed.
+  /// The arguments must outlive the runner.
   EpochRunner(Learner& learner, const TrainingSet& set, const Communicator& communicator, Job& job);
 
   /// Over all ranks; the order of the pieces can change it a little.
   int updates_per_epoch() { return count_updates(pieces_); }
 
-  /// `pace(part)` scales the step sizes at that part of the pass. Returns the mean squared
-  /// reconstruction error.
-  double run(Key seed, FunctionRef<double(double)> pace);
+  /// Runs one epoch, and returns the mean squared reconstruction error. `rate_factor(part)` scales
+  /// the learning rates when that part of the epoch is done.
+  double run(Key seed, FunctionRef<double(double)> rate_factor);
 
  private:
   int count_updates(const std::vector<Piece>& pieces);

@@ -182,6 +182,7 @@ void refit_tracker(Learner& learner, const Data& data, const Communicator& commu
       learner.settings.epochs == 0)
     return;
   const Excerpt excerpt(network.columns(), network.input_columns(), data, communicator, job);
+  // As in a first fit, the longest lag may span little more than half of a sequence.
   if (excerpt.length < 1.8 * network.layout().memory) return;
   std::optional<LocationFit> fit;
   communicator.together([&] {
@@ -199,6 +200,7 @@ void refit_tracker(Learner& learner, const Data& data, const Communicator& commu
       column = network.tracking().columns[c];
       fit->links[c].weights.resize(0, 0);
     }
+    // write() moves every parameter `share` of the way, which turns this into before + frames.
     column.settings.frames = before + frames / share;
   }
   fit->write(network, share, communicator);
@@ -221,8 +223,8 @@ void check_values(const Network& network, const Data& data, const Data& validati
   });
 }
 
-TrainingSet divide(const Learner& learner, const Data& data, const Data& validation,
-                   bool stops_itself, const Communicator& communicator, Job& job) {
+TrainingSet split_for_training(const Learner& learner, const Data& data, const Data& validation,
+                               bool stops_itself, const Communicator& communicator, Job& job) {
   const Network& network = learner.network;
   LossWeights loss_weights(network, data, communicator, job);
   const bool given = communicator.sum(static_cast<double>(validation.n_frames())) > 0;

@@ -36,9 +36,9 @@ struct TrainingSet {
   std::shared_ptr<const Standardised> standardised, scored_standardised;  ///< With a tracker.
 };
 
-/// A learner for this data, whose parameters are those of the request's start or else zero but
-/// for a tracker's. With
-/// `more_to_come`, the data is only the first part of what it will learn from.
+/// A learner for this data. Its parameters are copied from the request's `start`. Without one, the
+/// tracker is fitted and all others are zero. With `more_to_come`, the data is only the first part
+/// of what it will learn from.
 Learner new_learner(const FitRequest& request, const Data& data, const Data& validation, Key seed,
                     bool more_to_come, const Communicator& communicator, Job& job);
 
@@ -50,11 +50,12 @@ void refit_tracker(Learner& learner, const Data& data, const Communicator& commu
 void check_values(const Network& network, const Data& data, const Data& validation,
                   const Communicator& communicator, Job& job);
 
-/// Without validation data, a learner that `stops_itself` holds some of its data out.
-TrainingSet divide(const Learner& learner, const Data& data, const Data& validation,
-                   bool stops_itself, const Communicator& communicator, Job& job);
+/// Chooses the frames to train on and to score. Without validation data, a run that `stops_itself`
+/// (early stopping) holds out part of the training data.
+TrainingSet split_for_training(const Learner& learner, const Data& data, const Data& validation,
+                               bool stops_itself, const Communicator& communicator, Job& job);
 
-/// What each branch of the seed is for.
+/// Indices for derive(), which give each use of the seed its own random numbers.
 enum Purpose : std::uint8_t { kWeights = 1, kHeldOut, kUpdates };
 
 }  // namespace trbm::core

@@ -19,7 +19,7 @@ double bytes_to_train(const Shape& shape) {
 
 std::string gigabytes(double bytes) { return message(std::round(bytes / 1e8) / 10, " GB"); }
 
-/// The requested links, less the largest kinds that must go.
+/// Advice for the error message: the requested links, without the largest kinds that do not fit.
 std::string links_that_fit(Shape shape, double memory) {
   const bool wide = shape.n_visible >= shape.n_hidden;
   for (auto lags :

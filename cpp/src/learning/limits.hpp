@@ -1,4 +1,4 @@
-/// Refusals that come before any work.
+/// Checks of memory, which run before any training.
 #pragma once
 
 #include "data/schedule.hpp"

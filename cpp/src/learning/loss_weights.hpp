@@ -9,16 +9,16 @@
 
 namespace trbm::core {
 
-/// How much each entry of the data teaches. A missing one teaches what the rest of its frame
-/// implies, with two exceptions that weigh nothing:
+/// The weight of each entry of the data in the training loss. A missing entry is normally replaced
+/// by its posterior given the rest of its frame, and weighs 1. Two cases weigh 0:
 ///
-/// - An empty frame implies nothing.
-/// - A column that is not binary is whatever the model makes of it where it is absent. Left to the
-///   likelihood, one that is absent for long becomes one more hidden unit that serves the other
-///   columns, and its fills lose their meaning or run away.
+/// - A frame with no observed entry, which carries no information.
+/// - A missing entry of a column that is not binary. Otherwise a column that is absent for long
+///   would be trained as one more hidden unit for the other columns, and its fills would lose their
+///   meaning or diverge.
 ///
-/// Real columns without a tracker lean on their `vv` lags. Frames that lack those teach only the
-/// `initial` vectors, unless they are most frames.
+/// Real columns without a tracker depend strongly on their `vv` lags. So a sequence's first frames,
+/// which lack those lags, train only the `initial` vectors, unless they make up most of the data.
 class LossWeights {
  public:
   /// Gives every entry a weight of 1.
@@ -38,7 +38,7 @@ class LossWeights {
   }
 
   std::size_t first_full_frame() const { return first_full_frame_; }
-  /// Per unit: the share of the frames in which it teaches.
+  /// For each unit, the share of the frames in which it has weight.
   const Eigen::ArrayXf& presence() const { return presence_; }
 
  private:

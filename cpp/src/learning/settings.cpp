@@ -72,7 +72,7 @@ Key fingerprint_of(const Settings& settings) {
 }
 
 Settings carry_over(Settings given, Settings earlier) {
-  // Each choice, after what defaults.cpp derives it from.
+  // Each setting comes after those from which defaults.cpp derives it.
   const auto reopen = [&](auto choice, bool cause) {
     if (cause) (earlier.*choice).reset();
   };

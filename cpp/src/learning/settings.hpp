@@ -1,4 +1,4 @@
-/// What holds for all settings, written once over for_each_setting.
+/// Operations on all the settings, each written once with for_each_setting.
 #pragma once
 
 #include "support/random.hpp"

@@ -9,8 +9,8 @@
 namespace trbm::core {
 namespace {
 
-/// The mean of a pace that falls linearly.
-constexpr double kSteadyPace = 0.5;
+/// The rate of a single epoch, which is the mean of a linear decay.
+constexpr double kSingleEpochRate = 0.5;
 constexpr int kEpochsWithoutValidation = 100;
 
 void return_to_best(Learner& learner) {
@@ -20,9 +20,10 @@ void return_to_best(Learner& learner) {
 }
 
 void take_score(Learner& learner, const HeldOutScore& score) {
-  const Pacing::Verdict verdict = learner.state.pacing.record(score);
-  if (verdict == Pacing::Verdict::keep_as_best) learner.state.best = learner.network.values();
-  if (verdict == Pacing::Verdict::return_to_best) return_to_best(learner);
+  const TrainingSchedule::Verdict verdict = learner.state.schedule.record(score);
+  if (verdict == TrainingSchedule::Verdict::keep_as_best)
+    learner.state.best = learner.network.values();
+  if (verdict == TrainingSchedule::Verdict::return_to_best) return_to_best(learner);
 }
 
 }  // namespace
@@ -36,28 +37,28 @@ void train(Learner& learner, const TrainingSet& set, bool one_more,
   Validator validator(learner.network, set, has_grey(learner.network.columns(), learner.summary),
                       communicator, job);
   const bool keeps_best = !one_more && !settings.epochs && validator.has_frames();
-  Pacing one_pass = Pacing::fixed(1);
-  Pacing& pacing = one_more ? one_pass : state.pacing;
-  if (keeps_best && pacing.epoch == 0) {
+  TrainingSchedule one_pass = TrainingSchedule::fixed(1);
+  TrainingSchedule& schedule = one_more ? one_pass : state.schedule;
+  if (keeps_best && schedule.epoch == 0) {
     const int updates = runner.updates_per_epoch();
-    pacing = Pacing::self_stopping(
+    schedule = TrainingSchedule::self_stopping(
         epoch_budget(settings, learner.network, learner.summary, updates), updates);
     take_score(learner, validator.score());
-  } else if (!one_more && pacing.epoch == 0) {
-    pacing = Pacing::fixed(settings.epochs.value_or(kEpochsWithoutValidation));
+  } else if (!one_more && schedule.epoch == 0) {
+    schedule = TrainingSchedule::fixed(settings.epochs.value_or(kEpochsWithoutValidation));
   }
 
-  for (bool stops = false; !stops && !pacing.finished();) {
-    job.begin("training", static_cast<double>(pacing.length));
-    job.advance(static_cast<double>(pacing.epoch));
+  for (bool stops = false; !stops && !schedule.finished();) {
+    job.begin("training", static_cast<double>(schedule.length));
+    job.advance(static_cast<double>(schedule.epoch));
     Epoch epoch{.epoch = static_cast<int>(state.history.size()) + 1};
     epoch.reconstruction_error = runner.run(derive(state.seed, kUpdates), [&](double part) {
-      return one_more ? kSteadyPace : pacing.pace(part);
+      return one_more ? kSingleEpochRate : schedule.rate_factor(part);
     });
 
     epoch.updates = state.updates;
-    ++pacing.epoch;
-    if (validator.has_frames() && pacing.scores_now()) {
+    ++schedule.epoch;
+    if (validator.has_frames() && schedule.scores_now()) {
       const HeldOutScore score = validator.score();
       epoch.validation_score = score.total();
       if (keeps_best) take_score(learner, score);

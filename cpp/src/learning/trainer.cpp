@@ -26,8 +26,8 @@ CleanedData clean_validation(const FitOptions& options, const FitRequest& reques
   }
 }
 
-/// Columns whose grey values are learned as means are generated as means. Data that has none says
-/// nothing against what a model to start from had learned.
+/// Records which columns were trained on greyscale values as means, so that `sample` gives means
+/// for them too. If the new data has none, a model to start from keeps its own.
 void mark_grey(Learner& learner, const FitRequest& request) {
   const Columns& columns = learner.network.columns();
   std::vector<int> places;
@@ -62,8 +62,9 @@ struct Trainer::State {
     }
     data.restore_angles(given, (fresh ? fresh : learner)->settings.visible);
     wild_cells = data.wild();
-    const TrainingSet set = divide(fresh ? *fresh : *learner, data, validation,
-                                   !partial && !request.settings.epochs, communicator, job);
+    const TrainingSet set =
+        split_for_training(fresh ? *fresh : *learner, data, validation,
+                           !partial && !request.settings.epochs, communicator, job);
     if (fresh) {
       if (!request.start) {
         start_parameters(*fresh, set, communicator, job);
@@ -73,13 +74,13 @@ struct Trainer::State {
       learner = std::move(fresh);
     }
     core::train(*learner, set, partial, options.on_epoch, communicator, job);
-    ready_for_long_runs(set, partial, communicator, job);
+    stabilise_and_calibrate(set, partial, communicator, job);
   }
 
-  /// A caller who fixes the number of passes, or starts from links that grow, gets what they ask
-  /// for.
-  void ready_for_long_runs(const TrainingSet& set, bool partial, const Communicator& communicator,
-                           Job& job) {
+  /// The steps after the last epoch. Links are not damped if the caller started from unstable ones,
+  /// and long samples are not calibrated if the caller fixed the number of epochs.
+  void stabilise_and_calibrate(const TrainingSet& set, bool partial,
+                               const Communicator& communicator, Job& job) {
     warnings.clear();
     if (request.start && !is_stable(Access::only_layer(*request.start, "training"), job)) return;
     if (!learner->network.layout().has_tracker()) stabilise(learner->network, job);
@@ -152,10 +153,10 @@ void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOpt
   cleaned.restore_angles(data, learner.settings.visible);
   state_->wild_cells = cleaned.wild();
   const TrainingSet set =
-      divide(learner, cleaned, validation, !learner.settings.epochs, communicator, job);
+      split_for_training(learner, cleaned, validation, !learner.settings.epochs, communicator, job);
   core::train(state_->learner.emplace(std::move(learner)), set, false, options.on_epoch,
               communicator, job);
-  state_->ready_for_long_runs(set, false, communicator, job);
+  state_->stabilise_and_calibrate(set, false, communicator, job);
 }
 
 bool Trainer::has_model() const { return state_->learner.has_value(); }

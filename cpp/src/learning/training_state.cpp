@@ -65,7 +65,7 @@ void transfer(Archive& archive, State& state, Vector& parameters) {
   archive.value(state.seed);
   archive.value(state.fingerprint);
   archive.value(state.updates);
-  archive.value(state.pacing);
+  archive.value(state.schedule);
   archive.value(state.optimiser.steps);
   archive.size_of(state.history);
   for (auto& epoch : state.history) {
@@ -95,7 +95,7 @@ bool TrainingState::fits(const Network& network) const {
   const Eigen::Index means = optimiser.unit_means.size();
   return (means == 0 || means == Coordinates::count_means(network.layout().shape)) &&
          absent_or_whole(optimiser.first) && absent_or_whole(optimiser.second) &&
-         absent_or_whole(best) && pacing.stride > 0;
+         absent_or_whole(best) && schedule.stride > 0;
 }
 
 std::string write_checkpoint(const TrainingState& state, const Eigen::VectorXf& parameters) {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "learning/pacing.hpp"
+#include "learning/training_schedule.hpp"
 #include "learning/update/optimiser.hpp"
 #include "support/random.hpp"
 #include "trbm/training.hpp"
@@ -15,13 +15,13 @@ namespace trbm::core {
 
 /// All that changes as a run goes on, besides the parameters.
 struct TrainingState {
-  /// Whether a run on this network can safely go on from here.
+  /// Whether the sizes in this state match the network, so that a run can resume from it.
   bool fits(const Network& network) const;
 
   Key seed = 0;
   Key fingerprint = 0;  ///< Of the data and settings.
   std::int64_t updates = 0;
-  Pacing pacing;
+  TrainingSchedule schedule;
   std::vector<Epoch> history;
   OptimiserState optimiser;
   Eigen::VectorXf best;  ///< The parameters with the best held-out score, if the run keeps them.

@@ -45,7 +45,7 @@ Validator::Validator(const Network& network, const TrainingSet& set, bool grey,
 }
 
 HeldOutScore Validator::score() {
-  // A solver rounds the weights as it finds them.
+  // A solver quantises the weights when it is made, so it is made again for the new ones.
   solvers_ = Solvers(*network_, Effort::for_validation(), kScoredRows, *job_);
   HeldOutScore result;
   double count = 0;

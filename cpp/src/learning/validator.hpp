@@ -8,15 +8,17 @@
 
 namespace trbm::core {
 
-/// Scores held-out frames while the network learns.
+/// Scores held-out frames during training.
 ///
-/// The score is their log-likelihood: exact where that is cheap, and otherwise from a short
-/// annealing in both directions, leaning to the pessimistic one so that stopping does not select
-/// for its error. Pseudo-likelihood stands in only for grey values and for very large models, since
-/// it goes on rising after the chains have stopped mixing and the likelihood has fallen.
+/// The score is their log-likelihood. It is exact where that is cheap. Otherwise it comes from a
+/// short annealing in both directions, weighted toward the pessimistic one so that early stopping
+/// does not select models whose likelihood is overestimated. Pseudo-likelihood is used only for
+/// greyscale data and very large models, since it keeps rising after the chains have stopped mixing
+/// and the likelihood has fallen.
 class Validator {
  public:
-  /// All is borrowed. `grey` tells whether a binary column holds other values.
+  /// The arguments must outlive the validator. `grey` tells whether a binary column holds values
+  /// other than 0 and 1.
   Validator(const Network& network, const TrainingSet& set, bool grey,
             const Communicator& communicator, Job& job);
 

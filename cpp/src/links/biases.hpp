@@ -1,5 +1,6 @@
-/// The one way from a past to biases: start_biases, then the links from the inputs, the visibles
-/// and the hiddens, in that order. A window and a cursor thus give the same bits.
+/// Computes a frame's biases from its past. Callers run start_biases and then add the links from
+/// the inputs, the visibles and the hiddens, in that order, so that a Window and a Cursor round
+/// identically.
 #pragma once
 
 #include "links/form.hpp"
@@ -23,10 +24,12 @@ void start_biases(const Network& network, const Past& past, const Biases& out);
 /// What one link's matrix adds to its target.
 void add_link(const Network& network, const Link& link, const Past& past, Rows biases,
               const RoundedNetwork* rounded = nullptr);
-/// Adds the derivatives of a_t and b_t, end to end, by one unit that is `age` frames older.
+/// Adds the derivatives of a_t and b_t, concatenated, with respect to one unit `age` frames
+/// earlier.
 void add_slopes(const Network& network, Side source, int unit, int age,
                 Eigen::Ref<Eigen::VectorXd> slopes);
-/// Those that set the location of tracked columns leave their biases alone.
+/// Adds all links from one side. A link that is part of a tracked column's location adds nothing to
+/// that column's bias.
 void add_links(const Network& network, Side source, const Past& past, const Biases& out,
                const RoundedNetwork* rounded = nullptr);
 

@@ -92,41 +92,37 @@ Biases Cursor::biases() {
   return all;
 }
 
-void Cursor::advance() {
+void Cursor::convert_next_to_values() {
   for (int lane = 0; lane < values_.rows(); ++lane) {
     row_of(values_.all(), lane) = row_of(next(Side::visible), lane);
     to_values(*network_, expected(lane), given(), values_.all().row(lane));
   }
-  pass_values(false);
+}
+
+void Cursor::advance() {
+  convert_next_to_values();
+  finish_frame(Unobserved::filled);
 }
 
 void Cursor::advance_drawn(const Key* keys) {
-  for (int lane = 0; lane < values_.rows(); ++lane) {
-    row_of(values_.all(), lane) = row_of(next(Side::visible), lane);
-    to_values(*network_, expected(lane), given(), values_.all().row(lane));
+  convert_next_to_values();
+  for (int lane = 0; lane < values_.rows(); ++lane)
     censor(*network_, expected(lane), given(), derive(keys[lane], ~0ULL), values_.all().row(lane));
-  }
-  pass_values(true);
+  finish_frame(Unobserved::drawn);
 }
 
-void Cursor::advance_drawn(ConstRows values) {
+void Cursor::advance_with(ConstRows values, Unobserved unobserved) {
   copy(next(Side::visible), values);
   if (is_tracked()) copy(values_.all(), values);
-  pass_values(true);
+  finish_frame(unobserved);
 }
 
-void Cursor::advance_filled(ConstRows values) {
-  copy(next(Side::visible), values);
-  if (is_tracked()) copy(values_.all(), values);
-  pass_values(false);
-}
-
-void Cursor::pass_values(bool are_drawn) {
+void Cursor::finish_frame(Unobserved unobserved) {
+  const float* observed = unobserved == Unobserved::drawn ? given() : frame_.all().data;
   for (int lane = 0; lane < values_.rows(); ++lane) {
-    const float* values = values_.all().row(lane);
     expected(lane);
-    tracker_.advance(lane, values, are_drawn ? given() : frame_.all().data,
-                     next(Side::visible).row(lane), are_drawn);
+    tracker_.advance(lane, values_.all().row(lane), observed, unobserved,
+                     next(Side::visible).row(lane));
   }
   for (Ring& ring : rings_) {
     const auto owners = ring.owners.begin() + ring.first_row(time_);
@@ -138,16 +134,14 @@ void Cursor::pass_values(bool are_drawn) {
 }
 
 void Cursor::revise(Side side, int age, int unit, float value) {
-  const std::vector<TrackedColumn>& tracked = network_->tracking().columns;
-  const auto found = std::ranges::lower_bound(tracked, unit, {}, &TrackedColumn::place);
-  const bool in_tracker = side == Side::visible && found != tracked.end() && found->place == unit;
-  const float change =
-      in_tracker ? tracker_.revise(0, static_cast<int>(found - tracked.begin()), age, value) : 0;
+  const auto tracked = side == Side::visible ? network_->tracking().index_of(unit) : std::nullopt;
+  const float change = tracked ? tracker_.revise(0, *tracked, age, value) : 0;
   if (age < rings_[side].depth) {
     float& entry = rings_[side].at(time_ - age).data[unit];
-    entry = in_tracker ? entry + change : value;
+    entry = tracked ? entry + change : value;
   }
-  // The tracker judges the next frame against what it expected before that frame revised the past.
+  // The tracker's expectations are kept on purpose. The revision came from observing the next
+  // frame, whose error must be measured against the prediction that was made without it.
   biases_are_current_ = false;
 }
 

@@ -10,52 +10,52 @@
 
 namespace trbm::core {
 
-/// The past of lanes that move in lockstep: sampled paths, particles, or one stream. For each
-/// frame: read(), ask for biases(), write next(visible) and next(hidden), then advance(). Only the
-/// constructor and the first resampling allocate.
+/// The recent frames of several sequences ("lanes") that advance together, one frame at a time:
+/// sampled paths, particles, or a single stream. For each frame, call read(), use biases(), write
+/// next(Side::visible) and next(Side::hidden), and then advance(). Only the constructor and the
+/// first resampling allocate.
 class Cursor final : public Past {
  public:
   Cursor(const Network& network, int lanes);
 
   const Network& network() const { return *network_; }
   int lanes() const { return lanes_; }
-  /// Of the next frame.
+  /// The index of the next frame in its sequence.
   std::int64_t time(int /*lane*/ = 0) const override { return time_; }
   /// For 0 < lag <= the side's reach. Lanes share one row of inputs, which also has lag 0.
   ConstRows lagged(Side side, int lag) const override;
   void reset();
 
-  /// Take in frame t as the next one. Inputs are not read if the model has none.
+  /// These read frame t as the next one. Inputs are not read if the model has none.
   void read_inputs(const Frames& inputs, std::size_t t, const Origin& origin);
   void read_frame(const Frames& frames, std::size_t t, const Origin& origin);
-  /// Both, at time().
+  /// Reads the recording's inputs and frame at time().
   void read(const Recording& recording);
   /// The frame that was read: one row, with NaN for its missing() entries.
   ConstRows frame() const { return frame_.all(); }
   int missing() const { return missing_; }
 
-  /// What the RBMs see of it, a row per lane: the residuals of the tracked columns.
+  /// That frame as the RBMs see it, with residuals in the tracked columns. It has a row per lane.
   ConstRows observed();
-  /// What that adds to a lane's log-density, and the intervals of its censored entries.
+  /// The log-Jacobian of the map to those residuals, and the intervals of the censored entries.
   double log_change(int lane) { return observed(), log_changes_[lane]; }
   Intervals intervals(int lane) { return observed(), all_intervals().slice(lane, 1); }
 
-  /// Of the next frame, a row per lane.
+  /// The biases of the next frame's RBM, a row per lane.
   Biases biases();
-  /// The same for the tracked columns' location and scale.
+  /// The location and scale of the tracked columns in the next frame.
   Expectations expected(int lane);
   Tracker& tracker() { return tracker_; }
   const Tracker& tracker() const { return tracker_; }
 
-  /// Where the RBMs' next frame goes, with means in place of the entries that were not read.
+  /// Where the caller writes the next frame's units, as the RBMs see them.
   Rows next(Side side) { return rings_[side].at(time_); }
+  /// Moves on one frame. Entries that were not read hold their means.
   void advance();
-  /// The same with draws in their place, given a key for each lane.
+  /// Moves on one frame. Entries that were not read hold draws, and each lane has a random key.
   void advance_drawn(const Key* keys);
-  /// The same with drawn values, a row per lane, in place of next(Side::visible).
-  void advance_drawn(ConstRows values);
-  /// The same for a single lane, with a frame of values in place of next(Side::visible).
-  void advance_filled(ConstRows values);
+  /// Moves on one frame, given its values (not residuals) in place of next(Side::visible).
+  void advance_with(ConstRows values, Unobserved unobserved);
   /// The frame that was just passed, as values and not as residuals.
   ConstRows values() { return is_tracked() ? values_.all() : written(Side::visible, 1); }
 
@@ -71,7 +71,7 @@ class Cursor final : public Past {
   /// The same with one parent for all.
   void branch_from(const Cursor& other, int parent) { branch_from(other, {&parent, 1}); }
 
-  /// The past of a single lane. To read it, the cursor must be new.
+  /// Saves or restores the state of a single lane. To restore it, the cursor must be new.
   void transfer(StateTransfer& state);
 
  private:
@@ -90,7 +90,8 @@ class Cursor final : public Past {
   /// Null if no frame was read since the inputs.
   const float* given() const { return has_frame_ ? frame_.all().data : nullptr; }
   void forget_next() { biases_are_current_ = expects_ = has_residuals_ = false; }
-  void pass_values(bool are_drawn);
+  void convert_next_to_values();
+  void finish_frame(Unobserved unobserved);
 
   const Network* network_;
   int lanes_, missing_ = 0;

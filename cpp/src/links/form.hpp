@@ -1,4 +1,4 @@
-/// What a form of link must answer: how its parameters turn a source's past into a bias.
+/// The interface of a form of link, which turns its parameters and a source's past into a bias.
 #pragma once
 
 #include <Eigen/Core>
@@ -12,7 +12,7 @@ namespace trbm::core {
 
 class OuterProducts;
 
-/// What lies before some frames.
+/// The history of some frames, as links read it.
 class Past {
  public:
   /// A row for each frame: the side's values `lag` frames earlier, or zero before the start.
@@ -29,9 +29,10 @@ class LinkForm {
   /// Places the link's tensors.
   virtual void declare(Link& link, const std::string& name, Layout& layout) const = 0;
   virtual void add_to(const Link& link, ConstRows matrix, const Past& past, Rows biases) const = 0;
-  /// `regions` are the same rows and columns of one or more links, at lags that fall by one, and
-  /// OuterProducts::part tells which rows of `sum` are whose. `difference` is the gradient of those
-  /// columns of the biases. `dense` promises several links, and room to share their products.
+  /// Adds the gradient of the matrix to `sum`. `regions` are the same rows and columns of one or
+  /// more links, at consecutive falling lags, and OuterProducts::part gives each one's rows of
+  /// `sum`. `difference` is the gradient of those columns of the biases. With `dense`, there are
+  /// several links, and `products` has the scratch space for add_dense_lags.
   virtual void add_gradient(std::span<const Region> regions, bool dense, const Past& past,
                             ConstRows difference, Rows sum, OuterProducts& products) const = 0;
   /// Adds the derivatives of the biases by one unit of the source, `age` frames earlier.

@@ -7,10 +7,10 @@
 
 namespace trbm::core {
 
-/// Sums source' · target over the frames of a batch. Each thread needs its own.
+/// Sums the outer products source' · target over the frames of a batch. Each thread needs its own.
 ///
-/// Several sources share one sum, whose row u · n + i belongs to unit u of source i. A unit is on
-/// in much the same frames at neighbouring lags, so those rows can skip the same zeros.
+/// Several sources share one sum, whose row u · n + i belongs to unit u of source i. A unit is
+/// non-zero in much the same frames at neighbouring lags, so those rows can skip the same zeros.
 class OuterProducts {
  public:
   using Sources = std::span<const ConstRows>;
@@ -43,7 +43,8 @@ class OuterProducts {
   void add_runs(Rows sum, Sources sources, ConstRows target);
 
   Buffer by_unit_, source_terms_, target_terms_, shared_;
-  /// A run of as many frames as there are sources is listed by its first.
+  /// A "run" is as many consecutive frames as there are sources, listed by its first. The frames
+  /// left over are "singles".
   FrameList singles_, runs_;
 };
 

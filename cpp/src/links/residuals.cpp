@@ -7,12 +7,13 @@
 namespace trbm::core {
 namespace {
 
-/// The probability that a kind which training chose is ignored, while nothing speaks against it.
+/// The least probability of a value that a column's kind rules out, so that scores stay finite.
 constexpr double kLeastLeak = 1e-9;
 /// In standard deviations. Up to this width, the midpoint rule is within 1% of an interval's mass.
 constexpr double kNarrowInterval = 0.5;
 
-/// About the mean of a standard normal beyond x.
+/// Approximates the mean of a standard normal that is truncated below at x (the inverse Mills
+/// ratio).
 double mean_beyond(double x) { return (x + std::sqrt(x * x + 8 / std::numbers::pi)) / 2; }
 
 double value_of(const TrackedColumn& column, const Expectation& expected, double residual) {
@@ -60,7 +61,8 @@ double to_residuals(const Network& network, Expectations expected, float* frame,
     const double error = standardised(seen.low), normal = warp.to_normal(error);
     if (seen.low == seen.high) {
       frame[i] = static_cast<float>(scaled(normal));
-      // Other turns of an angle count as they would if its residual were standard normal.
+      // An angle's density sums over whole turns. The others are weighted as if the residual were
+      // standard normal.
       double weight = seen.is_held ? 1 : expected[c].leak + kLeastLeak;
       for (const int turns : {-2, -1, 1, 2}) {
         if (seen.period == 0) break;
@@ -80,7 +82,8 @@ double to_residuals(const Network& network, Expectations expected, float* frame,
       change += std::log(high - low);
       continue;
     }
-    // Whitening would tilt an interval, so it waits until the points have been whitened.
+    // Whitening mixes columns, so an interval cannot take part. It is standardised below by its
+    // conditional mean and variance given the other entries.
     frame[i] = NAN;
     intervals.below.row(0)[i] = static_cast<float>(low);
     intervals.above.row(0)[i] = static_cast<float>(std::isinf(low) ? high : high - low);

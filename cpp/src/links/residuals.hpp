@@ -1,6 +1,7 @@
-/// Between a frame's values and the residuals that the RBM models: a tracked column less its
-/// location, over its scale, warped to normal tails, and whitened by the Gaussian factors. Other
-/// columns are left as they are. Each function takes whole rows, and none allocates.
+/// Converts between a frame's values and the residuals that the RBM models. A tracked column's
+/// residual is its value minus its location, over its scale, warped to normal tails and whitened by
+/// the Gaussian factors. Other columns are unchanged. Each function takes whole rows, and none
+/// allocates.
 #pragma once
 
 #include <span>
@@ -9,7 +10,7 @@
 
 namespace trbm::core {
 
-/// Standardised values that the tracker makes up itself stay within this.
+/// Predicted and sampled values are clipped to this, in standardised units.
 constexpr float kFarthestValue = 1e6F;
 
 using Expectations = std::span<const Expectation>;
@@ -23,15 +24,15 @@ struct Intervals {
   Rows below, above;
 };
 
-/// Turns the observed entries of `frame` into residuals, in place, and returns what that adds to
-/// their log-density. `intervals` has one row.
+/// Turns the observed entries of `frame` into residuals, in place, and returns the log-Jacobian of
+/// that map. `intervals` has one row.
 double to_residuals(const Network& network, Expectations expected, float* frame,
                     const Intervals& intervals);
 
-/// The way back, in place, for the entries that `observed` lacks. The others are copied from it.
+/// The inverse, in place, for the entries that `observed` lacks. The others are copied from it.
 void to_values(const Network& network, Expectations expected, const float* observed, float* frame);
 
-/// Makes drawn values ones that their columns can hold.
+/// Rounds or clips drawn values to what their columns can hold.
 void censor(const Network& network, Expectations expected, const float* observed, Key key,
             float* frame);
 
@@ -39,8 +40,9 @@ void censor(const Network& network, Expectations expected, const float* observed
 void to_value_moments(const Network& network, Expectations expected, const float* observed,
                       float* mean, float* variance);
 
-/// Writes a frame of the user's from one that is Units::typical. Tracked entries that `observed`
-/// lacks get their means, with their residuals taken as normal. It overwrites the moments.
+/// Writes the expected frame in the user's units, from a `mean` as Units::typical gives it. For
+/// tracked entries that `observed` lacks, the residual is taken as normal and integrated over. It
+/// overwrites `mean` and `variance`.
 template <class T>
 void write_means(const Network& network, Expectations expected, const float* observed, float* mean,
                  float* variance, T* out);

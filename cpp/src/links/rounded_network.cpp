@@ -11,8 +11,8 @@ constexpr double kFewestRoundedWeights = 1024;
 /// this precision, that is 3% of a column's noise, and costs it 0.0005 nats.
 constexpr float kLargestRoundedPrecision = 1000;
 /// The most log-likelihood that 8-bit quantisation noise may cost one unit in training, over all
-/// its matrices. That is 2% on a real column's variance. It has no bias, and a model that learns so
-/// much too wide a column loses 0.0001 nats.
+/// its matrices. That inflates a real column's variance by 2%. The noise is unbiased, and a model
+/// whose variance is 2% too large loses only 0.0001 nats.
 constexpr float kMostNoiseNats = 0.01F;
 /// The largest second derivative of a binary unit's loss by its log-odds.
 constexpr float kBinaryCurvature = 0.25F;
@@ -48,23 +48,24 @@ RoundedNetwork::RoundedNetwork(const Network& network, bool grey_data, bool grey
   down_sums_.keep_tables();
   if (!real_data_ || !real_model_) up_sums_ = {Form::sums, visible, hidden, ones};
   // The weights' gradient is a small difference of two sums. In 7 bits, small means and counts
-  // would tilt it, and only the noise of sampling hides that of the weights.
+  // would bias it. Quantisation noise is negligible only beside the noise of sampled
+  // reconstructions.
   if (!grey_reconstructions && precisions_are_reliable()) of_real_visibles_ = Form::quads;
   if (real_data_ || real_model_) up_.fast = {of_real_visibles_, visible, hidden, ones};
   const bool has_real_columns = network.columns().any(&UnitKind::is_real);
-  // It only gives gradients, whose own noise is far greater.
+  // This matrix is only used for gradients, whose sampling noise is far greater.
   if (has_real_columns) down_quads_ = {Form::quads, hidden, visible, ones};
   for (const Link& link : network.layout().links) {
-    Graded& graded = links_.emplace_back();
+    TwoPrecisions& versions = links_.emplace_back();
     if (!rounds(link)) continue;
     const Form form =
         link.target == Side::visible && link.source == Side::hidden && !precisions_are_reliable()
             ? Form::pairs
             : form_for(link.source);
-    graded.fast = {form, link.matrix.rows, link.matrix.cols, ones};
+    versions.fast = {form, link.matrix.rows, link.matrix.cols, ones};
     // A real column's own past may far outweigh that of any other.
     if (link.source == Side::visible && link.target == Side::visible && has_real_columns) {
-      graded.fast.spare_diagonal();
+      versions.fast.spare_diagonal();
     }
   }
   hidden_curvatures_.setConstant(hidden, kBinaryCurvature);
@@ -91,23 +92,23 @@ bool RoundedNetwork::visibles_are_coarse() const {
          row_of(network_->columns().precisions(), 0).maxCoeff() <= kLargestRoundedPrecision;
 }
 
-void RoundedNetwork::take(RoundedMatrix& rounded, ConstRows matrix, bool rounds) {
+void RoundedNetwork::assign(RoundedMatrix& rounded, ConstRows matrix, bool rounds) {
   rounded.assign(matrix);
   if (rounds) to_round_.push_back(&rounded);
 }
 
-void RoundedNetwork::take_fine(Graded& graded, ConstRows matrix, bool rounds) {
-  if (!graded.fine.can_round()) graded.fine = {Form::pairs, matrix.rows, matrix.cols, ones_};
-  take(graded.fine, matrix, rounds);
+void RoundedNetwork::assign_fine(TwoPrecisions& versions, ConstRows matrix, bool rounds) {
+  if (!versions.fine.can_round()) versions.fine = {Form::pairs, matrix.rows, matrix.cols, ones_};
+  assign(versions.fine, matrix, rounds);
 }
 
 /// Keeps 8 bits if their noise fits the target's remaining budget, and otherwise falls back on 16.
 /// Rows with unusually large entries are multiplied in float32.
-void RoundedNetwork::grade(Graded& graded, ConstRows matrix, Side source, Side target,
-                           float& nats_left) {
-  graded.is_noisy = false;
-  if (!graded.fast.is_in(Form::quads)) return;
-  const auto [per_squared_step, per_squared_norm] = graded.fast.noise(
+void RoundedNetwork::choose_precision(TwoPrecisions& versions, ConstRows matrix, Side source,
+                                      Side target, float& nats_left) {
+  versions.is_noisy = false;
+  if (!versions.fast.is_in(Form::quads)) return;
+  const auto [per_squared_step, per_squared_norm] = versions.fast.noise(
       (target == Side::visible ? visible_curvatures_ : hidden_curvatures_).data());
   const bool real = source == Side::visible && !network_->columns().all(Unit::binary);
   const float step = real ? kUsualRealStep : kProbabilityStep;
@@ -115,22 +116,23 @@ void RoundedNetwork::grade(Graded& graded, ConstRows matrix, Side source, Side t
   const float nats = (per_squared_step * step * step +
                       per_squared_norm * static_cast<float>(mean_square * matrix.rows)) /
                      2;
-  graded.is_noisy = nats > nats_left;
-  if (graded.is_noisy) return take_fine(graded, matrix, true);
+  versions.is_noisy = nats > nats_left;
+  if (versions.is_noisy) return assign_fine(versions, matrix, true);
   nats_left -= nats;
-  graded.fast.limit_steps(std::sqrt(2 * kMostNoiseNats / per_squared_step));
+  versions.fast.limit_steps(std::sqrt(2 * kMostNoiseNats / per_squared_step));
 }
 
 void RoundedNetwork::refresh(Job* job) {
   const std::vector<Link>& links = network_->layout().links;
   const bool coarse = visibles_are_coarse();
   to_round_.clear();
-  take(down_sums_, network_->down(), true);
-  take(down_quads_, network_->down(), coarse);
-  take(up_sums_, network_->up(), true);
-  take(up_.fast, network_->up(), coarse);
+  assign(down_sums_, network_->down(), true);
+  assign(down_quads_, network_->down(), coarse);
+  assign(up_sums_, network_->up(), true);
+  assign(up_.fast, network_->up(), coarse);
   for (std::size_t i = 0; i < links_.size(); ++i) {
-    take(links_[i].fast, (*network_)[links[i].matrix], coarse || links[i].source != Side::visible);
+    assign(links_[i].fast, (*network_)[links[i].matrix],
+           coarse || links[i].source != Side::visible);
   }
   RoundedMatrix::round(to_round_, job);
 
@@ -139,18 +141,18 @@ void RoundedNetwork::refresh(Job* job) {
       real_mask * row_of(network_->columns().precisions(), 0) + (1 - real_mask) * kBinaryCurvature;
   float for_visibles = kMostNoiseNats, for_hiddens = kMostNoiseNats;
   to_round_.clear();
-  grade(up_, network_->up(), Side::visible, Side::hidden, for_hiddens);
+  choose_precision(up_, network_->up(), Side::visible, Side::hidden, for_hiddens);
   for (std::size_t i = 0; i < links_.size(); ++i) {
     const Link& link = links[i];
-    grade(links_[i], (*network_)[link.matrix], link.source, link.target,
-          link.target == Side::visible ? for_visibles : for_hiddens);
+    choose_precision(links_[i], (*network_)[link.matrix], link.source, link.target,
+                     link.target == Side::visible ? for_visibles : for_hiddens);
   }
   RoundedMatrix::round(to_round_, job);
 }
 
 const RoundedMatrix& RoundedNetwork::refresh_fine_up(Job* job) {
   to_round_.clear();
-  take_fine(up_, network_->up(), visibles_are_coarse());
+  assign_fine(up_, network_->up(), visibles_are_coarse());
   RoundedMatrix::round(to_round_, job);
   return up_.fine;
 }

@@ -8,27 +8,29 @@
 
 namespace trbm::core {
 
-/// A network's matrices in 16 or 8 bits, for learning and for Gibbs chains.
+/// A network's matrices quantised to 16 or 8 bits, for training and for Gibbs chains.
 class RoundedNetwork {
  public:
-  /// Smaller networks spend their time elsewhere.
+  /// Whether the network is large enough for quantised products to save time.
   static bool pays(const Network& network);
 
-  /// Only the weights, for so many chains of binary units at a time. They are ready at once.
+  /// For sampling: quantises only the weights, for this many chains of binary units at a time.
   RoundedNetwork(const Network& network, int chains);
-  /// All that learning multiplies. The flags tell whether the data, and the reconstructions, can
-  /// hold grey values in binary columns. `ones` is the mean of binary data.
+  /// For training: the weights and the links. Call refresh() before use. The flags tell whether
+  /// binary columns can hold greyscale values in the data and in the reconstructions. `ones` is the
+  /// mean of binary data.
   RoundedNetwork(const Network& network, bool grey_data, bool grey_reconstructions, double ones);
 
-  /// Follows a change of the parameters.
+  /// Quantises the parameters again, after they have changed.
   void refresh(Job* job);
-  /// The weights as they are now, in 16 bits: for products that stay in the parameters.
+  /// Quantises the present weights in 16 bits, for products whose error would persist in the
+  /// parameters.
   const RoundedMatrix& refresh_fine_up(Job* job);
 
-  /// The form for rows of the data's past. A matrix for quads is finer if their noise would do
-  /// harm.
+  /// The integer form in which a link reads this side of the data. A link that reads quads may
+  /// itself be in 16 bits, if 8 would be too noisy.
   Form form_for(Side source) const;
-  /// The same for the visibles that meet the weights.
+  /// The same for the visibles that are multiplied by the weights.
   Form form_for_data() const { return real_data_ ? of_real_visibles_ : Form::sums; }
   Form form_for_reconstructions() const { return real_model_ ? of_real_visibles_ : Form::sums; }
   double ones() const { return ones_; }
@@ -44,8 +46,8 @@ class RoundedNetwork {
   }
 
  private:
-  /// A matrix in its fastest form, and in pairs for when that is too noisy.
-  struct Graded {
+  /// A matrix in its fastest form, and in 16 bits for when that is too noisy.
+  struct TwoPrecisions {
     const RoundedMatrix& in_use() const { return is_noisy ? fine : fast; }
 
     RoundedMatrix fast, fine;
@@ -54,17 +56,18 @@ class RoundedNetwork {
 
   bool precisions_are_reliable() const;
   bool visibles_are_coarse() const;
-  void take(RoundedMatrix& rounded, ConstRows matrix, bool rounds);
-  void take_fine(Graded& graded, ConstRows matrix, bool rounds);
-  void grade(Graded& graded, ConstRows matrix, Side source, Side target, float& nats_left);
+  void assign(RoundedMatrix& rounded, ConstRows matrix, bool rounds);
+  void assign_fine(TwoPrecisions& versions, ConstRows matrix, bool rounds);
+  void choose_precision(TwoPrecisions& versions, ConstRows matrix, Side source, Side target,
+                        float& nats_left);
 
   const Network* network_;
   bool real_data_ = false, real_model_ = false;
   Form of_real_visibles_ = Form::pairs;
   double ones_ = 0;
   RoundedMatrix down_sums_, down_quads_, up_sums_;
-  Graded up_;
-  std::vector<Graded> links_;
+  TwoPrecisions up_;
+  std::vector<TwoPrecisions> links_;
   std::vector<RoundedMatrix*> to_round_;
   Eigen::ArrayXf visible_curvatures_, hidden_curvatures_;
 };

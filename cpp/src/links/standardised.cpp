@@ -9,7 +9,7 @@ namespace trbm::core {
 namespace {
 
 /// In standard deviations. One such value would outweigh thousands of ordinary ones.
-constexpr float kFarthestTaught = 7;
+constexpr float kLargestResidual = 7;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ Standardised::Standardised(const Network& network, const Data& data, const Eigen
       const auto in = [&](Matrix<float>& rows) { return Eigen::ArrayXf::Map(rows.row(at), n); };
       cursor.read(Recording::of(data, s));
       const auto seen = row_of(cursor.observed(), 0);
-      in(residuals) = (is_tracked && seen.abs() > kFarthestTaught).select(NAN, seen);
+      in(residuals) = (is_tracked && seen.abs() > kLargestResidual).select(NAN, seen);
       missing[at] = static_cast<int>(in(residuals).isNaN().count());
       log_changes[at] = cursor.log_change(0);
       if (const Intervals intervals = cursor.intervals(0); below.rows > 0) {

@@ -9,10 +9,10 @@
 
 namespace trbm::core {
 
-/// Data as the RBM of a network with a tracker sees it, a row for each frame of each sequence in
-/// turn. Contrastive divergence leaves the tracker alone, so this is found once for all epochs, and
-/// a batch may start anywhere. The RBM plays no part: the tracker fills its own gaps, and those of
-/// other columns with `means`. A residual that is far out is missing.
+/// The training data's residuals under a network's tracker, a row for each frame of each sequence
+/// in turn. Contrastive divergence does not change the tracker, so they are computed once for all
+/// epochs, and a batch may start anywhere. The RBM plays no part: the tracker fills the gaps of its
+/// own columns, and `means` those of the others. Outlying residuals are marked as missing.
 struct Standardised {
   Standardised(const Network& network, const Data& data, const Eigen::ArrayXd& means, Job& job);
 

@@ -11,15 +11,15 @@ namespace {
 
 /// No scale is finer than float32 can resolve at the location.
 constexpr double kResolution = 2e-7, kLeastScale = 1e-15;
-/// How fast a censored column learns that its kind does not hold, and then that it does again.
+/// The rates at which Expectation::leak rises after a value that the kind rules out, and decays.
 constexpr float kLeakGain = 0.25F, kLeakDecay = 1e-3F;
-/// The share of the outlier limit from which a repeated error counts in full, and the share of it
-/// that is left after each frame without a new error.
+/// A repeated error counts in full from this share of the outlier limit. It decays by kRepeatMemory
+/// with each frame that brings no new error.
 constexpr double kClearRepeat = 0.6;
 constexpr float kRepeatMemory = 0.9F;
 
-/// How much of the uncertainty about the value `lag` frames back reaches the next prediction.
-float passed_on(const OwnPredictor& predictor, int lag, float most) {
+/// The factor by which the variance of the value `lag` frames back enters the next prediction.
+float variance_gain(const OwnPredictor& predictor, int lag, float most) {
   if (lag > predictor.weights.size()) return 0;
   return std::min(predictor.weights[lag - 1] * predictor.weights[lag - 1], most);
 }
@@ -50,8 +50,9 @@ void Tracker::copy_lane(int lane, const Tracker& other, int from) {
   copy_part(history_, other.history_, starts_.back());
 }
 
-/// A column is read less its present level, once it has all its lags. It is read no further from
-/// that than in training, so a sensor that idled there cannot throw the others off when it moves.
+/// The dense links read a column minus its present level, and 0 until it has all their lags. That
+/// deviation is clipped to the largest in training, so that a sensor which was constant there
+/// cannot disturb the other columns when it moves.
 void Tracker::add_dense_links(const Past& past, std::span<const int> lanes) {
   const std::vector<TrackedColumn>& columns = network_->tracking().columns;
   const auto count = static_cast<int>(lanes.size());
@@ -130,11 +131,11 @@ void Tracker::expect(const Past& past, std::span<const int> lanes) {
   }
 }
 
-/// From 1 for an ordinary value down to 0 for an isolated outlier. A value that is far from its
-/// location is still believed if it confirms earlier ones that were doubted: if it lies near the
-/// last observed value, as after a shift, or near what the past as observed predicts, as a spike
-/// does that recurs.
-float Tracker::trust(int lane, std::size_t c, double value) {
+/// A value's weight, from 1 for an ordinary one down to 0 for an isolated outlier. A value far from
+/// its location keeps its weight if it confirms an earlier outlier: if it lies near the last
+/// observed value, as after a level shift, or near the prediction from the uncorrected past, as a
+/// seasonal spike does.
+float Tracker::outlier_weight(int lane, std::size_t c, double value) {
   const TrackedColumn& column = network_->tracking().columns[c];
   const std::size_t at = entry(lane, c);
   const State& state = states_[at];
@@ -156,8 +157,8 @@ float Tracker::trust(int lane, std::size_t c, double value) {
   return distance <= limit ? 1 : static_cast<float>(std::pow(limit / distance, 4));
 }
 
-void Tracker::advance(int lane, const float* values, const float* observed, float* deviations,
-                      bool are_drawn) {
+void Tracker::advance(int lane, const float* values, const float* observed, Unobserved unobserved,
+                      float* deviations) {
   for (std::size_t c = 0; c < width(); ++c) {
     const TrackedColumn& column = network_->tracking().columns[c];
     const TrackerSettings& settings = column.settings;
@@ -166,9 +167,10 @@ void Tracker::advance(int lane, const float* values, const float* observed, floa
     const int i = column.place;
     const Units& units = network_->columns().group_of(i);
     State& state = states_[at];
-    const bool is_filled = !are_drawn && is_free(observed, i);
+    const bool is_observed = !is_free(observed, i);
+    const bool is_filled = !is_observed && unobserved == Unobserved::filled;
     // A sample without a prefix takes its level from its first frame, and the usual scale.
-    const bool lasts = !is_free(observed, i) || state.level.seen == 0;
+    const bool updates_long_run = is_observed || state.level.seen == 0;
     const float value = units.unwrap(i, values[i], expected.location);
     float cleaned = value;
     const float last_error = std::exchange(state.last_error, 0);
@@ -179,40 +181,41 @@ void Tracker::advance(int lane, const float* values, const float* observed, floa
     const OwnPredictor& predictor =
         column.predictor(std::max<std::int64_t>(state.age, 1), own_lag_);
     if (is_filled) {
-      state.gap_variance = std::min(
-          1 + passed_on(predictor, 1, 2) * state.gap_variance + (state.level.seen == 0 ? 1.F : 0.F),
-          1e12F);
+      state.gap_variance = std::min(1 + variance_gain(predictor, 1, 2) * state.gap_variance +
+                                        (state.level.seen == 0 ? 1.F : 0.F),
+                                    1e12F);
     } else if (state.level.seen == 0) {
-      // The first observation tells at what level the fills before it should have been.
+      // Shift the values that were filled in before the first observation to its level.
       Eigen::ArrayXf::Map(ring(lane, c), Eigen::Index{3} * column.depth) +=
           static_cast<float>(value - expected.location);
       state.gap_variance = 1;
     } else {
-      const float weight = trust(lane, c, value);
+      const float weight = outlier_weight(lane, c, value);
       if (weight < 1)
         cleaned = static_cast<float>(expected.location + weight * (value - expected.location));
       // A value on a bound tells little of the size of its error.
       const Observation seen = units.observe(i, value);
       if (std::isfinite(seen.high - seen.low)) {
         const auto error = static_cast<float>(value - expected.location) / expected.after_gap;
-        if (!is_free(observed, i)) {
+        if (is_observed) {
           state.last_error = error;
           state.repeated_error =
               error * last_error > 0 ? std::min(std::abs(error), std::abs(last_error)) : 0;
         }
         const float size = std::abs(error) / predictor.scale;
-        lasts ? state.scale.add(size, weight, settings)
-              : state.scale.add_drawn(size, weight, settings);
+        updates_long_run ? state.scale.add(size, weight, settings)
+                         : state.scale.add_drawn(size, weight, settings);
       }
       if (!seen.is_held) state.leak += kLeakGain * weight * (1 - state.leak);
       if (seen.low < seen.high)
         state.leak = std::max((1 - kLeakGain) * state.leak - kLeakDecay, 0.F);
       state.gap_variance =
-          1 + passed_on(predictor, 2, 0.5F) * (expected.after_gap * expected.after_gap - 1);
+          1 + variance_gain(predictor, 2, 0.5F) * (expected.after_gap * expected.after_gap - 1);
     }
 
     if (!is_filled) {
-      lasts ? state.level.add(cleaned, settings.shift_threshold) : state.level.add_recent(cleaned);
+      updates_long_run ? state.level.add(cleaned, settings.shift_threshold)
+                       : state.level.add_recent(cleaned);
       state.last_observed = value;
     }
     ++state.age;
@@ -231,7 +234,8 @@ float Tracker::revise(int lane, int column, int age, float value) {
   if (age > std::min<std::int64_t>(depth, states_[at].age)) return 0;
   float* const slot = ring(lane, column) + (newest(states_[at], depth) + age - 1) % depth;
   const float change = value - slot[0];
-  // A first observation moves the fills before it only as far as this has not.
+  // advance() shifts earlier fills by the first observation's error. Do not count this change
+  // twice.
   if (age == 1 && states_[at].level.seen == 0) expected_[at].location += change;
   slot[0] = slot[depth] = slot[std::ptrdiff_t{2} * depth] = value;
   return change;

@@ -22,8 +22,14 @@ namespace trbm::core {
 struct Expectation {
   double location = 0;
   float scale = 1;
-  float after_gap = 1;  ///< The factor of `scale` that is owed to filled values in the past.
-  float leak = 0;       ///< The probability that a censored column ignores its kind.
+  float after_gap = 1;  ///< The factor by which filled values in the past have widened `scale`.
+  float leak = 0;       ///< The probability of a value that the column's kind rules out.
+};
+
+/// What a frame holds in place of the entries that were not observed.
+enum class Unobserved : std::uint8_t {
+  filled,  ///< Their means. These update no running statistic, and they widen the next scale.
+  drawn,   ///< Samples. These update the recent level and scale, but not the long-run ones.
 };
 
 /// Keeps the past of several lanes. Threads may work on different lanes at once. Only the
@@ -43,12 +49,11 @@ class Tracker {
     return std::span(expected_).subspan(lane * width(), width());
   }
 
-  /// Moves a lane past the frame that was expected. Its `values` were filled in where `observed`
-  /// has NaN. Writes what links read of the tracked columns, their deviations from their levels.
-  /// If they `are_drawn` instead, they count as observed, except that they are no news about the
-  /// sequence's lasting level and scale. `observed` may then be null.
-  void advance(int lane, const float* values, const float* observed, float* deviations,
-               bool are_drawn = false);
+  /// Moves a lane past the frame that was expected. `values` is the whole frame. `observed` has NaN
+  /// where it was not observed, or is null if nothing was. Writes the tracked columns' `deviations`
+  /// from their levels, which is what links read.
+  void advance(int lane, const float* values, const float* observed, Unobserved unobserved,
+               float* deviations);
 
   /// Replaces Expectation::after_gap, for a caller that knows the uncertainty of the filled values.
   void set_after_gap(int lane, int column, float factor) {
@@ -57,7 +62,7 @@ class Tracker {
   }
   /// Changes the value that a tracked column had `age` frames ago, and returns by how much.
   float revise(int lane, int column, int age, float value);
-  /// The weights of its own past in its next location.
+  /// A tracked column's autoregressive weights for the next frame.
   const Eigen::ArrayXf& own_weights(int lane, int column) const;
 
   void transfer(StateTransfer& saved) {
@@ -77,8 +82,8 @@ class Tracker {
 
   std::size_t width() const { return network_->tracking().columns.size(); }
   std::size_t entry(int lane, std::size_t column) const { return lane * width() + column; }
-  /// The past as later frames read it, newest first. It is a ring that is stored twice over, so
-  /// that it is contiguous. A third ring has the values as they were observed.
+  /// A column's past values with outliers replaced, newest first. The ring buffer is stored twice
+  /// in a row, so that any window of it is contiguous. A third copy has the values as observed.
   float* ring(int lane, std::size_t column) {
     return &history_[lane * starts_.back() + starts_[column]];
   }
@@ -87,7 +92,7 @@ class Tracker {
   }
 
   void add_dense_links(const Past& past, std::span<const int> lanes);
-  float trust(int lane, std::size_t column, double value);
+  float outlier_weight(int lane, std::size_t column, double value);
 
   const Network* network_;
   int own_lag_ = 0, dense_lag_ = 0;

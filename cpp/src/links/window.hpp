@@ -14,7 +14,7 @@ namespace trbm::core {
 /// A frame of the current window.
 struct Frame {
   std::size_t sequence, time;
-  int missing;  ///< How many of its entries are.
+  int missing;  ///< The number of missing entries.
 };
 
 /// Spans that one worker takes through time together.
@@ -25,8 +25,8 @@ struct SpanGroup {
   const int* starts;  ///< Each span's first place in the window.
 };
 
-/// The frames of a batch, span after span, and their past: each lane keeps the end of its last
-/// span.
+/// The frames of a batch, span after span, with their history. A lane is one sequence's slot in the
+/// batch, and it keeps the end of its last span for the next one's links to read.
 class Window {
  public:
   /// Some of the frames.
@@ -53,7 +53,7 @@ class Window {
   /// check_data. If it has been `standardised`, the visibles come from there.
   void load(const Data& data, const Standardised* standardised, std::span<const Span> spans,
             Job& job);
-  /// Shares out the spans that were loaded.
+  /// Divides the spans that were loaded among the threads.
   void for_span_groups(Job& job, FunctionRef<void(const SpanGroup&, int worker)> work) const;
 
   int capacity() const { return static_cast<int>(places_.size()); }

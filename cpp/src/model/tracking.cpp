@@ -89,6 +89,12 @@ Tracking Tracking::read(const Layout& layout, const Columns& units, const Eigen:
   return tracking;
 }
 
+std::optional<int> Tracking::index_of(int unit) const {
+  const auto found = std::ranges::lower_bound(columns, unit, {}, &TrackedColumn::place);
+  if (found == columns.end() || found->place != unit) return {};
+  return static_cast<int>(found - columns.begin());
+}
+
 void Tracking::write(const Layout& layout, Eigen::VectorXf& values) const {
   const TrackerSlots& slots = layout.tracker;
   if (factors.count() > 0) array_of(slots.factors.in(values)) = factors.loadings().cast<float>();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "model/factors.hpp"
@@ -40,6 +41,8 @@ struct Tracking {
   static Tracking read(const Layout& layout, const Columns& units, const Eigen::VectorXf& values);
   /// The inverse of read(). No predictor may have more weights than its order.
   void write(const Layout& layout, Eigen::VectorXf& values) const;
+  /// A visible unit's index in `columns`, if it is tracked.
+  std::optional<int> index_of(int unit) const;
 
   std::vector<TrackedColumn> columns;
   Factors factors;

@@ -2,6 +2,7 @@
 #include "queries/noise_filter.hpp"
 #include "queries/passes.hpp"
 #include "support/require.hpp"
+#include "units/circle.hpp"
 #include "units/novelty.hpp"
 #include "units/warp.hpp"
 
@@ -11,7 +12,7 @@ using namespace core;
 
 namespace {
 
-/// The slopes of each unit's bias by its own last values.
+/// Each unit's autoregressive weights on its own last values, summed over all links.
 std::vector<NoiseFilter::Vector> own_slopes(const Network& network) {
   std::vector<NoiseFilter::Vector> result(network.n_visible());
   Eigen::VectorXd slopes = Eigen::VectorXd::Zero(network.n_visible());
@@ -28,8 +29,8 @@ std::vector<NoiseFilter::Vector> own_slopes(const Network& network) {
   return result;
 }
 
-/// The real columns, unless they are said to be exact. Labels and rare events are no signal plus
-/// noise.
+/// The real columns, except those whose `noise` is given as 0. A model of signal plus additive
+/// noise does not fit labels or rare events.
 std::vector<int> noisy_columns(const Columns& columns, const std::vector<double>& noise) {
   std::vector<int> noisy;
   for (int i = 0; i < columns.n_columns(); ++i) {
@@ -39,7 +40,8 @@ std::vector<int> noisy_columns(const Columns& columns, const std::vector<double>
   return noisy;
 }
 
-/// Puts back the observed entries, except those of binary columns, which the hiddens mend.
+/// Copies the observed entries into the result. Binary columns are left out: their result is the
+/// reconstruction from the hidden units.
 template <class T>
 void restore_observed(const Columns& columns, const Matrix<double>& values, Matrix<T>& result) {
   for (std::size_t row = 0; row < values.rows; ++row) {
@@ -58,7 +60,7 @@ Matrix<double> raw_values(const Data& data, std::size_t n_columns) {
   return values;
 }
 
-/// Takes its noise off each observed entry of the `noisy` columns.
+/// Subtracts the estimated measurement noise from each observed entry of the `noisy` columns.
 void remove_noise(const Network& network, const Data& data, const Matrix<double>& predicted,
                   const std::vector<int>& noisy, const std::vector<double>& noise, Job& job,
                   Matrix<double>& values) {
@@ -69,16 +71,14 @@ void remove_noise(const Network& network, const Data& data, const Matrix<double>
     const std::size_t s = task / noisy.size();
     const int i = noisy[task % noisy.size()], unit = columns.first_unit(i);
     const Column& column = columns.described()[i];
-    const Units& units = columns.group_of(unit);
+    const auto circle = Circle::of(column);
     const double scale = Warp(column, columns.center()[unit], columns.scale()[unit]).slope(0);
     const auto [lowest, highest] = bounds_of(column);
     std::optional<double> variance;
     if (!noise.empty() && !std::isnan(noise[i])) variance = std::pow(noise[i] / scale, 2);
     double least = 1 / columns.precisions().data[unit], learned = 0;
-    const std::vector<TrackedColumn>& tracked = network.tracking().columns;
-    if (!tracked.empty()) {
-      const TrackedColumn& one =
-          *std::ranges::lower_bound(tracked, unit, {}, &TrackedColumn::place);
+    if (const auto tracked = network.tracking().index_of(unit)) {
+      const TrackedColumn& one = network.tracking().columns[*tracked];
       least = std::pow(one.predictors.back().scale * one.settings.multiplier, 2);
       // The dense links add to a column's first own weights.
       Eigen::VectorXd weights = widened(one.predictors.back().weights);
@@ -94,14 +94,13 @@ void remove_noise(const Network& network, const Data& data, const Matrix<double>
         filter.skip();
         continue;
       }
-      double error = value - predicted(row, i);
-      if (units.kind().wraps) error = std::remainder(error, column.high - column.low);
+      const double error =
+          circle ? circle->difference(value, predicted(row, i)) : value - predicted(row, i);
       const double found = filter.step(error / scale);
       if (found == 0) continue;
-      value = units.kind().wraps
-                  ? units.wrap(unit, value - scale * found)
-                  : std::clamp(value - scale * found, value < lowest ? -HUGE_VAL : lowest,
-                               value > highest ? HUGE_VAL : highest);
+      value = circle ? circle->wrap(value - scale * found)
+                     : std::clamp(value - scale * found, value < lowest ? -HUGE_VAL : lowest,
+                                  value > highest ? HUGE_VAL : highest);
     }
   });
 }
@@ -118,12 +117,12 @@ Matrix<T> Model::denoise(const Data& data, const RunOptions& run,
             "noise must be a standard deviation of 0 or more, not ", deviation);
   }
   Job job(run);
-  const Ascent ascent(*this, data, job, "denoising", 2);
+  const UpwardPass upward(*this, data, job, "denoising", 2);
   Matrix<T> result =
-      descend_to<T>(0, ascent, job, true, [](const Block& block, Rows out, Rows /*variances*/) {
+      downward_pass<T>(0, upward, job, true, [](const Block& block, Rows out, Rows /*variances*/) {
         block.rbm().typical_visibles(block.hidden(), out);
       });
-  const Network& network = ascent.layer(0);
+  const Network& network = upward.layer(0);
   Novelty::mix_rows(network.columns(), data, true, result);
   if (network.columns().all(Unit::binary)) return result;
   Matrix<double> values = raw_values(data, result.cols);

@@ -31,7 +31,7 @@ void read_signals(const Model& model, const Data& data, Job& job, const Visit& v
     const Recording recording = Recording::of(data, sequence);
     SignalReader& reader = *readers[worker];
     reader.reset();
-    // The stream would refuse the same values, but without saying where they are.
+    // The stream would refuse the same values, but its error would not name the frame.
     Cursor checker(reader.stream().cursor.network(), 1);
     std::vector<double> frame(model.n_visible()), inputs(model.n_inputs());
     for (std::size_t t = 0; t < recording.frames.rows; ++t) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include <cmath>
 #include "model/access.hpp"
+#include "units/circle.hpp"
 
 namespace trbm {
 
@@ -26,7 +26,6 @@ Forecast Model::forecast(const Frames& past, std::size_t horizon, const Forecast
 }
 
 Forecast core::forecast_of(const Model& model, Matrix<double> samples, std::size_t horizon) {
-  const Columns& kinds = Access::only_layer(model, "forecast").columns();
   const std::size_t n_samples = samples.rows / horizon;
   Forecast result{
       .mean = {horizon, samples.cols}, .samples = std::move(samples), .columns = model.columns()};
@@ -35,12 +34,13 @@ Forecast core::forecast_of(const Model& model, Matrix<double> samples, std::size
                                                           static_cast<Eigen::Index>(n_samples));
   Eigen::VectorXd::Map(result.mean.values.data(), size) = path_per_column.rowwise().mean();
   for (Eigen::Index cell = 0; cell < size; ++cell) {
-    const int unit = kinds.first_unit(static_cast<int>(cell % model.n_visible()));
-    if (const Units& units = kinds.group_of(unit); units.kind().wraps)
-      result.mean.values[cell] = units.average(unit, path_per_column.row(cell));
-    std::vector<int> votes(model.columns()[cell % model.n_visible()].labels);
+    const Column& column = result.columns[cell % model.n_visible()];
+    if (const auto circle = Circle::of(column))
+      result.mean.values[cell] = circle->mean(path_per_column.row(cell));
+    std::vector<int> votes(column.labels);
     if (votes.empty()) continue;
-    // New labels have higher codes.
+    // A categorical column gives its most frequent label. Labels that training did not see have
+    // higher codes.
     votes.resize(static_cast<std::size_t>(path_per_column.row(cell).maxCoeff()) + 1);
     for (const double label : path_per_column.row(cell)) ++votes[static_cast<std::size_t>(label)];
     result.mean.values[cell] = static_cast<double>(std::ranges::max_element(votes) - votes.begin());
@@ -62,16 +62,14 @@ Matrix<double> Forecast::quantile(double q) const {
     for (std::size_t path = 0; path < cell.size(); ++path) {
       cell[path] = samples.values[path * size + i];
     }
-    const Column column = columns.empty() ? Column() : columns[i % mean.cols];
-    const double period = column.high - column.low, middle = mean.values[i];
-    if (column.unit == Unit::angle) {
-      for (double& value : cell) value = middle + std::remainder(value - middle, period);
+    const auto circle = columns.empty() ? std::nullopt : Circle::of(columns[i % mean.cols]);
+    if (circle) {
+      for (double& value : cell) value = mean.values[i] + circle->difference(value, mean.values[i]);
     }
     std::ranges::nth_element(cell, below);
     const double above = share > 0 ? *std::min_element(below + 1, cell.end()) : *below;
     result.values[i] = *below + share * (above - *below);
-    if (column.unit == Unit::angle)
-      result.values[i] -= period * std::floor((result.values[i] - column.low) / period);
+    if (circle) result.values[i] = circle->wrap(result.values[i]);
   }
   return result;
 }

@@ -10,7 +10,7 @@ namespace trbm::core {
 /// Refuses what Model::sample cannot draw.
 void check_sampling(const Model& model, std::size_t n_frames, const SampleOptions& options);
 
-/// From paths that lie one after another.
+/// Summarises sampled paths, which are stacked one after another in `samples`.
 Forecast forecast_of(const Model& model, Matrix<double> samples, std::size_t horizon);
 
 }  // namespace trbm::core

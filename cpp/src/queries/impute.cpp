@@ -6,7 +6,7 @@
 #include "sequence/guide.hpp"
 #include "sequence/kalman.hpp"
 #include "sequence/particle_smoother.hpp"
-#include "sequence/stretches.hpp"
+#include "sequence/segments.hpp"
 #include "units/novelty.hpp"
 
 namespace trbm {
@@ -41,9 +41,9 @@ void check_imputation(const Network& network, const ImputeOptions& options) {
           " particles of this model would take more than 1 GiB each thread");
 }
 
-/// What held while a column was observed in training need not hold in the rest of the year. So its
-/// fills gain variance with their distance from the nearest observation, up to the share of its
-/// variance for which it was absent.
+/// Relations that held while a column was observed in training may not hold in the seasons when it
+/// was absent. So the variance of its fills grows with their distance from the nearest observation.
+/// The addition tends to the column's variance times the share of training that lacked it.
 void allow_for_drift(const Network& network, const Data& data, Imputation& result) {
   constexpr double kFramesToHalf = 128;
   const Columns& columns = network.columns();
@@ -88,17 +88,17 @@ Imputation Model::impute(const Data& data, const ImputeOptions& options,
   Imputation result{{n_frames, n_visible()}, {n_frames, n_visible()}};
   const std::vector<std::size_t> starts = first_rows(data);
   Job job(run);
-  const std::vector<Stretch> stretches = stretches_of(network, data, lookahead, job);
+  const std::vector<Segment> segments = segments_of(network, data, lookahead, job);
   double frames_read = 0;
-  for (const Stretch& stretch : stretches) frames_read += static_cast<double>(stretch.read.size());
+  for (const Segment& segment : segments) frames_read += static_cast<double>(segment.read.size());
   job.begin("imputing", frames_read);
-  job.parallel_for(stretches.size(), [&](std::size_t i, int) {
-    const auto& [read, kept] = stretches[i];
+  job.parallel_for(segments.size(), [&](std::size_t i, int) {
+    const auto& [read, kept] = segments[i];
     for (std::size_t t = kept.begin; t < kept.end; ++t) {
       read_raw(data.sequences[kept.sequence], t, result.mean.row(starts[kept.sequence] + t));
     }
     const ImputeTask task{.network = network,
-                          .recording = stretches[i].recording(data),
+                          .recording = segments[i].recording(data),
                           .first_row = starts[read.sequence] + read.begin,
                           .lookahead = lookahead,
                           .seed = run.seed.value_or(0),

@@ -12,11 +12,12 @@ using Eigen::ArrayXd;
 
 constexpr int kFrequencies = 256, kFloors = 32;
 constexpr int kLongestSignal = 2;
-/// Of what an autoregression leaves unexplained, the share that noise may leave too.
+/// Adding noise must cut an autoregression's misfit to this share.
 constexpr double kMostLeft = 0.25;
 
-/// In nats per frame, of the best autoregression of this order over this floor. The inverse of an
-/// autoregression's spectrum is a sum of cosines, so to second order that is a weighted regression.
+/// The divergence from `spectrum`, in nats per frame, of the best autoregression of this order plus
+/// this noise floor. The inverse of an autoregression's spectrum is a sum of cosines, so to second
+/// order the fit is a weighted regression.
 double divergence(const ArrayXd& angles, const ArrayXd& spectrum, int order, double floor) {
   const ArrayXd signal = spectrum - floor, weights = signal.square() / spectrum;
   Eigen::MatrixXd terms(angles.size(), order + 1);

@@ -17,14 +17,14 @@ namespace {
 using Terms = ScoreQueue::Terms;
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-/// The truth need not lie midway between the two directions. This share of their gap allows for
-/// that.
+/// The true value need not lie midway between forward and reverse annealing. This share of their
+/// gap is added to the standard error.
 constexpr double kLopsidedness = 0.15;
 constexpr std::size_t kFamilyFrames = 32;
 
-/// Each frame's score, before the two directions are reconciled.
-struct Tally {
-  explicit Tally(std::size_t frames) : low(frames, kNaN), high(frames, kNaN) {}
+/// Each frame's two scores, from reverse and from forward annealing.
+struct FrameScores {
+  explicit FrameScores(std::size_t frames) : low(frames, kNaN), high(frames, kNaN) {}
 
   void set(std::size_t frame, Score score) {
     low[frame] = score.low;
@@ -38,7 +38,7 @@ struct Tally {
 };
 
 /// Leaves a random `wanted` of the frames marked, by selection sampling.
-void thin(ScoredFrames& scored, std::size_t wanted, Key key) {
+void subsample(ScoredFrames& scored, std::size_t wanted, Key key) {
   std::size_t left = scored.n_scored;
   scored.n_scored = wanted;
   for (std::size_t frame = 0; frame < scored.is_scored.size(); ++frame) {
@@ -48,18 +48,18 @@ void thin(ScoredFrames& scored, std::size_t wanted, Key key) {
   }
 }
 
-Tally score_filtered(const Network& network, const Data& data, const ScoredFrames& scored,
-                     const ScoreQueue::Settings& settings, Job& job) {
-  // Even parts: a small last one would anneal many chains for each of its frames.
+FrameScores score_filtered(const Network& network, const Data& data, const ScoredFrames& scored,
+                           const ScoreQueue::Settings& settings, Job& job) {
+  // Equal parts, because a small last part would run many chains for each of its frames.
   const std::size_t parts = (scored.n_scored - 1) / ScoreQueue::capacity_for(network) + 1;
   ScoreQueue queue(network, static_cast<int>((scored.n_scored - 1) / parts + 1), settings, job);
-  Tally tally(scored.is_scored.size());
+  FrameScores frame_scores(scored.is_scored.size());
   std::vector<std::pair<std::size_t, double>> queued;
   const auto flush = [&] {
     const std::span<const Score> scores = queue.flush(queue.size());
     for (std::size_t i = 0; i < queued.size(); ++i) {
       const auto [frame, change] = queued[i];
-      tally.set(frame, {scores[i].low + change, scores[i].high + change});
+      frame_scores.set(frame, {scores[i].low + change, scores[i].high + change});
     }
     queued.clear();
   };
@@ -89,19 +89,20 @@ Tally score_filtered(const Network& network, const Data& data, const ScoredFrame
     }
   });
   flush();
-  tally.exact =
+  frame_scores.exact =
       queue.disagreement().weight == 0 && (!reads_frames || IntervalMass::is_exact(network));
-  tally.variance = queue.disagreement().variance / 4 / (frames * frames);
-  tally.shortfall = queue.shortfall();
-  return tally;
+  frame_scores.variance = queue.disagreement().variance / 4 / (frames * frames);
+  frame_scores.shortfall = queue.shortfall();
+  return frame_scores;
 }
 
-/// Particles with one ancestor at the start of a stretch of frames are a family. Families gain
-/// weight independently, so their gains' squares add up to the variance (Chan & Lai 2013).
-Tally score_sampled(HiddenPaths& paths, const Data& data, const ScoredFrames& scored) {
+/// The marginal likelihood, by a particle filter. For its variance, the particles are grouped by
+/// their ancestor at the start of every kFamilyFrames frames. The groups gain weight independently,
+/// so the squares of their gains add up to the variance (Chan & Lai 2013).
+FrameScores score_sampled(HiddenPaths& paths, const Data& data, const ScoredFrames& scored) {
   ParticleFilter& particles = paths.particles();
   const int count = particles.cursor().lanes();
-  Tally tally(scored.is_scored.size());
+  FrameScores frame_scores(scored.is_scored.size());
   std::size_t frame = 0;
   double nonempty = 0, variance = 0;
   for (std::size_t sequence = 0; sequence < data.sequences.size(); ++sequence) {
@@ -115,7 +116,7 @@ Tally score_sampled(HiddenPaths& paths, const Data& data, const ScoredFrames& sc
         gains += particles.descendants(0);
         paths.advance();
         nonempty += score ? 1 : 0;
-        if (scored.is_scored[frame]) tally.set(frame, score.value_or(Score{0, 0}));
+        if (scored.is_scored[frame]) frame_scores.set(frame, score.value_or(Score{0, 0}));
       }
       variance += gains.square().sum();
       particles.forget_generation();
@@ -125,11 +126,11 @@ Tally score_sampled(HiddenPaths& paths, const Data& data, const ScoredFrames& sc
   // share its annealing error, which their weights do not show.
   const double bias = variance / 2 / nonempty;
   const double annealing = paths.queue().disagreement().variance / 4 / count / count;
-  tally.variance =
+  frame_scores.variance =
       (variance + annealing) / (nonempty * static_cast<double>(scored.n_scored)) + bias * bias;
-  tally.shortfall = paths.queue().shortfall();
-  tally.collapse = paths.collapse();
-  return tally;
+  frame_scores.shortfall = paths.queue().shortfall();
+  frame_scores.collapse = paths.collapse();
+  return frame_scores;
 }
 
 double mean_of_scored(const std::vector<double>& scores, std::size_t count) {
@@ -150,29 +151,31 @@ double subset_variance(const Estimate& estimate, std::size_t count, std::size_t 
   return squares / (n - 1) / n * (1 - n / static_cast<double>(population));
 }
 
-/// The estimate is of `sign` times the scores. If annealing fell short, it takes the direction that
-/// gives the lower likelihood.
-Estimate conclude(Tally tally, double sign, std::size_t count, std::size_t population) {
-  const double low = mean_of_scored(tally.low, count), high = mean_of_scored(tally.high, count);
+/// Summarises `sign` times the scores. If the two directions of annealing did not meet, it takes
+/// the one that gives the lower likelihood.
+Estimate summarise_scores(FrameScores frame_scores, double sign, std::size_t count,
+                          std::size_t population) {
+  const double low = mean_of_scored(frame_scores.low, count),
+               high = mean_of_scored(frame_scores.high, count);
   Estimate estimate{.lower = std::min(sign * low, sign * high),
-                    .exact = tally.exact && count == population};
+                    .exact = frame_scores.exact && count == population};
   double bias = kLopsidedness * (high - low);
-  if (tally.shortfall) {
-    estimate.per_frame = std::move(low <= high ? tally.low : tally.high);
-    estimate.warnings.push_back(*tally.shortfall + ": the value is the pessimistic figure");
+  if (frame_scores.shortfall) {
+    estimate.per_frame = std::move(low <= high ? frame_scores.low : frame_scores.high);
+    estimate.warnings.push_back(*frame_scores.shortfall + ": the value is the pessimistic figure");
     bias = (high - low) / 2;
-    tally.variance *= 2;  // One direction, not the mean of two.
+    frame_scores.variance *= 2;  // One direction, not the mean of two.
   } else {
-    estimate.per_frame = std::move(tally.low);
-    for (std::size_t i = 0; i < tally.high.size(); ++i) {
-      estimate.per_frame[i] = (estimate.per_frame[i] + tally.high[i]) / 2;
+    estimate.per_frame = std::move(frame_scores.low);
+    for (std::size_t i = 0; i < frame_scores.high.size(); ++i) {
+      estimate.per_frame[i] = (estimate.per_frame[i] + frame_scores.high[i]) / 2;
     }
   }
   for (double& score : estimate.per_frame) score *= sign;
-  if (tally.collapse) estimate.warnings.push_back(*tally.collapse);
+  if (frame_scores.collapse) estimate.warnings.push_back(*frame_scores.collapse);
   estimate.value = mean_of_scored(estimate.per_frame, count);
   estimate.standard_error =
-      std::sqrt(tally.variance + bias * bias + subset_variance(estimate, count, population));
+      std::sqrt(frame_scores.variance + bias * bias + subset_variance(estimate, count, population));
   return estimate;
 }
 
@@ -191,9 +194,9 @@ Estimate estimate_terms(const Network& network, Terms terms, const Data& data,
   if (scored.n_scored == 0) return {kNaN, kNaN, kNaN, true, std::vector(data.n_frames(), kNaN), {}};
   const std::size_t population = scored.n_scored;
   if (options.max_frames && *options.max_frames < population) {
-    thin(scored, *options.max_frames, derive(run.seed.value_or(kScoringSeed), 1));
+    subsample(scored, *options.max_frames, derive(run.seed.value_or(kScoringSeed), 1));
   }
-  const auto tally = [&] {
+  const auto score_all = [&] {
     if (options.history == History::sampled && needs_particles(network, scored.any_missing)) {
       HiddenPaths paths(network, data.n_frames(), options, run, job);
       return score_sampled(paths, data, scored);
@@ -202,12 +205,13 @@ Estimate estimate_terms(const Network& network, Terms terms, const Data& data,
     settings.terms = terms;
     return score_filtered(network, data, scored, settings, job);
   };
-  Tally found = tally();
+  FrameScores found = score_all();
   if (terms == Terms::free) scored.novel_terms.clear();
   for (const auto& [frame, term] : scored.novel_terms) {
     found.set(frame, {found.low[frame] + term, found.high[frame] + term});
   }
-  return conclude(std::move(found), terms == Terms::both ? 1 : -1, scored.n_scored, population);
+  return summarise_scores(std::move(found), terms == Terms::both ? 1 : -1, scored.n_scored,
+                          population);
 }
 
 }  // namespace

@@ -7,12 +7,13 @@ namespace trbm::core {
 namespace {
 
 constexpr int kLeastLog2Ratio = -7, kMostLog2Ratio = 16;
-/// In nats: the evidence that there is any noise, and that it is twice as strong.
+/// Prior penalties in nats: for having any noise, and for each doubling of its variance.
 constexpr double kForAnyNoise = 8, kPerDoubling = 0.25;
-/// So that a few odd frames, such as a spike or the start of a sequence, prove nothing.
+/// The most nats that one frame can cost a filter, so that a spike cannot decide between them.
 constexpr double kMostFromOneFrame = 2;
 constexpr double kFramesRemembered = 500;
-/// An error of more deviations than this is an event, and counts as noise only up to here.
+/// Innovations are clipped to this many standard deviations, so that a real event is not removed as
+/// noise.
 constexpr double kMostDeviations = 3;
 constexpr double kLargestGapVariance = 1e4;
 

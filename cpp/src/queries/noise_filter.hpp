@@ -6,21 +6,21 @@
 
 namespace trbm::core {
 
-/// Finds white measurement noise in one real column, from the errors of a model's predictions.
+/// Estimates white measurement noise in one real column, from a model's prediction errors.
 ///
-/// A prediction that read noisy values errs by  u_t + n_t - Σ slope_k · n_(t-k),  where u is the
-/// process's own surprise and n the noise. A Kalman filter over the last few n gives E[n_t]. The
-/// ratio of the two variances is unknown, so there is a filter for each of many ratios, and the one
-/// that has explained the errors best answers. The size of u is learned too: a wilder stretch than
-/// any in training is not taken for noise.
+/// A prediction from noisy values has the error  u_t + n_t - Σ slope_k · n_(t-k),  where u is the
+/// process's innovation and n the noise. A Kalman filter over the last few n gives E[n_t]. The
+/// ratio of the two variances is unknown, so a bank of filters covers many ratios, and the one with
+/// the best recent likelihood is used (multiple-model adaptive estimation). The variance of u
+/// adapts too, so that a volatile period is not mistaken for noise.
 class NoiseFilter {
  public:
   static constexpr int kOrder = 8;
   using Vector = Eigen::Matrix<double, kOrder, 1>;
 
-  /// `slopes` are those of a prediction by the column's last values. Without a positive
-  /// `noise_variance`, noise must show in the errors, beyond the `least_variance` of u.
-  /// The `learned_share` of u is noise too; see learned_noise.hpp.
+  /// `slopes` are the prediction's weights on the column's last values. If `noise_variance` is not
+  /// given, it is estimated, and u has at least the `least_variance`. The `learned_share` of u
+  /// counts as noise too; see learned_noise.hpp.
   NoiseFilter(const Vector& slopes, double least_variance, std::optional<double> noise_variance,
               double learned_share);
 

@@ -1,4 +1,5 @@
-/// A pass of the filter up a model's layers, and a pass of visibles down them.
+/// The two passes over a stack that queries share: filtering upward, and reconstructing the
+/// visibles downward.
 #pragma once
 
 #include <algorithm>
@@ -48,7 +49,9 @@ inline Matrix<float> hidden_of(const Network& network, const Data& data, Job& jo
   return result;
 }
 
-/// If they are `given_frame`, only the missing entries of tracked columns are right.
+/// Collects `visibles` for all frames, in the user's units. With `given_frame`, they are
+/// conditioned on the frame itself, and the caller must restore the observed entries of tracked
+/// columns.
 template <class T>
 Matrix<T> visibles_of(const Network& network, const Data& data, Job& job, bool given_frame,
                       Visibles visibles) {
@@ -74,9 +77,9 @@ Matrix<T> visibles_of(const Network& network, const Data& data, Job& job, bool g
 }
 
 /// What each layer of a model reads: the data, or the filtered hiddens of the layer below.
-class Ascent {
+class UpwardPass {
  public:
-  Ascent(const Model& model, const Data& data, Job& job, std::string_view stage, int passes)
+  UpwardPass(const Model& model, const Data& data, Job& job, std::string_view stage, int passes)
       : layers_(Access::layers(model)), data_{data} {
     check_data(data, model.n_visible(), model.n_inputs());
     job.begin(stage, static_cast<double>(data.n_frames() * (1 + passes * top())));
@@ -103,15 +106,15 @@ class Ascent {
 
 /// A layer's visibles: `at_top` for the top one, else their means given the visibles above.
 template <class T>
-Matrix<T> descend_to(std::size_t layer, const Ascent& ascent, Job& job, bool given_frame,
-                     Visibles at_top) {
-  const Network& network = ascent.layer(layer);
-  if (layer == ascent.top())
-    return visibles_of<T>(network, ascent.data(layer), job, given_frame, at_top);
+Matrix<T> downward_pass(std::size_t layer, const UpwardPass& upward, Job& job, bool given_frame,
+                        Visibles at_top) {
+  const Network& network = upward.layer(layer);
+  if (layer == upward.top())
+    return visibles_of<T>(network, upward.data(layer), job, given_frame, at_top);
 
-  const Matrix<float> above = descend_to<float>(layer + 1, ascent, job, given_frame, at_top);
+  const Matrix<float> above = downward_pass<float>(layer + 1, upward, job, given_frame, at_top);
   PerWorker<Buffer> buffers(job, [&] { return Buffer(kTaskFrames, network.n_hidden()); });
-  return visibles_of<T>(network, ascent.data(layer), job, given_frame,
+  return visibles_of<T>(network, upward.data(layer), job, given_frame,
                         [&](const Block& block, Rows out, Rows /*variances*/) {
                           const Rows hidden = buffers[block.worker].top(block.count);
                           for (int i = 0; i < block.count; ++i) {

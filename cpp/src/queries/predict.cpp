@@ -9,17 +9,17 @@ using namespace core;
 template <class T>
 Matrix<T> Model::predict(const Data& data, const RunOptions& run) const {
   Job job(run);
-  const Ascent ascent(*this, data, job, "predicting", 2);
-  const Network& top = ascent.layer(ascent.top());
+  const UpwardPass upward(*this, data, job, "predicting", 2);
+  const Network& top = upward.layer(upward.top());
   PerWorker<Predictor> predictors(job, [&] { return Predictor(top, kTaskFrames, &job); });
   Matrix<T> result =
-      descend_to<T>(0, ascent, job, false, [&](const Block& block, Rows out, Rows variances) {
+      downward_pass<T>(0, upward, job, false, [&](const Block& block, Rows out, Rows variances) {
         std::array<Key, kTaskFrames> keys{};
         for (int i = 0; i < block.count; ++i)
           keys[i] = derive(run.seed.value_or(0), block.frame(i).time);
         predictors[block.worker].predict(block.rbm(), keys.data(), out, variances);
       });
-  Novelty::mix_rows(ascent.layer(0).columns(), data, false, result);
+  Novelty::mix_rows(upward.layer(0).columns(), data, false, result);
   return result;
 }
 

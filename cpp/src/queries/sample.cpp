@@ -40,7 +40,9 @@ void check_clamp(const Model& model, std::size_t n_frames, const SampleOptions& 
   require(free > 0, "clamp leaves nothing free: mark the entries to sample with NaN");
 }
 
-void check(const Model& model, std::size_t n_frames, const SampleOptions& options) {
+}  // namespace
+
+void core::check_sampling(const Model& model, std::size_t n_frames, const SampleOptions& options) {
   require(n_frames > 0, "n_frames must be at least 1");
   require(options.n_samples > 0, "n_samples must be at least 1");
   require(static_cast<double>(n_frames) * static_cast<double>(options.n_samples) *
@@ -63,6 +65,8 @@ void check(const Model& model, std::size_t n_frames, const SampleOptions& option
           options.inputs.rows);
   check_frames(options.inputs, model.n_inputs(), kInputs);
 }
+
+namespace {
 
 /// One past the last clamped frame that can inform an earlier one, counted from the start of the
 /// prefix; 0 if there is none.
@@ -92,13 +96,9 @@ void restore_clamp(const Frames& clamp, Matrix<double>& samples) {
 
 }  // namespace
 
-void core::check_sampling(const Model& model, std::size_t n_frames, const SampleOptions& options) {
-  check(model, n_frames, options);
-}
-
 Matrix<double> Model::sample(std::size_t n_frames, const SampleOptions& options,
                              const RunOptions& run) const {
-  check(*this, n_frames, options);
+  check_sampling(*this, n_frames, options);
   Job job(run);
   const Key seed = seed_or_fresh(run.seed);
   const Network& top = *layers_.back();

@@ -11,7 +11,7 @@
 
 namespace trbm::core {
 
-/// What a likelihood needs to know of the data before it starts.
+/// A first pass over the data, which finds the frames that have a likelihood.
 struct ScoredFrames {
   /// Refuses bad data.
   ScoredFrames(const Network& network, const Data& data, Job& job);

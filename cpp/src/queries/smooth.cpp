@@ -15,8 +15,9 @@ namespace {
 constexpr std::size_t kExtraLag = 4, kMostStateBytes = 128 << 20;
 constexpr double kFewLeft = 0.08;
 
-/// Averages each frame's hidden states over the ancestors of later particles. Ancestors die out, so
-/// a frame is settled at the end of its sequence or once few are left, whichever comes first.
+/// Fixed-lag smoothing with an adaptive lag: averages each frame's hidden states over the ancestors
+/// of later particles. Resampling thins those ancestors out, so a frame's result is written once
+/// few are left, or at the end of its sequence.
 void smooth_sequence(HiddenPaths& paths, const Data& data, std::size_t sequence, float*& out) {
   ParticleFilter& particles = paths.particles();
   Cursor& cursor = particles.cursor();

@@ -8,7 +8,7 @@
 namespace trbm::core {
 namespace {
 
-/// Branches of a frame's key, beyond those of its chains.
+/// Indices for derive(), chosen so that they cannot collide with those of the frame's Gibbs chains.
 enum Purpose : Key { kNoise = Key{1} << 32, kRounding, kCensoring };
 
 }  // namespace
@@ -33,7 +33,7 @@ void Bridge::advance(Cursor& cursor, History history, float temperature, const K
     next_rbm(cursor).hidden_probabilities(values, cursor.next(Side::hidden));
   }
   copy(past_.front().hidden.all(), cursor.next(Side::hidden));
-  cursor.advance_drawn(ConstRows(values));
+  cursor.advance_with(values, Unobserved::drawn);
 }
 
 void Bridge::correct(const Correction& correction, const Network& network, float temperature,

@@ -13,15 +13,15 @@
 
 namespace trbm::core {
 
-/// Of each frame that has any.
+/// The corrections of each frame that has any, by its time.
 using Corrections = std::map<std::int64_t, std::vector<Correction>>;
 
-/// Applies them to some paths, whose recent frames it keeps.
+/// Applies the corrections to some paths, whose recent frames it keeps.
 class Bridge {
  public:
   explicit Bridge(const Corrections& corrections) : corrections_(&corrections) {}
 
-  /// In the place of Cursor::advance_drawn, given a key for each lane.
+  /// Replaces Cursor::advance_drawn. It takes a random key for each lane.
   void advance(Cursor& cursor, History history, float temperature, const Key* keys);
 
  private:

@@ -10,7 +10,8 @@ namespace trbm::core {
 namespace {
 
 constexpr int kBlockRows = 128;
-/// Frames, beyond the longest lag, in which the hidden history forgets that it began at zero.
+/// Warm-up frames, beyond the longest lag, after which the hiddens' start at zero no longer
+/// matters.
 constexpr std::size_t kHiddenWarmUp = 32;
 
 }  // namespace
@@ -42,7 +43,7 @@ double Filter::log_change(int i, int worker) const {
 }
 
 /// Loads frames as history only: a missing entry keeps its last value, and the hiddens are off.
-void Filter::skim(const Data& data) {
+void Filter::load_as_history(const Data& data) {
   window_.load(data, standardised_, spans_, *job_);
   set_zero(window_.now(Side::hidden, window_.all()));
   const Rows visible = window_.now(Side::visible, window_.all());
@@ -59,7 +60,8 @@ void Filter::advance(const Data& data, std::span<const Span> spans, std::optiona
   const std::size_t most =
       runs_tracker() ? layout.memory + kHiddenWarmUp
                      : layout.max_lag + (layout.has_link_from(Side::hidden) ? kHiddenWarmUp : 0);
-  // What only the own link reaches weighs little, so it is just read, with its gaps held level.
+  // Old frames that only the own link reads have little weight, so they are loaded without
+  // filtering.
   std::size_t near = 0;
   for (const Link& link : layout.links)
     near = std::max<std::size_t>(near, link.is_own ? 0 : link.lag);
@@ -78,7 +80,7 @@ void Filter::advance(const Data& data, std::span<const Span> spans, std::optiona
                           left == warm_up_of(span)});
       }
       if (spans_.empty()) break;
-      to > 0 ? skim(data) : run(data, spans_, true);
+      to > 0 ? load_as_history(data) : run(data, spans_, true);
     }
   }
   spans_.assign(spans.begin(), spans.end());
@@ -102,19 +104,19 @@ void Filter::run(const Data& data, std::span<const Span> spans, bool warms_up) {
   }
 
   const bool recurs = network_->layout().has_link_from(Side::hidden);
-  const bool in_turn = has_missing_ || runs_tracker();
-  if (warms_up && !recurs && !in_turn) return;
+  const bool is_sequential = has_missing_ || runs_tracker();
+  if (warms_up && !recurs && !is_sequential) return;
   // Whatever does not read the hiddens is known for the whole window at once.
-  job_->for_blocks(in_turn ? 0 : size(), kBlockRows, [&](int first, int count, int) {
+  job_->for_blocks(is_sequential ? 0 : size(), kBlockRows, [&](int first, int count, int) {
     for (Buffer* bias : {&visible_bias_, &hidden_bias_}) {
       if (job_->threads() > 1) reclaim(bias->all().slice(first, count));
     }
     read_visibles(window_.slice(first, count));
     if (!recurs) activate(window_.slice(first, count));
   });
-  if (recurs || in_turn)
-    window_.for_span_groups(*job_,
-                            [&](const SpanGroup& group, int worker) { recur(group, worker); });
+  if (recurs || is_sequential)
+    window_.for_span_groups(
+        *job_, [&](const SpanGroup& group, int worker) { run_recurrence(group, worker); });
   if (key_ && below_.rows() > 0 && !warms_up) draw_censored();
 }
 
@@ -143,8 +145,8 @@ void Filter::standardise(const Selection& frames, std::span<const int> lanes) {
   if (has_draws()) copy(frames.of(completed_), frames.of(residuals_));
 }
 
-/// Gives later frames' links these frames, now that their gaps are filled.
-void Filter::pass_on(const Selection& frames, std::span<const int> lanes) {
+/// Stores these frames, with their gaps filled, for the links of later frames to read.
+void Filter::store_filled(const Selection& frames, std::span<const int> lanes) {
   const Rows linked = window_.now(Side::visible, frames);
   const Rows values = scratch_rows(Scratch::variances, 1, linked.cols);
   for (int k = 0; k < frames.size; ++k) {
@@ -152,7 +154,7 @@ void Filter::pass_on(const Selection& frames, std::span<const int> lanes) {
     row_of(values, 0) = row_of(residuals_.all(), i);
     if (runs_tracker()) {
       to_values(*network_, expected(i), linked.row(k), values.data);
-      tracker_.advance(lanes[k], values.data, linked.row(k), linked.row(k));
+      tracker_.advance(lanes[k], values.data, linked.row(k), Unobserved::filled, linked.row(k));
     }
     row_of(linked, k) = row_of(linked, k).isNaN().select(row_of(values, 0), row_of(linked, k));
   }
@@ -190,7 +192,7 @@ void Filter::fill(const Selection& gaps, int worker) {
       {units(gaps), window_.now(Side::hidden, gaps), key_ ? gaps.of(completed_) : Rows{}});
 }
 
-void Filter::recur(const SpanGroup& group, int worker) {
+void Filter::run_recurrence(const SpanGroup& group, int worker) {
   std::array<int, SpanGroup::kMostLanes> places{}, lane_rows{}, lanes{};
   const auto select = [&](int time, int least_missing) {
     int count = 0;
@@ -211,7 +213,7 @@ void Filter::recur(const SpanGroup& group, int worker) {
     if (has_missing_ || runs_tracker()) read_visibles(frames);
     activate(frames);
     if (const Selection gaps = select(time, 1); gaps.size > 0) fill(gaps, worker);
-    if (is_tracked() && (has_missing_ || runs_tracker())) pass_on(select(time, 0), in_lanes);
+    if (is_tracked() && (has_missing_ || runs_tracker())) store_filled(select(time, 0), in_lanes);
     job_->poll();
   }
 }

@@ -15,9 +15,9 @@ namespace trbm::core {
 /// have one row per frame of the window.
 class Filter {
  public:
-  /// Missing entries get their means, with the effort `for_gaps`. Products are in float32 unless
-  /// `rounded` is given. A network with a tracker runs that too, unless the data has been
-  /// `standardised`.
+  /// Missing entries are filled with their means, computed with the effort `for_gaps`. Products are
+  /// in float32 unless `rounded` is given. A network's tracker is run too, unless its results are
+  /// given as `standardised`.
   Filter(const Network& network, BatchShape shape, const Effort& for_gaps, Job& job,
          const RoundedNetwork* rounded = nullptr, const Standardised* standardised = nullptr);
 
@@ -31,21 +31,23 @@ class Filter {
   const Frame& frame(int i) const { return window_.frame(i); }
 
   ConstRows hidden() const { return window_.all().lagged(Side::hidden, 0); }
-  /// The RBMs' visibles, with means where they are missing; with NaN there; and with draws there
-  /// and within the intervals of censored entries.
+  /// The RBMs' visible units, in three versions. Where an entry is missing, visible() has its mean,
+  /// observed() has NaN, and completed() has a draw. completed() also draws censored entries within
+  /// their intervals.
   ConstRows visible() const {
     return is_tracked() ? residuals_.top(size()) : window_.all().lagged(Side::visible, 0);
   }
   ConstRows observed() const { return has_missing_ ? observed_.top(size()) : visible(); }
   ConstRows completed() const { return has_draws() ? completed_.top(size()) : visible(); }
-  /// completed() · up, or empty where that has not been needed.
+  /// The visibles' input to the hiddens, completed() · W. Empty if it was not computed.
   ConstRows drive() const { return has_draws() ? ConstRows{} : drive_.top(size()); }
   ConditionalRbm rbm() const {
     return {network_, visible_bias_.top(size()), hidden_bias_.top(size())};
   }
-  /// What turns the RBM's score of frame i into the score of its values.
+  /// What must be added to the RBM's log-probability of frame i to get that of its values: the
+  /// log-Jacobian of the tracker's map, and the mass of the censored intervals.
   double log_change(int i, int worker) const;
-  /// Of the tracked columns, unless the data was standardised.
+  /// The tracked columns' locations and scales in frame i. Not available for standardised data.
   Expectations expected(int i) const {
     const std::size_t width = network_->tracking().columns.size();
     return std::span(expected_).subspan(i * width, width);
@@ -67,10 +69,10 @@ class Filter {
   Intervals intervals(int first, int count) const {
     return Intervals{below_.all(), above_.all()}.slice(first, count);
   }
-  void skim(const Data& data);
+  void load_as_history(const Data& data);
   void load_standardised();
   void standardise(const Selection& frames, std::span<const int> lanes);
-  void pass_on(const Selection& frames, std::span<const int> lanes);
+  void store_filled(const Selection& frames, std::span<const int> lanes);
   void draw_censored();
   Key key_of(const Frame& frame) const {
     return derive(key_ ? derive(*key_, frame.sequence) : 0, frame.time);
@@ -78,7 +80,7 @@ class Filter {
   void read_visibles(const Selection& frames);
   void activate(const Selection& frames);
   void fill(const Selection& gaps, int worker);
-  void recur(const SpanGroup& group, int worker);
+  void run_recurrence(const SpanGroup& group, int worker);
 
   const Network* network_;
   const RoundedNetwork* rounded_;

@@ -11,10 +11,12 @@ namespace trbm::core {
 namespace {
 
 constexpr int kPilots = 8;
-/// Units that come together, such as the notes of a chord, each claim the evidence for all, which
-/// grows from frame to frame in a gap. So messages are damped, in full from this depth into a gap.
+/// Correlated units, such as the notes of a chord, each count the same evidence, and that double
+/// counting compounds from frame to frame in a gap. So messages are damped, as in loopy belief
+/// propagation. The damping reaches kDamping at kFullDepth frames into a gap.
 constexpr float kDamping = 0.3F, kFullDepth = 4;
-/// Frames that lack this many entries get the full effort of an imputation, and others their share.
+/// Frames with kManyMissing missing entries get the most paths and sweeps, and others
+/// proportionally fewer.
 constexpr double kManyMissing = 16, kLeastEffort = 0.25, kMostImputePaths = 64;
 /// Frames, beyond the longest lag, in which links from the hiddens forget a missing entry.
 constexpr int kHiddenMemory = 8;
@@ -48,8 +50,8 @@ std::vector<Key> lane_keys(Key seed, std::int64_t time, int lanes) {
   return keys;
 }
 
-/// Draws what the frame that was read leaves open, from `rbm`, into the cursor's next frame.
-/// `answers` gets the visibles' means and the hiddens' states.
+/// Draws the hiddens and the missing entries of the frame that was read, into the cursor's next
+/// frame. `answers` gets the visibles' means and the hiddens' states.
 void draw_lanes(Cursor& cursor, Solver& solver, const ConditionalRbm& rbm, const Evidence& evidence,
                 Key seed, Layers& answers) {
   const Rows visible = cursor.next(Side::visible), hidden = cursor.next(Side::hidden);
@@ -71,7 +73,8 @@ void advance_lanes(Cursor& cursor, Key seed) {
   cursor.advance_drawn(lane_keys(seed, cursor.time(), cursor.lanes()).data());
 }
 
-/// The paths around which the evidence is made linear.
+/// A few preliminary paths (a pilot run), around which the log-probability of the later evidence is
+/// linearised.
 class Pilots {
  public:
   /// Row 0 of `tilts` is for the time of `start`.
@@ -89,8 +92,8 @@ class Pilots {
     settled_.branch_from(start, 0);
   }
 
-  /// Draws paths along the present tilts up to `horizon`, and updates the tilts with what
-  /// the frames of those paths say.
+  /// Draws paths with the present tilts up to `horizon`, and then updates the tilts in a backward
+  /// pass over those paths.
   void revise(std::int64_t horizon, Key key) {
     std::array<int, kPilots> lanes{};
     std::iota(lanes.begin(), lanes.end(), 0);
@@ -132,7 +135,8 @@ class Pilots {
     draw_lanes(cursor, solver_, tilted(next_rbm(cursor), cursor.time()), evidence_, key, answers_);
   }
 
-  /// Both chains get the same random numbers, so that a faint tilt gives a faint difference.
+  /// Finds a frame's means with and without the evidence. The two chains use common random numbers,
+  /// so that weak evidence gives a small difference and not noise.
   void solve(PilotFrame& frame, Key key) {
     const std::vector<Key> keys = lane_keys(key, frame.time, kPilots);
     const float temperature = evidence_.temperature_at(frame.time);
@@ -147,7 +151,7 @@ class Pilots {
                   {frame.found.visible.all(), frame.found.hidden.all()}, temperature);
   }
 
-  /// Sums the messages to one frame. Those to later frames have been summed.
+  /// Sums the messages to one frame, and updates its tilt. All later frames must have been updated.
   void gather(std::size_t index, Key key) {
     PilotFrame& frame = frames_[index];
     Layers sums(network_, kPilots), unchanged = sums;
@@ -192,28 +196,26 @@ class Pilots {
   std::vector<PilotFrame> frames_;
 };
 
-/// One past the last frame that can tell anything about the missing entries from `time` on, short
-/// of a run of complete frames in which they are forgotten.
-std::int64_t end_of_gaps(const ImputeTask& task, std::int64_t time) {
+/// The number of missing entries in each frame from `time` on, until the frames have been complete
+/// for longer than any link reaches. Later frames say nothing about these gaps.
+std::vector<int> count_missing_ahead(const ImputeTask& task, std::int64_t time) {
   const Layout& layout = task.network.layout();
   const int memory = layout.memory + (layout.has_link_from(Side::hidden) ? kHiddenMemory : 0);
   Buffer frame(1, task.network.n_visible());
+  std::vector<int> counts;
   for (std::int64_t last = time; time < task.length() && time <= last + memory; ++time) {
     const auto& [frames, inputs, origin, input_origin] = task.recording;
-    if (task.network.columns().read(frames, time, origin, frame.all().data) > 0) last = time;
+    counts.push_back(task.network.columns().read(frames, time, origin, frame.all().data));
+    if (counts.back() > 0) last = time;
   }
-  return time;
+  return counts;
 }
 
 /// From kLeastEffort to 1, by how many entries are missing in the frame of a typical missing entry.
 /// Where they are few, the rest of the frame all but decides them, and paths differ little.
-double share_of_effort(const ImputeTask& task, std::int64_t first, std::int64_t end) {
-  const auto& [frames, inputs, origin, input_origin] = task.recording;
-  Buffer frame(1, task.network.n_visible());
+double share_of_effort(std::span<const int> missing_per_frame) {
   double sum = 0, squares = 0;
-  for (std::int64_t time = first; time < end; ++time) {
-    const auto missing =
-        static_cast<double>(task.network.columns().read(frames, time, origin, frame.all().data));
+  for (const double missing : missing_per_frame) {
     sum += missing;
     squares += missing * missing;
   }
@@ -301,11 +303,10 @@ void smooth_guided(const ImputeTask& task, const Messages& messages, std::option
       task.job.poll();
       continue;
     }
-    const Evidence evidence{read, end_of_gaps(task, certain.time()), task.lookahead, task.job};
-    const double effort =
-        paths ? 1
-              : share_of_effort(task, certain.time(),
-                                std::min(evidence.end, certain.time() + task.lookahead + 1));
+    const std::vector<int> missing = count_missing_ahead(task, certain.time());
+    const Evidence evidence{read, certain.time() + std::ssize(missing), task.lookahead, task.job};
+    const std::size_t in_sight = std::min(missing.size(), std::size_t{1} + task.lookahead);
+    const double effort = paths ? 1 : share_of_effort(std::span(missing).first(in_sight));
     auto& [lanes, solver, answers, room] =
         by_effort
             .try_emplace(effort, task, paths.value_or(static_cast<int>(kMostImputePaths * effort)),

@@ -1,11 +1,12 @@
-/// Backward messages and forward sampling, for frames that are too wide for particles.
+/// Approximate smoothing by backward messages and forward sampling, for frames that are too wide
+/// for particles.
 ///
 /// Given the past, a frame's posterior is its RBM times the probability of all later evidence. A
-/// guide takes the logarithm of that probability to be linear in the frame's units, which makes it
-/// an addition to their biases: a tilt. A few pilot paths are drawn forward; then, from the last
-/// frame back, each frame sums the messages of the tilted frames that read it. Paths that follow
-/// the tilts are ordinary samples wherever later frames say nothing, however long a gap is. The
-/// result is approximate: it leaves out what two units mean only together.
+/// guide takes the logarithm of that probability to be linear in the frame's units. That is an
+/// exponential tilt, which adds to their biases. To estimate it, a few pilot paths are drawn
+/// forward. Then, from the last frame back, each frame sums the messages of the later frames that
+/// link to it. Where later frames carry no information the tilt is zero, so paths are ordinary
+/// samples there. The method ignores interactions between units in the evidence.
 #pragma once
 
 #include <optional>
@@ -18,12 +19,13 @@ namespace trbm::core {
 
 class Guide {
  public:
-  /// For the frames that follow the first lane of `start`. In each further round the pilots follow
-  /// the tilts so far, and so lie nearer to the posterior.
+  /// For the frames that follow the first lane of `start`. Each round draws its pilot paths with
+  /// the tilts of the round before, which brings them nearer to the posterior.
   Guide(const Cursor& start, const Evidence& evidence, const Messages& messages, Key seed,
         int rounds = 2);
 
-  /// The RBMs of the frame at `time`, given later frames too. They may lie in `room`.
+  /// The RBMs of the frame at `time`, conditioned on later frames too. `room` may hold their
+  /// biases.
   ConditionalRbm tilt(const ConditionalRbm& rbm, std::int64_t time, float temperature,
                       Layers& room) const;
 
@@ -32,7 +34,8 @@ class Guide {
   Layers tilts_;  ///< In nats per unit, a row for each frame.
 };
 
-/// Imputes with the mean of guided paths. By default there are more if frames lack more entries.
+/// Imputes with the mean of guided paths. The default number of paths grows with the share of
+/// missing entries.
 void smooth_guided(const ImputeTask& task, const Messages& messages, std::optional<int> paths);
 
 }  // namespace trbm::core

@@ -8,7 +8,7 @@
 namespace trbm::core {
 namespace {
 
-// By default there are as many particles as this many nanoseconds pay for, within bounds.
+// The default number of particles is what a budget allows. Both figures are nominal nanoseconds.
 constexpr double kDefaultWork = 1e9, kWorkPerParticle = 600;
 constexpr int kFewestPaths = 256, kDefaultMostPaths = 20'000, kMostPaths = 1'000'000;
 constexpr int kTypicalSteps = 1000;  // Of annealing, for the cost that is known beforehand.

@@ -11,10 +11,11 @@ namespace trbm::core {
 /// Whether the TRBM as defined differs from its filter: whether a link reads anything unobserved.
 bool needs_particles(const Network& network, bool any_missing);
 
-/// Particles over the paths of the TRBM as defined, with normalised weights, on all threads.
+/// A particle filter over the binary hidden states, for the marginal likelihood and the smoothing
+/// of a TRBM. Its weights are normalised probabilities, and it uses all threads.
 class HiddenPaths final : Proposal {
  public:
-  /// For this many frames. Refuses annealing that would pass the budget.
+  /// Plans for this many frames, and refuses at once if annealing would exceed the time budget.
   HiddenPaths(const Network& network, std::size_t frames, const LikelihoodOptions& options,
               const RunOptions& run, Job& job);
 
@@ -47,8 +48,9 @@ class HiddenPaths final : Proposal {
   ParticleFilter particles_;
   ScoreQueue queue_;
   Solvers solvers_;
-  Key key_ = 0;     ///< Of the frame that was weighed,
-  double gap_ = 0;  ///< and the mean distance between its annealing's two directions.
+  // Of the frame that was last weighed.
+  Key key_ = 0;
+  double gap_ = 0;  ///< The mean difference between forward and reverse annealing.
 
   struct Collapse {
     std::size_t frames = 0, sequence = 0, time = 0;

@@ -11,7 +11,7 @@
 
 namespace trbm::core {
 
-/// One sequence to impute, or a stretch of one, and where its results go.
+/// One sequence to impute, or a segment of one, and where its results go.
 struct ImputeTask {
   std::int64_t length() const { return static_cast<std::int64_t>(recording.frames.rows); }
   bool keeps(std::int64_t time) const { return time >= first_kept && time < end_kept; }
@@ -23,7 +23,7 @@ struct ImputeTask {
                                       result.stddev.row(first_row + time), leak);
   }
 
-  /// Moments do not tell an embedded column's label, so draws vote for it.
+  /// An embedded column's label cannot be read from a mean vector, so it is the most frequent draw.
   void write_label(std::int64_t time, const Labels& labels, const Eigen::ArrayXd& votes) const {
     if (!keeps(time)) return;
     Eigen::Index label = 0;

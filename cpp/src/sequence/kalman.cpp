@@ -18,17 +18,22 @@ constexpr int kMostUnits = 4096;
 /// A covariance costs the cube of its width. So a table with more than kWidestGroup columns that
 /// vary is split into groups whose errors count as independent, narrower ones the wider it is.
 constexpr int kWidestGroup = 256, kNarrowestGroup = 16;
-constexpr Index kMostCarried = 768;  // Unknowns. Links read older ones as if they were known.
-/// The same if only the own link reaches the oldest, and from further back than kNearOwnLags.
+/// The most unknowns in the filter's state. Older ones are fixed at their means.
+constexpr Index kMostCarried = 768;
+/// The same limit for when the oldest is more than kNearOwnLags back and only the own link reads
+/// it.
 constexpr Index kMostCarriedFar = 96;
 constexpr int kNearOwnLags = 8;
-/// The numbers that frames may hold while they wait for later ones, and the frames that always may.
+/// The most doubles stored for the backward pass, unless they belong to fewer than this many
+/// frames.
 constexpr Index kMostWaiting = 1 << 25, kFewestWaiting = 32;
 constexpr int kMostHiddensCarried = 128;  // With more, their uncertainty is not passed on.
-/// In standard deviations. An entry beyond it has done something new, and tells less of the others.
+/// In standard deviations. A larger innovation has its variance inflated, so that an outlier in one
+/// column does not move the fills of the others.
 constexpr double kLargestSurprise = 8;
 constexpr double kJitter = 1e-9;
-/// A column that was constant in training is as good as known while its errors stay this small.
+/// A column that was constant in training counts as known while its standard deviation is below
+/// this.
 constexpr double kStillConstant = 1e-2;
 constexpr double kForgottenVariance = 1e-6;
 
@@ -37,12 +42,12 @@ bool carries_hiddens(const Network& network) {
          network.layout().reach[Side::hidden] <= kMostHiddensCarried / network.n_hidden();
 }
 
-/// E[sigmoid(x)] is close to sigmoid(E[x] · damping(Var[x])).
+/// MacKay's probit approximation: E[sigmoid(x)] is close to sigmoid(E[x] · damping(Var[x])).
 ArrayXd damping(const ArrayXd& variance) {
   return (1 + std::numbers::pi / 8 * variance.max(0)).rsqrt();
 }
 
-/// Some units, and what is unknown about their past.
+/// Visible units whose errors are modelled jointly, and the Kalman filter over their missing past.
 struct Group {
   bool is_idle;  ///< Whether they were constant in training.
   std::vector<int> units{};
@@ -73,10 +78,10 @@ std::vector<Group> groups_of(const Network& network) {
 
 class KalmanSmoother {
  public:
-  /// Settles a chain's frames before the given time.
+  /// Finishes the smoothing of a chain's frames before the given time, and releases them.
   using Settle = FunctionRef<void(LinearChain&, std::int64_t)>;
 
-  /// `write` gets the entries that are as good as known.
+  /// `write` gets the missing entries of constant columns, which never enter a chain.
   KalmanSmoother(const Cursor& start, const Evidence& evidence, Key seed,
                  LinearChain::Moments write)
       : evidence_(evidence),
@@ -89,10 +94,7 @@ class KalmanSmoother {
         lineariser_(network_),
         up_(widened(array_of(network_.up()))),
         values_(1, n_visible_),
-        groups_(groups_of(network_)),
-        column_at_(n_visible_, -1) {
-    for (int c = 0; const TrackedColumn& column : network_.tracking().columns)
-      column_at_[column.place] = c++;
+        groups_(groups_of(network_)) {
     cursor_.branch_from(start, 0);
     for (const Link& link : network_.layout().links)
       near_ = std::max(near_, link.is_own ? 0 : link.lag);
@@ -128,13 +130,13 @@ class KalmanSmoother {
     const Linearisation& moments = linearise(slopes, gains);
     VectorXd mean = moments.mean;
     MatrixXd covariance = moments.covariance;
-    if (is_tracked()) leave_residuals(mean, covariance, gains);
+    if (is_tracked()) convert_to_values(mean, covariance, gains);
     copy(values_.all(), cursor_.frame());
     for (std::size_t g = 0; g < groups_.size(); ++g)
       observe(groups_[g], mean, covariance, gains[g]);
     for (const Group& group : groups_) record(group.chain);
     add_hiddens(slopes.front().rightCols(n_hidden_));
-    cursor_.advance_filled(values_.all());
+    cursor_.advance_with(values_.all(), Unobserved::filled);
     for (Group& group : groups_) forget(group);
   }
 
@@ -164,8 +166,9 @@ class KalmanSmoother {
     return slopes.transpose();
   }
 
-  /// The frame's moments, and for each group the slopes of its mean. Where the hiddens cannot be
-  /// averaged over the spread of their inputs, sigmoids are flattened by it.
+  /// Returns the frame's mean and covariance, and writes to `gains` the Jacobian of that mean by
+  /// each group's unknowns. The hiddens' inputs are uncertain too. A small model is averaged over
+  /// that uncertainty, and a large one uses damping().
   const Linearisation& linearise(const std::vector<MatrixXd>& slopes,
                                  std::vector<MatrixXd>& gains) {
     const Linearisation* moments =
@@ -196,9 +199,10 @@ class KalmanSmoother {
     return *moments;
   }
 
-  /// Turns the moments and slopes of the residuals into those of the values, with the warp taken as
-  /// linear. The smoother knows what the gaps add to the scale, so the tracker's guess is left out.
-  void leave_residuals(VectorXd& mean, MatrixXd& covariance, std::vector<MatrixXd>& gains) {
+  /// Converts the moments and Jacobians of the residuals into those of the values, with the tail
+  /// warp taken as linear. The smoother carries the variance that gaps add, so the tracker's rough
+  /// estimate of it (`after_gap`) is divided out.
+  void convert_to_values(VectorXd& mean, MatrixXd& covariance, std::vector<MatrixXd>& gains) {
     const Tracking& tracking = network_.tracking();
     const Expectations expected = cursor_.expected(0);
     VectorXd scales = VectorXd::Ones(n_visible_), locations = VectorXd::Zero(n_visible_);
@@ -232,13 +236,15 @@ class KalmanSmoother {
                                         row_of(network_.columns().real_mask(), 0))
                                     .transpose();
       }
-      if (column_at_[unknown.unit] < 0) continue;
-      const Eigen::ArrayXf& own = cursor_.tracker().own_weights(0, column_at_[unknown.unit]);
+      const auto tracked = network_.tracking().index_of(unknown.unit);
+      if (!tracked) continue;
+      const Eigen::ArrayXf& own = cursor_.tracker().own_weights(0, *tracked);
       if (age(unknown) <= own.size()) gains(k, unknown.unit) += own[age(unknown) - 1];
     }
   }
 
-  /// Adds a group's missing entries to its unknowns, and conditions them all on the rest of it.
+  /// The measurement update: adds a group's missing entries to its state, and conditions the state
+  /// on the group's observed entries.
   void observe(Group& group, const VectorXd& mean, const MatrixXd& covariance,
                const MatrixXd& gains) {
     const Columns& columns = network_.columns();
@@ -277,7 +283,7 @@ class KalmanSmoother {
     entries.surprise.resize(std::ssize(seen));
     const ArrayXd from_gaps = (carried * entries.gains).cwiseProduct(entries.gains).colwise().sum();
     for (Index k = 0; const int i : seen) {
-      const bool tracked = is_tracked() && columns.real_mask().data[i] != 0;
+      const auto tracked = network_.tracking().index_of(i);
       const float value = values_.all().data[i];
       const double surprise =
           (tracked ? columns.group_of(i).unwrap(i, value, mean[i]) : value) - mean[i];
@@ -286,7 +292,7 @@ class KalmanSmoother {
       if (!tracked) continue;
       // Errors that are due to the gaps must not count toward the column's running scale.
       cursor_.tracker().set_after_gap(
-          0, column_at_[i], static_cast<float>(std::sqrt(1 + from_gaps[place] / covariance(i, i))));
+          0, *tracked, static_cast<float>(std::sqrt(1 + from_gaps[place] / covariance(i, i))));
       const double excess = std::pow(surprise / kLargestSurprise, 2) - covariance(i, i);
       entries.covariance(place, place) += std::max(excess - from_gaps[place], 0.0);
     }
@@ -337,7 +343,8 @@ class KalmanSmoother {
     chain.add(cursor_.time(), entries);
   }
 
-  /// Drops what no link reaches, and the hiddens once the last missing entry is long past.
+  /// Marginalises out the unknowns that no link reads any more, and the hiddens once their variance
+  /// has died away.
   void forget(Group& group) {
     const std::vector<Unknown>& unknowns = group.chain.unknowns();
     const auto in_reach = [&](const Unknown& u) {
@@ -369,14 +376,12 @@ class KalmanSmoother {
   MatrixXd up_;
   Buffer values_;  ///< The present frame, with means where it is missing.
   std::vector<Group> groups_;
-  std::vector<int> column_at_;  ///< Each unit's place among the tracked columns, or -1.
 };
 
 }  // namespace
 
 bool suits_linearising(const Network& network) {
-  const float n_real = row_of(network.columns().real_mask(), 0).sum();
-  return 4 * n_real >= static_cast<float>(network.n_columns()) &&
+  return 4 * network.columns().n_real() >= network.n_columns() &&
          network.columns().embeddings().empty() && network.n_visible() <= kMostUnits &&
          (network.layout().has_tracker() || network.layout().has_link_from(Side::visible) ||
           carries_hiddens(network));

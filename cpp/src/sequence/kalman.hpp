@@ -8,12 +8,11 @@
 
 namespace trbm::core {
 
-/// Whether a quarter or more of a model's columns follow their field, and a frame's covariance fits
-/// in memory.
+/// Whether at least a quarter of the columns are real, and a frame's covariance fits in memory.
 bool suits_linearising(const Network& network);
 
 void smooth_linearised(const ImputeTask& task);
-/// For paths that follow the first lane of `start`.
+/// The corrections with which a Bridge conditions paths that continue the first lane of `start`.
 Corrections corrections_for(const Cursor& start, const Evidence& evidence, Key seed);
 
 }  // namespace trbm::core

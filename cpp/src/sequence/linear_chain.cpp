@@ -46,7 +46,7 @@ void LinearChain::State::extend(const std::vector<Unknown>& fresh, const VectorX
   covariance.topRightCorner(n, m) = cross;
   covariance.bottomLeftCorner(m, n) = cross.transpose();
   const MatrixXd own = noise + slopes.transpose() * cross;
-  // Observations would never damp a rounding error that is not symmetric.
+  // Symmetrise, because the measurement update never shrinks an antisymmetric rounding error.
   covariance.bottomRightCorner(m, m) = (own + own.transpose()) / 2;
 }
 

@@ -33,8 +33,9 @@ struct Correction {
 
 class LinearChain {
  public:
-  /// Entries that are normal around mean + gains' (state - its mean). The first are `fresh`
-  /// unknowns, and the rest were observed `surprise` above `mean`.
+  /// One frame's entries, which are normal around mean + gains' (state - its mean). The first are
+  /// the `fresh` unknowns. The rest were observed, and `surprise` is their innovation: the value
+  /// minus `mean`.
   struct Entries {
     std::vector<Unknown> fresh;
     Eigen::VectorXd mean, surprise;
@@ -51,13 +52,14 @@ class LinearChain {
   /// Drops all but these unknowns from the state.
   void keep(const std::vector<Eigen::Index>& kept);
 
-  /// Of the frames that have not been settled: the first one's time, and the numbers that they
-  /// hold.
+  /// A frame "waits" until it is settled, which smooths and releases it. These give the time of the
+  /// first waiting frame, and the number of doubles that the waiting frames hold.
   std::int64_t first_waiting(std::int64_t otherwise) const {
     return steps_.empty() ? otherwise : steps_.front().time;
   }
   Eigen::Index waiting_size() const;
-  /// Settles the frames before `end`, given all frames so far, in one of two ways.
+  /// Smooths the frames before `end`, given all frames so far. The result is either each unknown's
+  /// mean and variance, or each frame's Correction for sampling.
   void settle_moments(std::int64_t end, Moments write);
   void settle_corrections(std::int64_t end, FunctionRef<void(Correction)> write);
 
@@ -76,10 +78,11 @@ class LinearChain {
   struct Step {
     std::int64_t time;
     State before;
-    /// The observed entries say that readings = sensors' state + standard normal noise.
+    /// The observed entries, whitened: readings = sensors' state + standard normal noise.
     Eigen::MatrixXd sensors;
     Eigen::VectorXd readings;
-    /// Given those and the state, as State::extend takes them.
+    /// The frame's unknowns given the state and those entries, in the form that State::extend
+    /// takes.
     std::vector<Unknown> fresh;
     Eigen::VectorXd offset;
     Eigen::MatrixXd slopes, noise;
@@ -94,7 +97,7 @@ class LinearChain {
     Eigen::VectorXd linear;
     Eigen::MatrixXd precision;
   };
-  /// Returns what all waiting frames say of the first one's state.
+  /// Returns the likelihood of all waiting frames as a function of the first one's state.
   Information pass_backward();
 
   State state_;

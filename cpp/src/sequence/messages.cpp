@@ -10,7 +10,7 @@ namespace {
 
 using Eigen::ArrayXf;
 
-/// In nats; and how many such factors float32 can multiply.
+/// The largest slope in nats, and how many factors of exp(slope) a float32 product can hold.
 constexpr float kSteepestSlope = 12;
 constexpr int kFactorsInRange = 7;
 constexpr float kNegligible = 1e-3F;
@@ -106,7 +106,8 @@ void Messages::add(const Route& route, std::span<const int> units, ConstRows sou
 
 Buffer Messages::dense_messages(const Route& route, std::span<const int> units, ConstRows sources,
                                 ConstRows found, ConstRows expected) const {
-  // Every hidden unit is open and its links are weak, so its messages are taken to first order.
+  // Messages to hidden units are taken to first order, because all of them are unobserved and their
+  // links are weak.
   const ArrayXf is_binary = is_binary_[route.target] * (route.source == Side::visible ? 1 : 0);
   const int lanes = sources.rows;
   Buffer messages(lanes, sources.cols);
@@ -118,7 +119,7 @@ Buffer Messages::dense_messages(const Route& route, std::span<const int> units, 
   }
   if (is_binary.isZero()) return messages;
 
-  // The kernel runs along the lanes, so that only the open units cost anything.
+  // The kernel is vectorised over the lanes, so that observed units cost nothing.
   Buffer means(found.cols, 2 * lanes), logs(1, 2 * lanes);
   array_of(means.all()) << array_of(found).transpose(), array_of(expected).transpose();
   array_of(means.all()) = (array_of(means.all()).colwise() * is_binary).min(1);

@@ -1,10 +1,15 @@
-/// What a frame's units say about the earlier units that link into them, as in belief propagation.
+/// Backward messages, as in belief propagation: how the probability of a frame's evidence changes
+/// with each earlier unit that links to it.
 ///
-/// Let the links from an earlier unit have the slope s_j into unit j of this frame. Moving that
-/// unit by d multiplies a partition function of this frame by about Π_j (1 - p_j + p_j · exp(s_j
-/// d)), for binary units with means p_j, and by exp(s_j d · gain_j · mean_j) for the others. The
-/// evidence is a clamped partition function over the free one, so the message is the logarithm of
-/// that factor with the means that were found, less the same with those that were expected.
+/// Let s_j be the weight from the earlier unit to unit j of this frame. Changing the earlier unit
+/// by d multiplies a partition function of this frame by about
+///
+///     Π_j (1 - p_j + p_j · exp(s_j · d))      over binary units, with means p_j
+///     Π_j exp(s_j · d · precision_j · mean_j)   over the others
+///
+/// The probability of the evidence is the clamped partition function over the free one. So the
+/// message is the logarithm of that factor with the means given the evidence (`found`), minus the
+/// same with the means given only the past (`expected`).
 #pragma once
 
 #include <Eigen/Core>
@@ -30,20 +35,21 @@ class Messages {
   Messages(const Network& network, float temperature);
 
   const Eigen::ArrayXf& is_binary(Side side) const { return is_binary_[side]; }
-  /// For each source by age, and for each age the one within a side last.
+  /// Ordered by source side and then by age. For each age, the route within one side comes last.
   const std::vector<Route>& routes() const { return routes_; }
-  /// Adds the change in the log of the evidence for the source's open `units`, a row for each lane.
-  /// A unit that is 0 or 1 among the `sources` is flipped; any other moves one step each way.
+  /// Adds the messages to the source's unobserved `units`, a row for each lane. For a unit that is
+  /// 0 or 1 in `sources`, the message is the effect of flipping it. For any other, it is a central
+  /// difference.
   ///
-  /// A message holds all other entries fixed, but a flip may well flip the same unit in a later
-  /// frame, whose own messages then speak for both. So each counts only by the chance that this has
-  /// not happened yet, `unchanged`, which it then updates. Otherwise, strong links at many lags
-  /// would multiply the evidence from frame to frame.
+  /// A message holds all other entries fixed. But a flip may also flip the same unit in a later
+  /// frame, whose own messages then cover the frames after it. So each message is weighted by the
+  /// probability that this has not happened yet, `unchanged`, which is then updated. Without that,
+  /// strong links at many lags would count the same evidence repeatedly.
   void add(const Route& route, std::span<const int> units, ConstRows sources, ConstRows found,
            ConstRows expected, Rows unchanged, Rows sums) const;
-  /// Updates one row of `estimate` with the lanes' sums. A flip looks larger from the value that
-  /// fits the evidence worse, so the lanes with either value get half of the say (the trapezoid
-  /// rule). Where few have a value, the old estimate stands in for them. A unit that is not
+  /// Averages the lanes' sums into one row of `estimate`. A flip has a larger effect from the value
+  /// that fits the evidence worse, so lanes with a 0 and lanes with a 1 get equal total weight (the
+  /// trapezoid rule). Each of the two means is shrunk toward the old estimate. A unit that is not
   /// binary can overshoot, so it takes a Newton step with an upper bound for the curvature.
   void pool(Side side, ConstRows sources, ConstRows sums, Rows estimate) const;
 
@@ -55,7 +61,7 @@ class Messages {
 
   std::vector<Route> routes_;
   PerSide<Eigen::ArrayXf> is_binary_, precisions_;
-  PerSide<Eigen::ArrayXf> stiffness_;  ///< That curvature times the unit's variance.
+  PerSide<Eigen::ArrayXf> stiffness_;  ///< That curvature bound times the unit's variance.
 };
 
 }  // namespace trbm::core

@@ -18,9 +18,9 @@ void pass_frame(Cursor& cursor, ConstRows frame);
 /// The same for the frame that it has read.
 inline void pass_frame(Cursor& cursor) { pass_frame(cursor, cursor.observed()); }
 
-/// The filter of one sequence through all of a model's layers, a frame at a time, with the same
-/// bits as Model::filter. The lowest cursor reads each frame and its inputs before step(). Only the
-/// constructor allocates.
+/// Filters one sequence through all of a model's layers, a frame at a time, with exactly the
+/// results of Model::filter. The lowest cursor must read each frame and its inputs before step().
+/// Only the constructor allocates.
 class OnlineFilter {
  public:
   explicit OnlineFilter(const Model& model);

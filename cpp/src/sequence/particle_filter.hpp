@@ -13,18 +13,20 @@
 
 namespace trbm::core {
 
-/// How many equal weights would be as good as these, which sum to 1.
+/// Kish's effective sample size, for weights that sum to 1.
 inline double effective_size(const Eigen::ArrayXd& weights) { return 1 / weights.square().sum(); }
 
-/// Particles over what the data leaves open: missing entries and, with sampled history, hidden
-/// states. For each frame, cursor() reads it; weigh() counts its probability under each particle's
-/// own RBM; and advance() resamples, if few hold the weight, and draws the frame's unknowns.
+/// A particle filter over the missing entries and, with sampled history, the hidden states. For
+/// each frame, cursor() reads it, and weigh() multiplies each weight by the frame's probability
+/// under that particle's RBM. Then advance() resamples if the effective sample size is below half,
+/// and draws the frame's unknowns.
 class ParticleFilter {
  public:
   ParticleFilter(const Network& network, int count, History history, Proposal& proposal);
 
   Cursor& cursor() { return cursor_; }
-  /// Equal weights and no generations, at the start of a sequence or with one lane's past.
+  /// Resets the weights and the ancestry. Particles start a new sequence, or continue the first
+  /// lane of `from`.
   void start(const Cursor* from = nullptr);
 
   /// Returns the log of the frame's mean probability. A frame that would leave fewer than
@@ -36,14 +38,15 @@ class ParticleFilter {
   /// Systematic resampling, into any number of `chosen`.
   void choose(Key key, std::span<int> chosen) const;
 
-  // Ancestry. Generations are remembered on request and forgotten from the oldest, which is 0.
+  // Ancestry, for smoothing. A generation is the particles at one frame. They are stored on
+  // request, and dropped oldest first. The oldest has the index 0.
 
   void remember_generation();
   void forget_generation() { ancestors_.pop_front(); }
   int ancestor(std::size_t generation, int particle) const {
     return ancestors_[generation][particle];
   }
-  /// The weight that each member's descendants have now.
+  /// For each particle of that generation, the total weight of its present descendants.
   Eigen::ArrayXd descendants(std::size_t generation) const;
 
  private:

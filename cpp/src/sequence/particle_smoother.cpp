@@ -12,10 +12,11 @@ using Eigen::ArrayXd;
 using Eigen::ArrayXXf;
 using Eigen::placeholders::all;
 
-// In effective draws: an estimate stops following later frames when fewer than this support it.
-constexpr double kLeastSupport = 8;
-/// What the estimate without later frames counts as, so that a few draws cannot drown it in noise.
-constexpr double kWorthOfFiltering = 32;
+// An estimate stops being reweighted by later frames when its effective sample size falls below
+// this.
+constexpr double kLeastEffectiveSize = 8;
+/// The smoothed estimate is shrunk toward the filtered one, which counts as this many draws.
+constexpr double kFilterWeight = 32;
 constexpr float kSameValue = 1e-3F;
 constexpr int kParticlesPerDraw = 256;
 
@@ -83,7 +84,7 @@ class ParticleSmoother {
     for (std::size_t i = 0; i < pending_.size() && cursor.missing() < means_.cols(); ++i) {
       ArrayXd shares = particles_.descendants(i);
       ++pending_[i].updates;
-      if (effective_size(shares) >= kLeastSupport) pending_[i].shares = std::move(shares);
+      if (effective_size(shares) >= kLeastEffectiveSize) pending_[i].shares = std::move(shares);
     }
     if (!any_missing) return particles_.advance(key);
 
@@ -105,7 +106,7 @@ class ParticleSmoother {
     ArrayXd mean = frame.mean, variance = frame.variance;
     if (frame.shares.size() > 0) {
       const auto [later_mean, later_variance] = weighted_moments(frame.draws, frame.shares);
-      const double earlier = kWorthOfFiltering / (kWorthOfFiltering + effective_size(frame.shares));
+      const double earlier = kFilterWeight / (kFilterWeight + effective_size(frame.shares));
       mean = earlier * mean + (1 - earlier) * later_mean;
       variance = earlier * variance + (1 - earlier) * later_variance;
     }
@@ -127,7 +128,8 @@ class ParticleSmoother {
     task_.write_label(frame.time, labels, votes);
   }
 
-  /// Whether the particles have forgotten how they differed, so that later frames tell nothing.
+  /// Whether all particles have the same recent past, so that later frames cannot change their
+  /// weights.
   bool have_merged() {
     for (const Side side : kLayers) {
       for (int lag = 1; lag <= task_.network.layout().reach[side]; ++lag) {
@@ -185,7 +187,7 @@ void draw_with_particles(Cursor& path, const Evidence& evidence, Key seed,
       const ConstRows values = generations[i].visible.all().slice(ancestor, 1);
       copy(path.next(Side::hidden), generations[i].hidden.all().slice(ancestor, 1));
       emit(path.time(), values);
-      path.advance_drawn(values);
+      path.advance_with(values, Unobserved::drawn);
     }
   }
 }

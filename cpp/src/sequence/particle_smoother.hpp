@@ -1,5 +1,7 @@
-/// Particles over the unknown entries, weighted by the exact probabilities of later frames. The
-/// error vanishes as their number grows, but the number needed grows exponentially with the width.
+/// Fixed-lag particle smoothing of the missing entries, with exact weights. The error vanishes as
+/// the number of particles grows, but the number needed grows exponentially with the width of a
+/// frame. The lag is `most_updates` later frames that have an observed entry, since each of them
+/// reduces the number of distinct ancestors.
 #pragma once
 
 #include "sequence/impute_task.hpp"
@@ -11,8 +13,8 @@ namespace trbm::core {
 /// because each of them thins out the particles that its estimate rests on.
 void smooth_with_particles(const ImputeTask& task, int particles, int most_updates);
 
-/// Moves a cursor of one lane to the end of the evidence, along the ancestry of one particle from a
-/// filter of its own. `emit` gets each frame and its time.
+/// Draws one path from the posterior: runs a particle filter, picks a particle and follows its
+/// ancestry. `path` has one lane, and ends up at the end of the evidence. `emit` gets each frame.
 void draw_with_particles(Cursor& path, const Evidence& evidence, Key seed,
                          FunctionRef<void(std::int64_t, ConstRows)> emit);
 

@@ -6,9 +6,9 @@
 namespace trbm::core {
 namespace {
 
-/// Means add no noise of their own, so these chains settle soon.
+/// These chains use means for the visibles, which adds no noise, so they mix in few sweeps.
 constexpr int kGreySweeps = 20;
-/// A counter of random numbers that no chain reaches.
+/// A random counter that is higher than any that a Gibbs chain uses.
 constexpr std::uint64_t kAfterAnyChain = std::uint64_t{1} << 32;
 
 }  // namespace
@@ -67,7 +67,8 @@ ConstRows Paths::draw(Key seed, int first_path) {
   return above;
 }
 
-/// The chain that learning ran, with means for visibles, from the last frame if links read that.
+/// Runs the Gibbs chain that training used for greyscale data, with means for the visibles. It
+/// starts from the previous frame if a link reads that.
 void Paths::run_grey_chains(Cursor& layer, const ConditionalRbm& rbm, ConstRows given,
                             float temperature) {
   const Network& network = layer.network();

@@ -20,12 +20,12 @@ History history_of(const Network& network, const SampleOptions& options);
 /// entries that are given, a row for each lane; empty if none is.
 ConstRows read_given(Cursor& cursor, const SampleOptions& options);
 
-/// Some sampled paths through all of a model's layers, in lockstep. Frames of the prefix are drawn
+/// Samples several paths together, through all of a model's layers. Frames of the prefix are drawn
 /// like any other, with their observed entries clamped.
 class Paths {
  public:
-  /// The options must have been checked. `solver` is for the top layer, and so is what makes
-  /// the paths meet later frames: a `guide` or `corrections`.
+  /// The options must have been checked. `solver` draws the top layer. A `guide` or `corrections`
+  /// condition that layer on later clamped frames.
   Paths(const Model& model, const SampleOptions& options, int count, Solver& solver,
         const Guide* guide = nullptr, const Corrections* corrections = nullptr);
 
@@ -46,7 +46,7 @@ class Paths {
   std::optional<Bridge> bridge_;
   std::vector<Cursor> layers_;
   std::vector<Key> keys_;
-  std::optional<Chains> grey_chains_;  ///< In the solver's place, if the top layer has grey units.
+  std::optional<Chains> grey_chains_;  ///< Replaces the solver if the top layer is greyscale.
 };
 
 }  // namespace trbm::core

@@ -15,8 +15,9 @@ bool has_open_states(const Network& network, const SampleOptions& options) {
   return options.prefix.rows > 0 && history_of(network, options) == History::sampled;
 }
 
-/// Where the end of the prefix begins: at its first incomplete frame, or, without `weights` to
-/// correct the paths by later frames, at its last run of incomplete frames.
+/// The first frame of the prefix that is sampled and not filtered. That is its first incomplete
+/// frame among the last kLongestEnd. Without particle `weights`, later frames could not correct a
+/// draw, so only a run of incomplete frames at the very end is sampled.
 std::size_t start_of_end(const Network& network, const SampleOptions& options, bool weights) {
   std::size_t start = options.prefix.rows;
   const std::size_t earliest = start - std::min(start, kLongestEnd);
@@ -67,13 +68,13 @@ void Prefix::run_particles(const Network& network, Key seed, Job& job) {
   for (; frames_read_ < options_.prefix.rows; ++frames_read_) {
     const Key key = derive(seed, 0, frames_read_);
     particles_->cursor().read({options_.prefix, options_.inputs, kPrefix, kInputs});
-    // An outlier would leave all paths with one past, so it does not count.
+    // An outlier would collapse the particles onto one ancestor, so such a frame is not weighed.
     particles_->weigh(key, {}, kLeastSurvivors);
     particles_->advance(key);
     job.poll();
   }
   particles_->choose(derive(seed, 1), origins_);
-  // Parents come sorted, and any part of the samples should be a fair sample too.
+  // Systematic resampling returns sorted parents, but any subset of the paths should be unbiased.
   shuffle(origins_, derive(seed, 2));
 }
 

@@ -9,12 +9,12 @@
 
 namespace trbm::core {
 
-/// Where sampled paths start from. The filter reads most of the prefix. Its end is left to the
-/// paths, so that they differ in what it leaves open: missing entries and hidden states. Where that
-/// is cheap, those are drawn from their posterior by particles.
+/// The state from which sampled paths continue a prefix. The filter reads most of the prefix. Its
+/// last frames are sampled, so that the paths differ in their missing entries and hidden states.
+/// Where it is cheap, a particle filter draws those from their posterior.
 class Prefix {
  public:
-  /// If the paths are smoothed, which draws the end given the clamp as well, it is left to them.
+  /// With `is_smoothed`, the paths draw those last frames themselves, given the clamp as well.
   Prefix(const Model& model, const SampleOptions& options, Key seed, Job& job, bool is_smoothed);
 
   /// How many of its frames have been read. Paths draw the rest.

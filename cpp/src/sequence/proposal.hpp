@@ -12,8 +12,9 @@ struct EntryMoments {
   Rows mean, variance;
 };
 
-/// What particles, a row of `rbm` each, make of one frame. `observed` has a row for each, with NaN
-/// where the frame is missing; the rows differ only in the residuals of tracked columns.
+/// How a particle filter weighs and extends its particles at one frame. `rbm` and `observed` have a
+/// row for each particle. `observed` has NaN where the frame is missing, and its rows differ only
+/// in the residuals of tracked columns.
 class Proposal {
  public:
   virtual ~Proposal() = default;
@@ -21,7 +22,7 @@ class Proposal {
   /// log p(the observed entries), up to a constant that all particles share.
   virtual Eigen::ArrayXd weigh(const ConditionalRbm& rbm, ConstRows observed, Key key,
                                const EntryMoments& moments) = 0;
-  /// Draws what the frame leaves open, for particles that descend from `parents` of those weighed.
+  /// Draws the frame's hiddens and missing entries. Particle i uses the RBM in row `parents[i]`.
   virtual void complete(const ConditionalRbm& rbm, ConstRows observed, const int* parents,
                         const Key* keys, Rows visible, Rows hidden) = 0;
 };

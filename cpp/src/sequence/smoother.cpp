@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kMostColumnsForParticles = 8;
 constexpr double kMostCostPerParticle = 2e4;  // Nominal nanoseconds.
-/// In frames, and in units over all those frames, which are kept in memory.
+/// Limits on the default lookahead: in frames, and in frames × units, which are kept in memory.
 constexpr int kLongLookahead = 256, kMostUnitsAhead = 1 << 18;
 /// The last frame of a block still sees this many later ones, or a quarter of the lookahead.
 constexpr int kShortestLookahead = 16;

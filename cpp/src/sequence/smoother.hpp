@@ -15,15 +15,14 @@ namespace trbm::core {
 
 enum class Smoother : std::uint8_t {
   kalman,     ///< For real columns; see kalman.hpp.
-  particles,  ///< For a few other columns, whose frames can be enumerated; see
-              ///< particle_smoother.hpp.
+  particles,  ///< For narrow frames that can be enumerated; see particle_smoother.hpp.
   guided,     ///< For all the rest; see guide.hpp.
 };
 
 Smoother smoother_for(const Network& network);
 /// Whether a few hundred particles cover what a frame can hold, and each can be weighed exactly.
 bool suits_particles(const Network& network);
-/// In frames.
+/// The number of later frames that inform a missing entry by default.
 int default_lookahead(const Network& network);
 
 inline constexpr std::array kLayers = {Side::visible, Side::hidden};
@@ -39,11 +38,12 @@ struct Layers {
   Buffer visible, hidden;
 };
 
-/// The entries that are given, from a cursor's time on, and the distribution that they condition.
+/// The observed entries that a smoother conditions on, and the settings of the distribution that it
+/// conditions.
 struct Evidence {
-  /// One past the last frame that informs the frame at `time`, and one past the last frame that is
-  /// settled along with it. Frames are settled in blocks, so that a long lookahead is not paid for
-  /// at every frame. Each frame sees at most `lookahead` later ones.
+  /// Returns two ends: of the frames that inform the frame at `time`, and of the block of frames
+  /// that are smoothed along with it. One backward pass serves a whole block, so a long lookahead
+  /// costs little per frame. Each frame sees at most `lookahead` later ones.
   std::pair<std::int64_t, std::int64_t> horizon_and_block(std::int64_t time) const;
   float temperature_at(std::int64_t time) const { return time < first_tempered ? 1 : temperature; }
 

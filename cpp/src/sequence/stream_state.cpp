@@ -11,7 +11,8 @@ namespace trbm::core {
 namespace {
 
 constexpr int kStreamPairs = 8, kFirstStreamSteps = 128, kMostStreamSteps = 8192;
-/// Of the gap. The mean of all the pairs errs by about half that.
+/// The largest accepted gap between forward and reverse annealing, in nats. Their midpoint errs by
+/// about half of it.
 constexpr double kStreamTolerance = 0.2;
 
 }  // namespace
@@ -40,8 +41,8 @@ const float* StreamState::step(std::span<const double> frame) {
   return filter.step();
 }
 
-/// By ever longer annealings, until they agree. If they never do, by the direction that lowers the
-/// score.
+/// Enumerates, or anneals with ever more steps until the two directions agree. If they never do, it
+/// returns the estimate that gives the lower score.
 double StreamState::log_partition(ConstRows frame, bool clamped) {
   const ConditionalRbm rbm = next_rbm(cursor);
   const float* observed = clamped ? frame.data : nullptr;

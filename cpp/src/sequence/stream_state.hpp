@@ -17,13 +17,13 @@ struct StreamState {
   StreamState(const Model& shared, std::vector<std::string> names);
   StreamState(const StreamState&) = delete;
 
-  /// Check what the caller gave, and hand it to the cursor. The inputs come first.
+  /// These check the caller's values and pass them to the cursor. Read the inputs first.
   void read_inputs(std::span<const double> inputs);
   void read(std::span<const double> frame);
   /// Advances past the frame that was read, and returns the top layer's hidden probabilities.
   const float* step(std::span<const double> frame);
   double score(std::span<const double> frame, std::span<const double> inputs);
-  /// Given the inputs that were read.
+  /// The expected next frame, given the inputs that were read.
   std::span<const double> predict();
   void reset();
   void transfer(StateTransfer& state);

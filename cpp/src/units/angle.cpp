@@ -1,10 +1,10 @@
 /// Angles, as a real value wrapped onto a circle. The tracker unwraps each one to the turn that is
 /// nearest to its location.
 #include <cmath>
-#include <numbers>
 #include <utility>
 #include <vector>
 
+#include "units/circle.hpp"
 #include "units/gaussian.hpp"
 
 namespace trbm::core {
@@ -22,46 +22,32 @@ class Angle final : public GaussianUnits {
     for (const int i : places()) {
       const Member& own = members_[i];
       if (std::isinf(frame[own.index])) return own.index;
-      out[i] =
-          static_cast<float>(std::remainder(frame[own.index] - own.center, period(i)) / own.scale);
+      out[i] = static_cast<float>(circle(i).difference(frame[own.index], own.center) / own.scale);
     }
     return -1;
   }
 
   double decode(int place, const float* frame, bool /*drawn*/) const override {
-    return wrap(place, value_at(place, frame[place]));
+    return circle(place).wrap(value_at(place, frame[place]));
   }
 
   double value_at(int place, float z) const override {
     return members_[place].center + members_[place].scale * z;
   }
 
-  double wrap(int place, double value) const override {
-    const double turns = (value - members_[place].column.low) / period(place);
-    return members_[place].column.low + period(place) * (turns - std::floor(turns));
-  }
-
   float unwrap(int place, float z, double near) const override {
-    return static_cast<float>(near +
-                              std::remainder(z - near, period(place) / members_[place].scale));
+    return static_cast<float>(
+        near + std::remainder(z - near, circle(place).period / members_[place].scale));
   }
 
   Observation observe(int place, float z) const override {
     const double scale = members_[place].scale;
-    return {.low = z, .high = z, .log_slope = std::log(scale), .period = period(place) / scale};
-  }
-
-  /// The direction of the mean of their unit vectors.
-  double average(int place, const Eigen::ArrayXd& values) const override {
-    const Eigen::ArrayXd radians = values * (2 * std::numbers::pi / period(place));
-    return wrap(place, std::atan2(radians.sin().sum(), radians.cos().sum()) /
-                           (2 * std::numbers::pi) * period(place));
+    return {
+        .low = z, .high = z, .log_slope = std::log(scale), .period = circle(place).period / scale};
   }
 
  private:
-  double period(int place) const {
-    return members_[place].column.high - members_[place].column.low;
-  }
+  Circle circle(int place) const { return Circle(members_[place].column); }
 
   std::vector<Member> members_;  ///< By place.
 };

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/require.hpp"
+#include "units/circle.hpp"
 
 namespace trbm::core {
 
@@ -190,7 +191,9 @@ std::pair<double, double> Columns::summarise(int unit, FunctionRef<double(double
     sum += weight * ((1 - leak) * held + leak * free);
     squares += weight * ((1 - leak) * held * held + leak * free * free);
   }
-  return {group.wrap(unit, median + sum / total),
+  const double mean = median + sum / total;
+  const auto circle = Circle::of(columns_[column_of(unit)]);
+  return {circle ? circle->wrap(mean) : mean,
           std::sqrt(std::max(squares / total - std::pow(sum / total, 2), 0.0))};
 }
 

@@ -97,10 +97,10 @@ void GaussianUnits::add_gradient(const Contrast& batch, int first, ConstRows wei
   Buffer totals(2, sum.cols);
   auto squares = row_of(totals.all(), 0), weight = row_of(totals.all(), 1);
   ops().add_square_differences(squares.data(), part(batch.data), part(batch.model),
-                               part(batch.bias), part(batch.taught));
+                               part(batch.bias), part(batch.loss_weights));
   if (batch.model_is_mean) {
     // A mean-field reconstruction lacks the variance that samples would have, so add it.
-    ops().add_rows(weight.data(), part(batch.taught));
+    ops().add_rows(weight.data(), part(batch.loss_weights));
     squares -= weight / precision;
   }
   for (const int place : places_within(first, sum.cols)) {

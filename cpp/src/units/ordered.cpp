@@ -295,13 +295,14 @@ void OrderedUnits::add_gradient(const Contrast& batch, int first, ConstRows weig
   const std::span<const int> own_places = places_within(first, sum.cols);
   for (int t = 0; t < batch.data.rows; ++t) {
     const float *data = batch.data.row(t), *model = batch.model.row(t);
-    const float *bias = batch.bias.row(t), *taught = batch.taught.row(t);
+    const float *bias = batch.bias.row(t), *loss_weights = batch.loss_weights.row(t);
     for (const int i : own_places) {
       if (data[i] == model[i]) continue;
-      sum.data[i - first] += taught[i] * (data[i] - bias[i] + (model[i] - bias[i])) *
+      sum.data[i - first] += loss_weights[i] * (data[i] - bias[i] + (model[i] - bias[i])) *
                              (data[i] - model[i]) * precision_[i] / 2;
       for (const auto& [z, sign] : {std::pair{data[i], 1.F}, {model[i], -1.F}}) {
-        if (const int k = piece_of(i, z); k < atoms_) sum.row(1 + k)[i - first] += sign * taught[i];
+        if (const int k = piece_of(i, z); k < atoms_)
+          sum.row(1 + k)[i - first] += sign * loss_weights[i];
       }
     }
   }

@@ -66,7 +66,7 @@ struct FieldTable {
 /// model's reconstruction, and the visible bias.
 struct Contrast {
   ConstRows data, model, bias;
-  ConstRows taught;  ///< Each entry's loss weight.
+  ConstRows loss_weights;  ///< Each entry's loss weight.
   bool model_is_mean;
 };
 
@@ -156,12 +156,6 @@ class Units {
   virtual float unwrap(int /*place*/, float z, double /*near*/) const { return z; }
   /// The user's value at the latent value z, for an encoded kind.
   virtual double value_at(int /*place*/, float /*z*/) const { return 0; }
-  /// For an angle, the same direction within the column's range.
-  virtual double wrap(int /*place*/, double value) const { return value; }
-  /// The mean of values in the user's units; for an angle, their circular mean.
-  virtual double average(int /*place*/, const Eigen::ArrayXd& values) const {
-    return values.mean();
-  }
 
   // The parameters of the base measure: at most one tensor, with a column for each unit of the
   // layer.

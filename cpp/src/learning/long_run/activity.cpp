@@ -14,7 +14,7 @@ namespace {
 using Eigen::ArrayXd;
 
 constexpr std::size_t kMostFramesRead = 1 << 18;
-constexpr int kRunIn = 128;
+constexpr int kBurnIn = 128;
 constexpr double kSmoothingFrames = 4;
 
 constexpr std::array kSums = {&Activity::frames,       &Activity::total,  &Activity::squares,
@@ -42,7 +42,8 @@ void Activity::sum_over(const Communicator& communicator) {
   for (const auto sum : kSums) this->*sum = communicator.sum(this->*sum);
 }
 
-Tally::Tally(const Columns& columns, const ArrayXd& means, Thresholds thresholds)
+ActivityCounter::ActivityCounter(const Columns& columns, const ArrayXd& means,
+                                 Thresholds thresholds)
     : columns_(&columns),
       is_event_(event_units(columns)),
       means_(means * is_event_),
@@ -50,7 +51,7 @@ Tally::Tally(const Columns& columns, const ArrayXd& means, Thresholds thresholds
       thresholds_(thresholds),
       sums_(columns.size()) {}
 
-void Tally::add(const float* frame) {
+void ActivityCounter::add(const float* frame) {
   columns_->to_user_units(frame, values_.data(), true);
   double events = 0, usual = 0;
   for (int i = 0; i < columns_->size(); ++i) {
@@ -76,15 +77,15 @@ void Tally::add(const float* frame) {
 Activity activity_of_data(const Network& network, const Data& data, const ArrayXd& means,
                           Thresholds thresholds, const Communicator& communicator) {
   Buffer frame(1, network.n_visible());
-  Tally tally(network.columns(), means, thresholds);
+  ActivityCounter counter(network.columns(), means, thresholds);
   for (const Piece& piece : thin_out(whole_sequences(data), kMostFramesRead)) {
     for (std::size_t t = piece.begin; t < piece.end; ++t) {
       network.columns().read(data.sequences[piece.sequence], t, Origin::of(data, piece.sequence),
                              frame.all().data);
-      tally.add(frame.all().data);
+      counter.add(frame.all().data);
     }
   }
-  Activity total = tally.take();
+  Activity total = counter.take();
   total.sum_over(communicator);
   return total;
 }
@@ -96,13 +97,13 @@ std::vector<Activity> Rollouts::run(const Network& network, const Effort& effort
   while (std::ssize(pasts_) < groups) {
     pasts_.emplace_back(network, kLanes);
     inputs_.emplace_back(0, network.n_inputs());
-    tallies_.insert(tallies_.end(), kLanes, fresh_);
+    counters_.insert(counters_.end(), kLanes, fresh_);
   }
   std::vector<Activity> result(static_cast<std::size_t>(groups) * kLanes, Activity(0));
   Solvers solvers(*Access::layers(model).front(), effort, kLanes, job_);
   job_.parallel_for(groups, [&](std::size_t task, int worker) {
     const auto group = static_cast<int>(task);
-    const std::int64_t first = std::max<std::int64_t>(pasts_[group].time(), kRunIn);
+    const std::int64_t first = std::max<std::int64_t>(pasts_[group].time(), kBurnIn);
     read_inputs(group, first + frames, inputs_[group]);
     const SampleOptions options{.inputs = inputs_[group]};
     Paths paths(model, options, kLanes, solvers[worker]);
@@ -112,14 +113,14 @@ std::vector<Activity> Rollouts::run(const Network& network, const Effort& effort
     while (paths.cursor(0).time() < first + frames) {
       const ConstRows drawn = paths.draw(seed_, group * kLanes);
       for (int i = 0; i < kLanes; ++i) {
-        Tally& tally = tallies_[group * kLanes + i];
-        tally.add(drawn.row(i));
-        if (paths.cursor(0).time() == kRunIn) tally.take();
+        ActivityCounter& counter = counters_[group * kLanes + i];
+        counter.add(drawn.row(i));
+        if (paths.cursor(0).time() == kBurnIn) counter.take();
       }
     }
     pasts_[group].branch_from(paths.cursor(0), lanes);
     for (int i = 0; i < kLanes; ++i)
-      result[group * kLanes + i] = tallies_[group * kLanes + i].take();
+      result[group * kLanes + i] = counters_[group * kLanes + i].take();
   });
   return result;
 }

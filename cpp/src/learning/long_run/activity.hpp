@@ -15,8 +15,9 @@ namespace trbm::core {
 /// 1 for the units that count events, which are mostly few, and 0 for the others.
 Eigen::ArrayXd event_units(const Columns& columns);
 
-/// A burst starts when the activity passes `start`, and lasts until it falls below `end`. A frame's
-/// activity is the sum of its events as links read them, smoothed over a few frames.
+/// Burst detection with hysteresis. A burst starts when the activity rises above `start`, and lasts
+/// until it falls below `end`. A frame's activity is the sum of its events, as links read them,
+/// smoothed over a few frames.
 struct Thresholds {
   double start = HUGE_VAL, end = 0;
 };
@@ -28,7 +29,7 @@ struct Activity {
   void sum_over(const Communicator& communicator);
 
   Eigen::ArrayXd rates() const { return events / seen.max(1); }
-  /// The activity around a typical event.
+  /// The mean activity as seen from an event: E[activity²] / E[activity].
   double busy_level() const { return squares / total; }
   Thresholds thresholds() const { return {(total / frames + busy_level()) / 2, total / frames}; }
 
@@ -37,14 +38,14 @@ struct Activity {
   double quiet_frames = 0, bursts = 0, in_bursts = 0;  ///< The last is their activity.
 };
 
-/// Over all ranks. `means` are those of the units, and tell how much a missing one would add.
+/// Sums over the data of all ranks. The units' `means` scale up the activity of incomplete frames.
 Activity activity_of_data(const Network& network, const Data& data, const Eigen::ArrayXd& means,
                           Thresholds thresholds, const Communicator& communicator);
 
-/// Adds up the frames of one sequence.
-class Tally {
+/// Accumulates the Activity of one sequence, frame by frame.
+class ActivityCounter {
  public:
-  Tally(const Columns& columns, const Eigen::ArrayXd& means, Thresholds thresholds);
+  ActivityCounter(const Columns& columns, const Eigen::ArrayXd& means, Thresholds thresholds);
   /// The frame is in the model's units, and may have NaN.
   void add(const float* frame);
   /// Returns the sums so far, and starts new ones.
@@ -59,28 +60,30 @@ class Tally {
   bool in_burst_ = false;
 };
 
-/// Groups of paths of the ordinary sampler, which go on from round to round while the parameters
-/// change. Each group takes its covariates from another part of the data.
+/// Groups of sampled paths that persist from round to round while the parameters change, like the
+/// chains of persistent contrastive divergence. Each group takes its covariates from a different
+/// part of the data.
 class Rollouts {
  public:
   static constexpr int kLanes = 8;
 
-  Rollouts(const Data& data, Tally tally, Key seed, Job& job)
-      : data_(data), fresh_(std::move(tally)), seed_(seed), job_(job) {}
+  Rollouts(const Data& data, ActivityCounter counter, Key seed, Job& job)
+      : data_(data), fresh_(std::move(counter)), seed_(seed), job_(job) {}
 
-  /// The next frames of each path in the first `groups`. A new group runs in first.
+  /// Extends each path in the first `groups` by `frames`, and returns the activity of those frames.
+  /// A new group first discards a burn-in.
   std::vector<Activity> run(const Network& network, const Effort& effort, int groups, int frames);
 
  private:
   void read_inputs(int group, std::size_t frames, Matrix<double>& inputs) const;
 
   const Data& data_;
-  Tally fresh_;
+  ActivityCounter fresh_;
   Key seed_;
   Job& job_;
   std::deque<Cursor> pasts_;
   std::deque<Matrix<double>> inputs_;
-  std::vector<Tally> tallies_;
+  std::vector<ActivityCounter> counters_;
 };
 
 }  // namespace trbm::core

@@ -14,13 +14,14 @@ namespace {
 
 using Eigen::ArrayXd;
 
-/// Errors are logarithms of ratios. The search ends within the tolerance, less the noise of the
-/// measurement, and tries to keep that noise at a third of it.
+/// Errors are logarithms of ratios. The search stops when the error plus its standard error is
+/// below kTolerance, and it draws enough paths to keep that standard error at a third of it. An
+/// error beyond kFarOff gives a warning.
 constexpr double kTolerance = 0.2, kFarOff = 0.7;
 /// Bursts may be somewhat smaller and more frequent than the data's, or the reverse. A model that
 /// has no memory of how long a burst has lasted can make large ones only by letting some run away.
 constexpr double kShapeTolerance = 0.4;
-constexpr double kFewEvents = 5, kFewBursts = 2;  // Added to both sides of a ratio.
+constexpr double kFewEvents = 5, kFewBursts = 2;  // Pseudo-counts for both sides of a ratio.
 /// A round has groups of paths. Shorter rounds would lag behind the changes of the parameters.
 constexpr int kRoundFrames = 256;
 constexpr double kFirstGroups = 4, kMostGroups = 12;
@@ -30,15 +31,15 @@ constexpr double kMostCost = 0.005;
 /// does its notes, no shift moves its long-run rate much, and a large one spoils the predictions.
 constexpr double kUnitPenalty = 2;
 
-/// Short chains find the way cheaply. Near a tipping point, feedback magnifies the little that they
-/// get wrong, so the sampler's own chains have the last word if they are affordable.
+/// The search starts with short Gibbs chains, which are cheap. Near criticality, feedback magnifies
+/// their small bias, so a second stage uses the full chains of `sample` if it is affordable.
 struct Stage {
   int sweeps, rounds;
-  double work;  ///< In sweeps, for each of training's.
+  double work;  ///< The budget of sweeps, as a multiple of those spent in training.
 };
 constexpr Stage kShortChains{100, 14, 3}, kFullChains{kMaxUnits, 4, 4};
 
-/// The data's moments over the samples'.
+/// The logarithms of the ratios of the data's moments to the samples'.
 struct Errors {
   Errors(const Activity& data, const std::vector<Activity>& paths, const ArrayXd& unit_shifts,
          const Communicator& communicator) {
@@ -62,7 +63,8 @@ struct Errors {
                                (all.bursts + kFewBursts));
     const double half = (starts - size) / 2;
     shape = half - std::clamp(half, -kShapeTolerance, kShapeTolerance);
-    // Events come in clumps, such as held notes, and a few clumps say little about a unit's rate.
+    // Events come in clusters, such as held notes, so the pseudo-count is scaled by their
+    // overdispersion.
     const double count = communicator.sum(static_cast<double>(paths.size()));
     const double clump = (communicator.sum(unit_squares) - all.events.square().sum() / count) /
                          (all.events.sum() + 1);
@@ -84,14 +86,14 @@ struct Errors {
   double rate;         ///< Of all events.
   double starts;       ///< Of the chance that a burst starts.
   double shape;        ///< Positive if bursts are too few for their size, beyond the tolerance.
-  ArrayXd of_units;    ///< Of each unit's share of the events, less the penalty's pull,
-  double among_units;  ///< and their RMS over events.
+  ArrayXd of_units;    ///< Of each unit's share of the events, less the penalty's gradient.
+  double among_units;  ///< The RMS of `of_units`, weighted by events.
   double noise;        ///< The standard error of `rate`.
 };
 
-/// The gain of a stochastic approximation. Near a tipping point the response is many times that
-/// of a single frame, so the gain adapts: it halves when the error changes sign, and grows while a
-/// large one persists (as in Rprop).
+/// The step size of a stochastic approximation. Near criticality the long-run response is many
+/// times that of a single frame, so the step adapts: it halves when the error changes sign, and
+/// grows while a large error persists (as in Rprop).
 class Gain {
  public:
   explicit Gain(double first) : gain_(first) {}
@@ -199,7 +201,7 @@ std::optional<std::string> match_long_samples(Learner& learner, const TrainingSe
     shift.add_to(network, data.busy_level(), share);
   };
   Gain quiet(0.5 / std::max(data.busy_level(), 2.0)), busy = quiet, units(0.2);
-  Rollouts rollouts(set.data, Tally(network.columns(), events, thresholds),
+  Rollouts rollouts(set.data, ActivityCounter(network.columns(), events, thresholds),
                     derive(learner.state.seed, kUpdates + 100, communicator.rank()), job);
   Effort effort = Effort::for_draws(network);
   const int full = effort.settling;
@@ -221,7 +223,7 @@ std::optional<std::string> match_long_samples(Learner& learner, const TrainingSe
     const double per_frame = exact ? 1 : sweeps / (*settings.gibbs_steps + 2.0);
     double affordable =
         stage.work * trained / (per_frame * communicator.ranks() * Rollouts::kLanes * kRoundFrames);
-    // A stage is worth running for four rounds at twice the noise.
+    // Skip a stage that cannot afford four rounds at twice the wanted standard error.
     if (affordable < std::max(needed, 2.0)) break;
     effort.settling = sweeps;
     std::vector<Round> rounds;
@@ -250,8 +252,8 @@ std::optional<std::string> match_long_samples(Learner& learner, const TrainingSe
   if (!errors) return {};
   if (network.values() == learned) return warning_for(*errors);
 
-  // The loss of likelihood grows with the square of the shift. Only its part beyond the noise
-  // counts.
+  // Scale the shift back if it costs too much held-out likelihood. The cost grows with the square
+  // of the shift, and only its part beyond one standard error counts.
   Validator validator(network, set, false, communicator, job);
   if (!validator.has_frames()) return warning_for(*errors);
   const HeldOutScore shifted = validator.score();

@@ -1,7 +1,7 @@
-/// Learning looks one frame ahead, on the data's own past. It never sees a burst that has lasted
-/// longer than any real one, nor how seldom a first spike grows into a burst. A bursting population
-/// is near a tipping point, so errors too small to matter there make a long sample run away or fall
-/// silent, and held-out likelihood cannot tell such models apart.
+/// Training predicts one frame ahead from real history (teacher forcing). So it never sees a burst
+/// that has lasted longer than any real one, nor how seldom a first spike grows into a burst. A
+/// bursting population is near criticality, where errors too small to show in the held-out
+/// likelihood make a long sample saturate or fall silent.
 #pragma once
 
 #include <optional>

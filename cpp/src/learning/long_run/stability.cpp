@@ -14,7 +14,7 @@ namespace {
 using Eigen::ArrayXd;
 using Eigen::ArrayXf;
 
-/// Of a disturbance that began at about 1.
+/// The sizes at which a disturbance that began at about 1 has died out or exploded.
 constexpr float kDiedOut = 1e-4F, kExploded = 1e8F;
 /// Beats between lasting oscillations can raise a column's power by this much without any growth.
 constexpr double kLeastGrowthOfPower = 2;
@@ -24,11 +24,11 @@ bool feeds_back(const Link& link) {
   return link.source == Side::visible && link.target == Side::visible;
 }
 
-/// What a tracker's dense links read is clipped, so they cannot hold back an own link that grows.
-/// It must also be stable alone.
+/// A tracker clips what its dense links read, so they cannot hold back an own link that grows. The
+/// own link must therefore be stable both jointly with them and alone.
 enum class Feedback : std::uint8_t { joint, alone };
 
-/// What the links among the visibles make of a past of one frame.
+/// Writes the real columns' next values under the links among the visibles, for one frame.
 void write_feedback(const Network& network, const Past& past, Feedback feedback, Rows out) {
   set_zero(out);
   for (const Link& link : network.layout().links) {
@@ -38,7 +38,7 @@ void write_feedback(const Network& network, const Past& past, Feedback feedback,
   scale_columns(out, out, network.columns().real_mask());
 }
 
-/// The linear system, left to itself after a random past.
+/// The free response of the linear autoregression, from a random past.
 class Disturbance final : public Past {
  public:
   Disturbance(const Network& network, Feedback feedback)
@@ -114,7 +114,8 @@ ArrayXf excess_growth(const Network& network, Job& job) {
       powers.col(t / quarter) += widened(disturbance.advance()).square().min(1e60);
       job.poll();
     }
-    // One more than the logarithm leaves the roots clear of the unit circle.
+    // The rate is the measured growth per frame, plus a margin that keeps the roots inside the unit
+    // circle.
     const ArrayXd growth = powers.col(3) / powers.col(1);
     rates =
         (growth < kLeastGrowthOfPower).select(0, (1 + growth.log()) / (4 * quarter)).cast<float>();

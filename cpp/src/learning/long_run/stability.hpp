@@ -1,8 +1,9 @@
-/// Keeps a model from exploding.
+/// Keeps samples of real columns from growing without bound.
 ///
-/// All that the hiddens and the other kinds of column add to a bias is bounded. So samples stay
-/// bounded if the linear system of the links among the units that follow their field is stable. A
-/// root may lie at exactly 1, for a column that follows its recent level.
+/// The hiddens and the other kinds of column add only bounded terms to a bias. So samples stay
+/// bounded if the linear autoregression among the real columns is stable. A root may lie at exactly
+/// 1, for a column that follows its recent level. Stability is tested by simulating that
+/// autoregression from a random past, since its companion matrix is too large to decompose.
 #pragma once
 
 #include <Eigen/Core>
@@ -14,7 +15,7 @@
 namespace trbm::core {
 
 bool is_stable(const Network& network, Job& job);
-/// Damps the columns that grow, by little more than they do. Throws Diverged if that fails.
+/// Damps the columns that grow, just enough to stop them. Throws Diverged if that fails.
 void stabilise(Network& network, Job& job);
 
 }  // namespace trbm::core

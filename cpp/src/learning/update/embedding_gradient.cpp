@@ -44,7 +44,8 @@ void EmbeddingGradient::add_own_frames(const Labels& labels, const Differences& 
                   hidden.slice(first, count), network_->down());
     for (int t = first; t < first + count; ++t) {
       row_of(pulls_.all(), t) = row_of(fields_.all(), t).segment(labels.first(), labels.width());
-      found_[t] = contrast.taught.row(t)[labels.first()] > 0 ? labels.find(frames.row(t)) : -1;
+      found_[t] =
+          contrast.loss_weights.row(t)[labels.first()] > 0 ? labels.find(frames.row(t)) : -1;
     }
   });
   const float sign = of_data ? 1 : -1;

@@ -16,24 +16,25 @@ struct HeldOutScore {
   std::array<double, 16> parts{};
 };
 
-/// How long a run lasts, and how its step sizes fall. It holds numbers only, for checkpoints.
+/// The learning-rate schedule and early stopping. It is plain data, so that a checkpoint can copy
+/// it.
 ///
-/// A run of a fixed length slows down linearly. A run that stops by itself keeps full pace until
-/// the held-out score levels off or half its budget is spent, and then slows down linearly. The
-/// wait that shows a score to be level may do harm, so it is undone first and does not count toward
-/// the length of the slowing.
+/// In a run of fixed length, the rate decays linearly to 0. A run that stops by itself keeps the
+/// full rate until the held-out score plateaus or half its budget is spent, and then decays
+/// linearly. The epochs that it takes to detect a plateau may overfit, so the best parameters are
+/// restored first, and those epochs do not lengthen the decay.
 ///
-/// The score is noisy, and the highest of many is often a lucky one from before the slowing. So the
+/// The score is noisy, and the highest of many is often a lucky one from before the decay. So the
 /// parameters that are kept are the latest within two standard errors of the highest.
-struct Pacing {
+struct TrainingSchedule {
   enum class Verdict : std::uint8_t { go_on, keep_as_best, return_to_best };
 
-  static Pacing fixed(int epochs) { return {.length = epochs}; }
-  static Pacing self_stopping(int budget, int updates_per_epoch);
+  static TrainingSchedule fixed(int epochs) { return {.length = epochs}; }
+  static TrainingSchedule self_stopping(int budget, int updates_per_epoch);
 
   bool finished() const { return epoch >= length; }
-  /// The factor of the step sizes, at `part` of the way through the current epoch.
-  double pace(double part) const;
+  /// The factor of the learning rates, at `part` of the way through the current epoch.
+  double rate_factor(double part) const;
   /// Whether the epoch that just ended is worth scoring. Small data may be overfitted within the
   /// first stride, so that is scored at doubling intervals.
   bool scores_now() const {
@@ -44,9 +45,9 @@ struct Pacing {
   Verdict record(const HeldOutScore& score);
 
   std::int64_t epoch = 0, length = 0;
-  std::int64_t slows_from = 0;
+  std::int64_t decay_from = 0;
   std::int64_t stride = 1;    ///< Epochs between scores.
-  std::int64_t patience = 0;  ///< The fewest epochs without progress that count as level.
+  std::int64_t patience = 0;  ///< The fewest epochs without progress that make a plateau.
   std::int64_t best_epoch = 0;
   HeldOutScore best_score{{-std::numeric_limits<double>::infinity()}};
 };

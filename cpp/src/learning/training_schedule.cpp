@@ -1,4 +1,4 @@
-#include "learning/pacing.hpp"
+#include "learning/training_schedule.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -24,33 +24,33 @@ double HeldOutScore::error_against(const HeldOutScore& other) const {
   return std::sqrt(squares * count / (count - 1));
 }
 
-Pacing Pacing::self_stopping(int budget, int updates_per_epoch) {
+TrainingSchedule TrainingSchedule::self_stopping(int budget, int updates_per_epoch) {
   const int stride = std::max((kUpdatesPerScore + updates_per_epoch - 1) / updates_per_epoch,
                               budget / kMostScores);
   return {.length = budget,
-          .slows_from = budget / 2,
+          .decay_from = budget / 2,
           .stride = stride,
           .patience = std::max(kPatienceInScores * stride, kPatienceInUpdates / updates_per_epoch)};
 }
 
-double Pacing::pace(double part) const {
+double TrainingSchedule::rate_factor(double part) const {
   const double left = static_cast<double>(length - epoch) - part;
-  return std::min(1.0, left / static_cast<double>(length - slows_from));
+  return std::min(1.0, left / static_cast<double>(length - decay_from));
 }
 
-Pacing::Verdict Pacing::record(const HeldOutScore& score) {
+TrainingSchedule::Verdict TrainingSchedule::record(const HeldOutScore& score) {
   if (score.total() > best_score.total()) {
     best_score = score;
     best_epoch = epoch;
     return Verdict::keep_as_best;
   }
-  if (epoch < slows_from && epoch - best_epoch >= std::max(patience, epoch / 4)) {
-    slows_from = epoch;
+  if (epoch < decay_from && epoch - best_epoch >= std::max(patience, epoch / 4)) {
+    decay_from = epoch;
     length = epoch + std::max(best_epoch, std::min(patience, 2 * best_epoch + 1));
     return Verdict::return_to_best;
   }
   const bool is_as_good = best_score.total() - score.total() < 2 * score.error_against(best_score);
-  return is_as_good && epoch > slows_from ? Verdict::keep_as_best : Verdict::go_on;
+  return is_as_good && epoch > decay_from ? Verdict::keep_as_best : Verdict::go_on;
 }
 
 }  // namespace trbm::core
