@@ -23,7 +23,7 @@ from trbm.cli._signals import stopping_between_epochs
 from trbm.cli.reading import Reader, Recording, frames_of
 
 _SETTINGS = ("n_hidden", "lags", "visible", "epochs")
-# An abort discards the output that the launcher has not yet passed on.
+# MPI_Abort discards output that mpiexec has not yet forwarded, so wait this long before it.
 _SECONDS_TO_RELAY = 1
 
 
@@ -42,7 +42,7 @@ def fit(args: Namespace) -> Result:
 
 
 def share(sequences: list[Any], rank: int, ranks: int) -> list[Any]:
-    """One rank's stretch of all the frames, cut between sequences if there are enough of them."""
+    """One rank's data: whole sequences dealt by length or, if too few, a slice of each."""
     if len(sequences) >= ranks:
         longest_first = sorted(range(len(sequences)), key=lambda i: -len(sequences[i]))
         return [sequences[i] for i in sorted(longest_first[rank::ranks])]

@@ -35,7 +35,7 @@ _PICTURES = (".png", ".pdf", ".svg")
 
 
 def check_destinations(args: Namespace, *paths: Path) -> None:
-    """Fail before the work rather than after it."""
+    """Refuse an output that is not writable or is also an input, before any work is done."""
     named = [path for name in _LISTS for path in vars(args).get(name) or []]
     inputs = files_in(named + [path for name in _SINGLES if (path := vars(args).get(name))])
     inputs += [file for folder in inputs if folder.is_dir() for file in folder.glob("*")]
@@ -141,7 +141,7 @@ class Output:
 
 
 def as_table(frames: Any, names: list[str] | None = None, start: int = 0) -> Any:
-    """Frames with named columns and numbered rows, unless they have labels of their own."""
+    """Frames as a DataFrame. An array gets the columns `names` and rows numbered from `start`."""
     require_pandas()
     import pandas as pd
 

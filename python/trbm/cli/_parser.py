@@ -24,7 +24,7 @@ class _Parser(argparse.ArgumentParser):
         epilog = "examples:" + "".join(f"\n  {line}" for line in examples.splitlines())
         layout = argparse.RawDescriptionHelpFormatter
         super().__init__(epilog=epilog, formatter_class=layout, allow_abbrev=False, **settings)
-        # By itself, argparse takes values such as -9.99e2, -999,0 and -inf for options.
+        # By default, argparse mistakes values such as -9.99e2, -999,0 and -inf for options.
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf|nan)", re.IGNORECASE)
 
     def error(self, message: str) -> NoReturn:
@@ -32,7 +32,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Print(argparse.Action):
-    """Print what `const` returns, which is worked out only if it is asked for."""
+    """Print `const()` and exit. It is called only if the option is given."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
         print(self.const())

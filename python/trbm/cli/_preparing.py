@@ -1,4 +1,4 @@
-"""What `trbm fit` does to music and motion before it learns from them."""
+"""Preprocessing of music and motion for `trbm fit`: T-poses, held-out data and transposition."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +10,7 @@ from trbm.cli.reading import BVH, Recording, suffix_of
 from trbm.io._midi import KEYS
 
 _HELD_OUT = 10  # one part in this many, as in the estimator
-_LEAP = 3  # times the largest of the usual changes from frame to frame
+_LEAP = 3  # a first change above this many times the 95th percentile is a jump
 
 
 def without_calibration(recordings: list[Recording], say: Callable[[str], None]) -> list[Recording]:

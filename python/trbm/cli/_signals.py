@@ -20,7 +20,7 @@ def _stop(number: int) -> NoReturn:
 
 @contextmanager
 def stopping(react: Callable[[int], None] = _stop) -> Iterator[None]:
-    """A signal that the caller has chosen to ignore stays ignored."""
+    """Call `react` on SIGINT or SIGTERM, unless the parent process has set it to be ignored."""
     allowed = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if allowed else ()
     before = {n: old for n in numbers if (old := signal.getsignal(n)) not in (signal.SIG_IGN, None)}

@@ -46,7 +46,7 @@ class KnownInputs:
     def ahead(
         self, recordings: Sequence[Recording], horizon: int, future: Sequence[Recording]
     ) -> list[Any] | None:
-        """The inputs of each frame and of `horizon` more, whose columns come from `future`."""
+        """The inputs of each frame and of `horizon` more, which are read from `future`."""
         if not (self.columns or self._calendar):
             return None
         if untabled := [one.path for one in recordings if one.given is None and self.columns]:

@@ -1,4 +1,4 @@
-"""Delimited text, read one line at a time so that none waits for the next."""
+"""Delimited text, read line by line so that each row is processed as soon as it arrives."""
 
 import csv
 import io
@@ -51,7 +51,7 @@ class LiveRows:
         return self._rows.line_num
 
     def __iter__(self) -> Iterator[tuple[list[str], Any, Array | None]]:
-        """The cells that tell the time, the frame and the inputs."""
+        """Yield each row's time cells, frame and inputs."""
         for row in self._rows:
             cells = [cell.strip() for cell in row or [""]]
             if self._known.names:

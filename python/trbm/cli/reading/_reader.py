@@ -66,11 +66,11 @@ class Reader:
         return bool(self.options.get("onsets"))
 
     def remembered(self) -> dict[str, Any]:
-        """The options to store. The model has the columns, and rows to skip differ by file."""
+        """The options to save. The model has the columns already, and `skip` differs by file."""
         return {key: value for key, value in self.options.items() if key not in ("columns", "skip")}
 
     def read(self, paths: Iterable[Path], split: str = "test") -> list[Recording]:
-        """Of an .npz file that has splits, `split` is read unless the arguments name another."""
+        """Read files and folders. `split` is the part of an .npz file, unless --split is given."""
         files = files_in(paths)
         others = [file for file in files if suffix_of(file) not in MIDI + BVH + ARRAYS]
         spikes = self._spikes.read([file for file in others if self._holds_spikes(file)])
@@ -130,13 +130,13 @@ class Reader:
             columns=columns,
             only_labels=True,
             calendar=self._model and self._model._fitted.columns.calendar,
-            usual=options.keys() - self._asked,  # trbm's own output has another format
+            usual=options.keys() - self._asked,  # remembered, so they may not fit this file
             verbose=self.verbose,
             **options,
         )
 
     def _tables(self, files: list[Path]) -> dict[Path, list[Recording]]:
-        """All with the same columns. How the first was read is remembered for later files."""
+        """Read tables with the same columns, and keep the first one's options for later files."""
         if not files:
             return {}
         options, inputs, chosen = self.options, self.known.columns, self.options.get("columns")

@@ -31,7 +31,7 @@ class SpikeFiles:
         verbose: bool | Auto,
     ) -> None:
         self._options, self._args, self._say, self._verbose = options, args, say, verbose
-        self._sorted: set[Path] = set()  # of training and validation together
+        self._sorted: set[Path] = set()  # sorter outputs read so far, validation included
 
     def read(self, files: list[Path]) -> dict[Path, list[Recording]]:
         if not files:
