@@ -22,7 +22,7 @@ class Anomalies:
     column: Any
     """The column most to blame, by label or position; None or -1 if the row is empty."""
     evidence: Any
-    """The strongest sign of a fault, over what it takes to raise an alarm. NaN for an empty row
+    """The largest test statistic divided by its alarm threshold. It is NaN for an empty row
     and for the first rows of a sequence."""
 
 
@@ -47,7 +47,7 @@ def find_anomalies(
     held_out, false_alarm_rate, window
         As for `model.detector`.
     inputs, held_out_inputs : sequences, optional
-        Covariates. `inputs` also serve `held_out` if both are tables on times.
+        Covariates. `inputs` also serve `held_out` if both are tables indexed by time.
     random_state : int, optional
         For scores that need annealing. The flags do not depend on it.
 

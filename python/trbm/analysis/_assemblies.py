@@ -8,7 +8,8 @@ from trbm.data import Array
 from trbm.estimators import TRBM, Stack
 
 _WEAKEST_MEMBER = 0.5  # in log odds, or in standard deviations of a real column
-# A share of an assembly's second largest weight, which is robust to one outlying cell.
+# A member's weight must also reach this fraction of the assembly's second largest. Unlike the
+# largest, that is robust to one outlying cell.
 _WEAKEST_SHARE = 1 / 3
 
 

@@ -78,7 +78,7 @@ class Backtest:
 
     @property
     def error_ratio(self) -> float:
-        """The model's error over that of the best naive forecast. Below 1, the model wins."""
+        """The model's error divided by the best naive forecast's. Below 1, the model wins."""
         return self.error_ratio_of(None)
 
     def error_ratio_of(self, column: Any) -> float:
@@ -229,7 +229,7 @@ def backtest(
 
 
 def _measures(mean: Array, paths: Array, truth: Array) -> Array:
-    """The squared error, the CRPS and whether the band holds, for each cell."""
+    """Each cell's squared error, unbiased ensemble CRPS, and whether the band covers the truth."""
     n, ordered = len(paths), np.sort(paths - truth, axis=0)
     half_mean_distance = np.tensordot(2 * np.arange(n) - n + 1, ordered, 1) / (n * (n - 1))
     low, high = np.quantile(ordered, _BAND, axis=0)

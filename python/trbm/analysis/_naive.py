@@ -7,13 +7,13 @@ import numpy as np
 from trbm._circles import Circles
 from trbm.data import Array
 
-_HISTORY = 20_000  # frames of each sequence that are studied
-_DIP = 0.75  # a period repeats with at most this share of the error of some shorter lag
+_HISTORY = 20_000  # only this many last frames of each sequence are used
+_DIP = 0.75  # a period's error is at most this fraction of some shorter lag's
 _NEAR = 1.1  # the shortest period within this factor of the best is taken, not its multiples
 
 
 class NaiveForecasts:
-    """The last value, the last period and the mean, with the spread that their errors have had."""
+    """Last-value, seasonal and mean forecasts, with normal bands from their past errors."""
 
     def __init__(self, history: list[Array], period: int | None, circles: Circles) -> None:
         """Without a `period`, it is found in `history`; 1 means that there is none."""
@@ -54,7 +54,10 @@ def _last_period(past: Array, period: int, otherwise: Array) -> Array:
 
 
 def _mean_squared_changes(sequences: list[Array]) -> Array:
-    """Lags x columns, from lag 0 to half of the longest sequence; NaN where no pair is observed."""
+    """The mean of (x[t + lag] - x[t])² by FFT, as lags x columns.
+
+    Lags run from 0 to half of the longest sequence. It is NaN where no pair is observed.
+    """
     n_lags = max(map(len, sequences)) // 2 + 1
     sums, pairs = np.zeros((2, n_lags, sequences[0].shape[1]))
     for frames in sequences:
@@ -80,11 +83,15 @@ def _mean_squared_turns(sequences: list[Array]) -> Array:
 
 
 def _period(squares: Array, spread: Array, n_frames: int) -> int:
-    """The lag at which the columns repeat themselves best, if they clearly do."""
+    """The seasonal period, or 1 if there is none.
+
+    It is the first clear dip of the mean squared difference over lags that is nearly the deepest,
+    much as in YIN (de Cheveigné & Kawahara 2002).
+    """
     if not (varies := spread > 0).any():
         return 1
     errors = np.nan_to_num(squares[:, varies] / spread[varies] ** 2, nan=2).mean(axis=1)
-    errors = errors[: 2 * len(errors) // 3 + 1]  # a period must have come three times
+    errors = errors[: 2 * len(errors) // 3 + 1]  # the data must span three periods
     before = np.maximum.accumulate(errors)
     lowest_nearby = (errors <= np.r_[errors[1:], np.inf]) & (errors <= np.r_[0, errors[:-1]])
     chance = np.exp(3 / np.sqrt(n_frames))  # the sampling error of a ratio of two errors
