@@ -100,7 +100,9 @@ foreach(isa IN LISTS kernel_sets rounded_only_sets)
     target_sources(trbm_kernels_${isa} PRIVATE ${kernel_sources})
   endif()
   target_link_libraries(trbm_kernels_${isa} PRIVATE trbm_settings)
-  target_compile_definitions(trbm_kernels_${isa} PRIVATE TRBM_ISA=${isa} Eigen=trbm_eigen_${isa})
+  # Eigen's unrolled AVX-512 products and solvers take four times as long to compile, for little gain.
+  target_compile_definitions(trbm_kernels_${isa} PRIVATE TRBM_ISA=${isa} Eigen=trbm_eigen_${isa}
+    EIGEN_USE_AVX512_GEMM_KERNELS=0 EIGEN_USE_AVX512_TRSM_KERNELS=0)
   # Always optimised: an inline function left out of line could be picked for an older processor.
   target_compile_options(trbm_kernels_${isa} PRIVATE -O3 -fno-lto ${${isa}_flags})
   list(APPEND objects $<TARGET_OBJECTS:trbm_kernels_${isa}>)

@@ -115,6 +115,15 @@ struct Ordering {
   bool is_lattice;
 };
 
+/// A matrix of doubles as Eigen stores it. It has no padding.
+template <class T>
+struct ColumnMajor {
+  T* data;
+  std::ptrdiff_t rows, cols, stride;
+};
+template <class T>
+ColumnMajor(T*, std::ptrdiff_t, std::ptrdiff_t, std::ptrdiff_t) -> ColumnMajor<T>;
+
 struct Kernels {
   const char* name;
 
@@ -210,6 +219,16 @@ struct Kernels {
   void (*quadratic_table)(double* out, const double* form, int stride, int bits);
   /// Replaces each x by exp(x - peak), to single precision. `count` is a multiple of kPad.
   Exponentials (*exponentiate)(double* values, int count);
+
+  // See support/linear_algebra.hpp.
+
+  /// out = left · right, where `out` is neither of them.
+  void (*double_product)(ColumnMajor<double> out, ColumnMajor<const double> left,
+                         ColumnMajor<const double> right);
+  /// Replaces the lower triangle by its Cholesky factor. False if there is none.
+  bool (*cholesky)(ColumnMajor<double> matrix);
+  /// columns = lower⁻¹ · columns.
+  void (*solve_lower)(ColumnMajor<const double> lower, ColumnMajor<double> columns);
 };
 
 constexpr int kRowsToTabulate = 24;

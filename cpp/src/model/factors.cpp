@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "support/linear_algebra.hpp"
 #include "units/units.hpp"
 
 namespace trbm::core {
@@ -88,9 +89,8 @@ void Factors::colour(float* frame, const float* observed, float* variances) cons
 void Factors::colour(Eigen::MatrixXd& rows) const {
   if (count() == 0 || rows.rows() == 0) return;
   const Eigen::MatrixXd lower = plus_identity(root_);
-  const Eigen::MatrixXd common =
-      lower.triangularView<Eigen::Lower>().solve(loadings_ * rows.transpose());
-  rows.noalias() += common.transpose() * loadings_;
+  const Eigen::MatrixXd to_common = lower.triangularView<Eigen::Lower>().solve(loadings_);
+  rows += times(times(rows, to_common.transpose()), loadings_);
 }
 
 }  // namespace trbm::core

@@ -41,6 +41,12 @@ void check(const TrackerSettings& settings) {
 
 }  // namespace
 
+Eigen::ArrayXf without_trailing_zeros(const Eigen::ArrayXf& weights) {
+  Eigen::Index used = weights.size();
+  while (used > 0 && weights[used - 1] == 0) --used;
+  return weights.head(used);
+}
+
 const OwnPredictor& TrackedColumn::predictor(std::int64_t age, int own_lag) const {
   if (age >= own_lag) return predictors.back();
   return predictors[std::ranges::upper_bound(kShortOrders, age) - kShortOrders.begin() - 1];
@@ -69,10 +75,8 @@ Tracking Tracking::read(const Layout& layout, const Columns& units, const Eigen:
 
     for (int k = 0; k < slots.trend.rows; ++k) {
       const Eigen::ArrayXf weights = array_of(weights_of(layout, k, values)).col(i);
-      Eigen::Index used = weights.size();
-      while (used > 0 && weights[used - 1] == 0) --used;
       const auto entry = [&](const Slot& slot) { return slot.in(values).row(k)[i]; };
-      column.predictors.push_back({weights.head(used), entry(slots.recent_weight),
+      column.predictors.push_back({without_trailing_zeros(weights), entry(slots.recent_weight),
                                    entry(slots.trend), std::exp(entry(slots.log_scale))});
     }
     for (const OwnPredictor& one : column.predictors)

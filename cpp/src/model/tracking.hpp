@@ -22,6 +22,8 @@ struct OwnPredictor {
   float scale = 1;  ///< The typical size of its training errors.
 };
 
+Eigen::ArrayXf without_trailing_zeros(const Eigen::ArrayXf& weights);
+
 struct TrackedColumn {
   /// The longest predictor that `age` frames of history allow. `age` is at least 1.
   const OwnPredictor& predictor(std::int64_t age, int own_lag) const;

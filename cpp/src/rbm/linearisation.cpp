@@ -2,6 +2,8 @@
 
 #include <Eigen/Cholesky>
 
+#include "support/linear_algebra.hpp"
+
 namespace trbm::core {
 namespace {
 
@@ -78,7 +80,7 @@ const Linearisation& Lineariser::enumerate(const ConditionalRbm& rbm, const Matr
   }
   result_.mean = widened(row_of(rbm.visible_bias, 0)).matrix() + weights_ * on;
   result_.cross = slopes * weights_.transpose();
-  result_.covariance = weights_ * hidden * weights_.transpose();
+  result_.covariance = times(times(weights_, hidden), weights_.transpose());
   result_.covariance.diagonal() += result_.noise;
   return result_;
 }

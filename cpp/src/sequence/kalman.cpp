@@ -5,6 +5,8 @@
 #include "rbm/linearisation.hpp"
 #include "sequence/online.hpp"
 
+#include "support/linear_algebra.hpp"
+
 namespace trbm::core {
 namespace {
 
@@ -187,14 +189,15 @@ class KalmanSmoother {
         const ArrayXd variance = slopes[g].col(i).transpose() * carried * slopes[g].col(i);
         direct.col(i) *= damping(variance)[0];
       }
-      const MatrixXd& field = fields.emplace_back(slopes[g].rightCols(n_hidden_) + direct * up_);
-      spread += field.transpose() * (carried * field);
+      const MatrixXd& field =
+          fields.emplace_back(slopes[g].rightCols(n_hidden_) + times(direct, up_));
+      spread += times(field.transpose(), times(carried, field));
     }
     const VectorXd flatten =
         moments != nullptr ? damping(spread.diagonal()) : ArrayXd::Ones(n_hidden_);
     if (moments == nullptr) moments = &lineariser_.enumerate(next_rbm(cursor_), spread);
     for (std::size_t g = 0; g < groups_.size(); ++g) {
-      gains[g] += fields[g] * (flatten.asDiagonal() * moments->cross);
+      gains[g] += times(fields[g], flatten.asDiagonal() * moments->cross);
     }
     return *moments;
   }
@@ -281,7 +284,8 @@ class KalmanSmoother {
     entries.covariance = covariance(units, units);
     entries.covariance.diagonal() *= 1 + kJitter;
     entries.surprise.resize(std::ssize(seen));
-    const ArrayXd from_gaps = (carried * entries.gains).cwiseProduct(entries.gains).colwise().sum();
+    const ArrayXd from_gaps =
+        times(carried, entries.gains).cwiseProduct(entries.gains).colwise().sum();
     for (Index k = 0; const int i : seen) {
       const auto tracked = network_.tracking().index_of(i);
       const float value = values_.all().data[i];
@@ -330,7 +334,7 @@ class KalmanSmoother {
     for (Index k = bias_slopes.rows(); k < slopes.rows(); ++k)
       slopes.row(k) = up_.row(chain.unknowns()[k].unit);
     const ArrayXd flatten =
-        damping((chain.covariance() * slopes).cwiseProduct(slopes).colwise().sum());
+        damping(times(chain.covariance(), slopes).cwiseProduct(slopes).colwise().sum());
     const ArrayXd means = (widened(row_of(hidden, 0)) * flatten).logistic();
     const VectorXd rates = means * (1 - means) * flatten;
     row_of(hidden, 0) = means.cast<float>();

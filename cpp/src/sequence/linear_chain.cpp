@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "support/linear_algebra.hpp"
+
 namespace trbm::core {
 namespace {
 
@@ -25,9 +27,9 @@ MatrixXd root_of(const MatrixXd& covariance) {
 /// (covariance⁻¹ + precision)⁻¹, although either may be singular.
 MatrixXd narrow(const MatrixXd& covariance, const MatrixXd& precision) {
   const MatrixXd root = root_of(covariance);
-  MatrixXd inner = root.transpose() * precision * root;
+  MatrixXd inner = times(root.transpose(), times(precision, root));
   inner.diagonal().array() += 1;
-  return root * inner.ldlt().solve(MatrixXd(root.transpose()));
+  return times(root, inner.ldlt().solve(MatrixXd(root.transpose())));
 }
 
 }  // namespace
@@ -36,7 +38,7 @@ void LinearChain::State::extend(const std::vector<Unknown>& fresh, const VectorX
                                 const MatrixXd& slopes, const MatrixXd& noise) {
   const Index n = mean.size(), m = offset.size();
   const VectorXd means = offset + slopes.transpose() * mean;
-  const MatrixXd cross = covariance * slopes;
+  const MatrixXd cross = times(covariance, slopes);
   unknowns.insert(unknowns.end(), fresh.begin(), fresh.end());
   mean.conservativeResize(n + m);
   mean.tail(m) = means;
@@ -45,7 +47,7 @@ void LinearChain::State::extend(const std::vector<Unknown>& fresh, const VectorX
   covariance.conservativeResize(n + m, n + m);
   covariance.topRightCorner(n, m) = cross;
   covariance.bottomLeftCorner(m, n) = cross.transpose();
-  const MatrixXd own = noise + slopes.transpose() * cross;
+  const MatrixXd own = noise + times(slopes.transpose(), cross);
   // Symmetrise, because the measurement update never shrinks an antisymmetric rounding error.
   covariance.bottomRightCorner(m, m) = (own + own.transpose()) / 2;
 }
@@ -67,26 +69,25 @@ void LinearChain::add(std::int64_t time, const Entries& entries) {
   step.before = state_;
   step.fresh = entries.fresh;
 
-  const Eigen::LLT<MatrixXd> seen(entries.covariance.bottomRightCorner(s, s));
+  const Cholesky seen(entries.covariance.bottomRightCorner(s, s));
   const auto whiten = [&](const MatrixXd& columns) -> MatrixXd {
-    const bool is_sound = seen.info() == Eigen::Success;
-    return is_sound ? MatrixXd(seen.matrixL().solve(columns)) : MatrixXd(0 * columns);
+    return seen.exists() ? seen.whiten(columns) : 0 * columns;
   };
   const MatrixXd shared = whiten(entries.covariance.bottomLeftCorner(s, m));
   const VectorXd surprise = whiten(entries.surprise);
   step.sensors = whiten(entries.gains.rightCols(s).transpose()).transpose();
   step.readings = surprise + step.sensors.transpose() * state_.mean;
-  step.slopes = entries.gains.leftCols(m) - step.sensors * shared;
+  step.slopes = entries.gains.leftCols(m) - times(step.sensors, shared);
   step.offset =
       entries.mean.head(m) + shared.transpose() * surprise - step.slopes.transpose() * state_.mean;
-  step.noise = entries.covariance.topLeftCorner(m, m) - shared.transpose() * shared;
+  step.noise = entries.covariance.topLeftCorner(m, m) - times(shared.transpose(), shared);
 
-  const MatrixXd cross = state_.covariance * step.sensors;
-  const Eigen::LLT<MatrixXd> spread(MatrixXd::Identity(s, s) + step.sensors.transpose() * cross);
-  if (cross.size() > 0 && spread.info() == Eigen::Success) {
-    const MatrixXd gain = spread.matrixL().solve(MatrixXd(cross.transpose()));
-    state_.mean += gain.transpose() * spread.matrixL().solve(surprise);
-    state_.covariance.noalias() -= gain.transpose() * gain;
+  const MatrixXd cross = times(state_.covariance, step.sensors);
+  const Cholesky spread(MatrixXd::Identity(s, s) + times(step.sensors.transpose(), cross));
+  if (cross.size() > 0 && spread.exists()) {
+    const MatrixXd gain = spread.whiten(cross.transpose());
+    state_.mean += gain.transpose() * spread.whiten(surprise).col(0);
+    state_.covariance -= times(gain.transpose(), gain);
   }
   state_.extend(step.fresh, step.offset, step.slopes, step.noise);
   step.kept.resize(state_.unknowns.size());
@@ -116,20 +117,23 @@ LinearChain::Information LinearChain::pass_backward() {
     MatrixXd precision = MatrixXd::Zero(n + m, n + m);
     linear(step->kept) = later.linear;
     precision(step->kept, step->kept) = later.precision;
-
-    // Integrate out the noise of the frame's unknowns, and then write them in terms of the state.
-    const MatrixXd with_fresh = precision.rightCols(m);
+    const auto with_fresh = precision.rightCols(m);
     step->narrowed = narrow(step->noise, with_fresh.bottomRows(m));
     step->target = step->narrowed * linear.tail(m);
-    step->pull = step->narrowed * with_fresh.transpose();
-    linear -= with_fresh * step->target;
-    precision.noalias() -= with_fresh * step->pull;
-    linear -= precision.rightCols(m) * step->offset;
-    const MatrixXd half = precision.leftCols(n) + precision.rightCols(m) * step->slopes.transpose();
-    const MatrixXd whole = half.topRows(n) + step->slopes * half.bottomRows(m) +
-                           step->sensors * step->sensors.transpose();
+    step->pull = times(step->narrowed, with_fresh.transpose());
+    // Substitute offset + slopes' state + noise for the frame's unknowns, integrate the noise out,
+    // and add the observed entries. `coupling` is the precision between the state and that noise.
+    // The three updates of the precision are one product, of which only the symmetric part counts.
+    const MatrixXd coupling = with_fresh.topRows(n) + times(step->slopes, with_fresh.bottomRows(m));
+    MatrixXd left(n, 2 * m + step->sensors.cols()), right(left.rows(), left.cols());
+    left << step->slopes, -times(coupling, step->narrowed), step->sensors;
+    right << coupling + with_fresh.topRows(n), coupling, step->sensors;
+    MatrixXd whole = times(left, right.transpose());
+    whole += precision.topLeftCorner(n, n);
     later.precision = (whole + whole.transpose()) / 2;
-    later.linear = linear.head(n) + step->slopes * linear.tail(m) + step->sensors * step->readings;
+    linear -= with_fresh * step->offset;
+    later.linear = linear.head(n) + step->slopes * linear.tail(m) -
+                   coupling * (step->narrowed * linear.tail(m)) + step->sensors * step->readings;
   }
   return later;
 }
@@ -145,7 +149,8 @@ void LinearChain::settle_moments(std::int64_t end, Moments write) {
     const Index n = step.slopes.rows(), m = step.slopes.cols();
     const MatrixXd left = MatrixXd::Identity(m, m) - step.pull.rightCols(m);
     state.extend(step.fresh, left * step.offset + step.target,
-                 step.slopes * left.transpose() - step.pull.leftCols(n).transpose(), step.narrowed);
+                 times(step.slopes, left.transpose()) - step.pull.leftCols(n).transpose(),
+                 step.narrowed);
     for (Index i = n; i < n + m; ++i)
       write(state.unknowns[i], state.mean[i], state.covariance(i, i));
     state.keep(step.kept);
@@ -160,7 +165,7 @@ void LinearChain::settle_corrections(std::int64_t end, FunctionRef<void(Correcti
     if (step.pull.isZero(0)) continue;
     std::vector<Unknown>& unknowns = step.before.unknowns;
     unknowns.insert(unknowns.end(), step.fresh.begin(), step.fresh.end());
-    const MatrixXd noise = root_of(step.pull.rightCols(step.pull.rows()) * step.narrowed);
+    const MatrixXd noise = root_of(times(step.pull.rightCols(step.pull.rows()), step.narrowed));
     write({std::move(unknowns), step.target.cast<float>(), step.pull.cast<float>(),
            noise.cast<float>()});
   }

@@ -3,6 +3,7 @@
 #include "kernels/isa/bit_product.hpp"
 #include "kernels/isa/labels.hpp"
 #include "kernels/isa/lag_products.hpp"
+#include "kernels/isa/linear_algebra.hpp"
 #include "kernels/isa/log_sums.hpp"
 #include "kernels/isa/ordered.hpp"
 #include "kernels/isa/product.hpp"
@@ -49,6 +50,9 @@ constinit const Kernels kTable = {
     .add_log_products = add_log_products,
     .quadratic_table = quadratic_table,
     .exponentiate = exponentiate,
+    .double_product = double_product,
+    .cholesky = cholesky,
+    .solve_lower = solve_lower,
 };
 
 }  // namespace trbm::kernels::TRBM_ISA

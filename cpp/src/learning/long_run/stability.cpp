@@ -28,14 +28,15 @@ bool feeds_back(const Link& link) {
 /// own link must therefore be stable both jointly with them and alone.
 enum class Feedback : std::uint8_t { joint, alone };
 
-/// Writes the real columns' next values under the links among the visibles, for one frame.
-void write_feedback(const Network& network, const Past& past, Feedback feedback, Rows out) {
-  set_zero(out);
-  for (const Link& link : network.layout().links) {
-    if (feeds_back(link) && (link.is_own || feedback == Feedback::joint))
-      link.form->add_to(link, network[link.matrix], past, out);
+/// Each column's own weights, without the trailing zeros. One long season among many columns would
+/// otherwise make them all as costly.
+std::vector<ArrayXf> own_weights_by_column(const Network& network) {
+  std::vector<ArrayXf> weights(network.n_visible());
+  const Link* own = network.layout().own();
+  for (int i = 0; own != nullptr && i < network.n_visible(); ++i) {
+    weights[i] = without_trailing_zeros(array_of(network[own->matrix]).col(i));
   }
-  scale_columns(out, out, network.columns().real_mask());
+  return weights;
 }
 
 /// The free response of the linear autoregression, from a random past.
@@ -46,7 +47,8 @@ class Disturbance final : public Past {
         feedback_(feedback),
         ring_(network.layout().memory + 2, network.n_visible()),
         recent_(Eigen::ArrayXf::Zero(network.n_visible())),
-        recent_weights_(recent_) {
+        recent_weights_(recent_),
+        own_(own_weights_by_column(network)) {
     for (const TrackedColumn& column : network.tracking().columns)
       recent_weights_[column.place] = column.predictors.back().recent_weight;
     for (int t = 0; t < ring_.rows(); ++t) {
@@ -57,6 +59,7 @@ class Disturbance final : public Past {
         }
       }
     }
+    by_column_ = array_of(ring_.all()).colwise().reverse().replicate(2, 1);
   }
 
   ConstRows lagged(Side /*side*/, int lag) const override {
@@ -67,10 +70,19 @@ class Disturbance final : public Past {
   /// The size of each column's next step.
   const ArrayXf& advance() {
     const Rows next = ring_.all().slice(now_, 1);
-    write_feedback(network_, *this, feedback_, next);
+    const int newest = ring_.rows() - now_;
+    for (int i = 0; i < next.cols; ++i)
+      next.data[i] = (by_column_.col(i).segment(newest, own_[i].size()) * own_[i]).sum();
+    for (const Link& link : network_.layout().links) {
+      if (feeds_back(link) && !link.is_own && feedback_ == Feedback::joint)
+        link.form->add_to(link, network_[link.matrix], *this, next);
+    }
+    scale_columns(next, next, network_.columns().real_mask());
     row_of(next, 0) += recent_weights_ * recent_;
     recent_ += static_cast<float>(RunningLevel::kRecentGain) * (row_of(next, 0) - recent_);
     sizes_ = (row_of(next, 0) - row_of(lagged(Side::visible, 1), 0)).abs();
+    for (const int row : {newest - 1, newest - 1 + ring_.rows()})
+      by_column_.row(row) = row_of(next, 0);
     now_ = (now_ + 1) % ring_.rows();
     return sizes_;
   }
@@ -79,7 +91,9 @@ class Disturbance final : public Past {
   const Network& network_;
   Feedback feedback_;
   Buffer ring_;
+  Eigen::ArrayXXf by_column_;  ///< The ring reversed and stored twice, so that lags are contiguous.
   ArrayXf recent_, recent_weights_, sizes_;
+  std::vector<ArrayXf> own_;
   int now_ = 0;
 };
 

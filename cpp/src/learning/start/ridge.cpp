@@ -1,9 +1,11 @@
 #include "learning/start/ridge.hpp"
 
-#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
+
+#include "support/linear_algebra.hpp"
 
 namespace trbm::core {
 namespace {
@@ -64,11 +66,8 @@ Eigen::MatrixXd ridge(const Eigen::MatrixXd& gram, const Eigen::VectorXd& penalt
   Eigen::MatrixXd system = gram(used, used);
   system.diagonal() = system.diagonal() * (1 + kRounding) + penalties(used);
   Eigen::MatrixXd solutions = -Eigen::MatrixXd::Identity(gram.rows(), targets);
-  if (const Eigen::LLT<Eigen::MatrixXd> factor(system); factor.info() == Eigen::Success) {
-    const Eigen::MatrixXd weights =
-        factor.solve(Eigen::MatrixXd(gram(used, Eigen::seqN(0, targets))));
-    solutions(used, Eigen::placeholders::all) = weights;
-  }
+  if (const Cholesky factor(std::move(system)); factor.exists())
+    solutions(used, Eigen::placeholders::all) = factor.solve(gram(used, Eigen::seqN(0, targets)));
   return solutions;
 }
 
