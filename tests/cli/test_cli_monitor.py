@@ -67,3 +67,37 @@ def test_a_row_is_answered_before_the_next_arrives(tmp_path):
         print("0,0\n0,50", file=run.stdin, flush=True)
         answers = [run.stdout.readline().strip().split(",") for _ in range(3)]
     assert answers[2][1::2] == ["1", "1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "form"),
+    [("--time-format %y%m%d", "%y%m%d"), ("", "%y/%m/%d"), ("", "%d.%m.%Y"), ("", "%Y%m%d")],
+)
+def test_it_reads_dates_and_numbers_as_score_does(cli, monitor, options, form):
+    rng, days = np.random.default_rng(0), pd.date_range("2022-01-01", periods=620)
+    price = rng.normal(size=620).round(2)
+    sales = (1500 + 400 * (days.day_of_week > 4) + 80 * price + rng.normal(0, 30, 620)).round()
+    x = pd.DataFrame({"date": days.strftime(form), "sales": sales, "price": price})
+    x["sales"] = [f"{value:,.0f}".replace(",", ".") for value in sales]
+    x.loc[605, "price"] = np.nan
+    for name, part in (("train", x[:400]), ("normal", x[400:600]), ("live", x[600:])):
+        part.to_csv(f"{name}.csv", index=False, sep=";", decimal=",")
+    cli(f"fit train.csv {options} --inputs price --calendar --epochs 1 --seed 0 -o m")
+    cli("calibrate m normal.csv --false-alarm-rate 0.02 -o d")
+    cli("score m live.csv -o scores.parquet")
+    found = pd.read_csv(io.StringIO(monitor(Path("live.csv").read_text()).out))
+    expected = pd.read_parquet("scores.parquet")
+    assert_allclose(found["log_likelihood"], expected["log_likelihood"], rtol=1e-4)
+
+
+def test_a_covariate_that_never_had_a_value_is_named(cli, monitor):
+    calibrate(cli, "--inputs price")
+    assert "line 1: the input 'price' has had no value" in monitor("1,2,on,\n", status=1).err
+
+
+@pytest.mark.parametrize("target", ["m", "normal.csv"])
+def test_calibrate_does_not_overwrite_its_inputs(cli, target):
+    calibrate(cli)
+    before = Path(target).read_bytes()
+    assert "is an input" in cli(f"calibrate m normal.csv -o {target}", 1).err
+    assert Path(target).read_bytes() == before

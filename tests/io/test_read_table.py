@@ -346,6 +346,7 @@ def test_ambiguity_is_settled_by_the_file_or_an_option(read):
         (TEXT + "Checked,by,the,plant\n", "row 32, .* skip its row"),
         ("t,x\n03/09/2020 10:00,5\n03/09/2020 10:01,3\n", "month first; give dayfirst"),
         ("\0\1\2" * 200, "not a table of text"),
+        ("a,b\n1,2\n3,4\n".encode("utf-16-le").decode(), "give its encoding"),
         ("a,b\n1,1e999\n", "row 2, column 'b': 'inf' is not a number"),
         (TEXT + BODY, "rows 2 and 32 .* same time.* group"),
         (TEXT.replace("2024-03-13 02:00:00", ""), "row 6, column 'time': '' is not a date"),

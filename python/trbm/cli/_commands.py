@@ -55,7 +55,7 @@ def score(args: Namespace) -> Result:
             random_state=args.seed or 0,
         )
         flags = [flagged.astype(np.int8) for flagged in found.anomalous]
-        per_row = {"log_likelihood": found.score, "anomalous": flags}
+        per_row["anomalous"] = flags
         if not (output and output.suffix in ARRAYS):  # which hold no names
             per_row |= {"evidence": found.evidence, "column": found.column}
         shown = analysis.Anomalies(*(parts[0] for parts in vars(found).values()))

@@ -6,6 +6,7 @@ from argparse import Namespace
 
 from trbm.cli._console import Result
 from trbm.cli._models import load
+from trbm.cli._outputs import check_destinations
 from trbm.cli.reading import Reader, frames_of
 from trbm.cli.reading._live import LiveRows
 from trbm.estimators import Detector
@@ -13,7 +14,7 @@ from trbm.io._files import check_writable
 
 
 def calibrate(args: Namespace) -> Result:
-    check_writable(args.output)
+    check_destinations(args, args.output)
     model = load(args)
     reader = Reader(args, model)
     normal = reader.read(args.files, "valid")

@@ -4,16 +4,14 @@ import csv
 import io
 import itertools
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
 
 from trbm._optional import require
+from trbm.cli.reading._live_cells import LiveCells
 from trbm.data import Array, Columns
 from trbm.data._calendar_inputs import CALENDAR_NAMES, calendar_values
-from trbm.data._labels import SWITCHES
-from trbm.io.tables._spellings import MISSING
 
 
 class LiveRows:
@@ -26,12 +24,13 @@ class LiveRows:
     def __init__(
         self, source: IO[bytes], known: Columns, n_inputs: int, reading: dict[str, Any]
     ) -> None:
-        self._known, self._n_inputs, self._reading = known, n_inputs, reading
-        self._markers = [str(marker).lower() for marker in reading.get("missing", [])]
+        self._known, self._n_inputs = known, n_inputs
+        self._last_inputs = np.full(n_inputs, np.nan)
         encoding = reading.get("encoding") or "utf-8"
         text = io.TextIOWrapper(source, "utf-8-sig" if encoding == "utf-8" else encoding)
         first = text.readline()
         self._separator = next((mark for mark in "\t;" if mark in first), ",")
+        self._cells = LiveCells(reading, self._separator)
         lines = itertools.chain([first], text) if first else text
         self._rows = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
         self._calendar = [name for name in known.input_names or [] if name in CALENDAR_NAMES]
@@ -57,9 +56,9 @@ class LiveRows:
             if self._known.names:
                 yield self._by_name(cells)
             else:
-                values = np.array([self._number(cell) for cell in cells])
+                values = np.array([self._cells.number(cell) for cell in cells])
                 width = len(values) - self._n_inputs
-                yield [], values[:width], values[width:]
+                yield [], values[:width], self._complete(values[width:])
 
     def _by_name(self, row: list[str]) -> tuple[list[str], Any, Array | None]:
         pd = require("pandas", "tables")
@@ -68,33 +67,25 @@ class LiveRows:
         cells, labels = dict(zip(self._header, row, strict=True)), self._known.labels
         times = [cells[name] for name in self.time_names]
         frame = {
-            name: self._label(cells[name]) if name in labels else self._number(cells[name])
+            name: (self._cells.label if name in labels else self._cells.number)(cells[name])
             for name in self._known.names or []
         }
         inputs = {}
         if self._calendar:
-            time = pd.to_datetime([" ".join(times)], dayfirst=bool(self._reading.get("dayfirst")))
+            time = self._cells.time(dict(zip(self.time_names, times, strict=True)))
             inputs = dict(
                 zip(self._calendar, calendar_values(time, self._calendar)[0], strict=True)
             )
         names = self._known.input_names or []
-        values = [inputs[name] if name in inputs else self._number(cells[name]) for name in names]
-        return times, pd.Series(frame), np.array(values)
+        values = [inputs[x] if x in inputs else self._cells.number(cells[x]) for x in names]
+        return times, pd.Series(frame), self._complete(np.array(values))
 
-    def _label(self, cell: str) -> str | None:
-        return None if cell.lower() in ("", *self._markers) else cell
-
-    def _number(self, cell: str) -> float:
-        text = cell.lower()
-        if text in MISSING or text in self._markers:
-            return np.nan
-        if self._reading.get("decimal") == "," and self._separator != ",":
-            text = text.replace(".", "").replace(",", ".") if "," in text else text
-        try:
-            value = float(SWITCHES.get(text, text))
-        except ValueError:
-            raise ValueError(f"{cell!r} is not a number") from None
-        for marker in self._markers:
-            with suppress(ValueError):
-                value = np.nan if value == float(marker.replace(",", ".")) else value
-        return value
+    def _complete(self, inputs: Array) -> Array:
+        """A missing covariate keeps its last known value, as in a file."""
+        if len(inputs) != self._n_inputs:
+            raise ValueError(f"it has too few values for the model's {self._n_inputs} inputs")
+        self._last_inputs = np.where(np.isnan(inputs), self._last_inputs, inputs)
+        if unknown := np.flatnonzero(np.isnan(self._last_inputs)).tolist():
+            name = (self._known.input_names or range(self._n_inputs))[unknown[0]]
+            raise ValueError(f"the input {name!r} has had no value yet")
+        return self._last_inputs

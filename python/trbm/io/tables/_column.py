@@ -16,7 +16,16 @@ import pyarrow.compute as pc
 from trbm.data import Array
 from trbm.data._labels import SWITCHES
 from trbm.data._time_names import plain
-from trbm.io.tables._spellings import IS_DATE, MISSING, NUMBERS, SIGN, UNNAMED, as_text, unguarded
+from trbm.io.tables._spellings import (
+    IS_DATE,
+    MISSING,
+    NUMBERS,
+    SIGN,
+    UNNAMED,
+    as_text,
+    numeric_markers,
+    unguarded,
+)
 
 Cells = Any  # an Arrow array: trimmed text with no nulls, or numbers or times with nulls
 
@@ -34,6 +43,11 @@ class Conventions:
     order: str = ""  # "dmy", "mdy" or "ymd"
     separator: str = ","
     deciding_day: int = 3  # a numbered week belongs to the year of this day of it, from 0
+
+
+def date_order(dayfirst: bool | None, yearfirst: bool | None = None) -> str:
+    """The `Conventions.order` that these options of `read_table` ask for."""
+    return "ymd" if yearfirst else "" if dayfirst is None else "dmy" if dayfirst else "mdy"
 
 
 class Column:
@@ -155,9 +169,8 @@ class Column:
         return readings
 
     def _unmarked(self, values: Array) -> Array:
-        for marker in self.shared.markers:
-            with suppress(ValueError):
-                values = np.where(values == float(marker.replace(",", ".")), np.nan, values)
+        for marker in numeric_markers(self.shared.markers):
+            values = np.where(values == marker, np.nan, values)
         return values
 
     def _parsed(self) -> Array:

@@ -21,7 +21,7 @@ from pyarrow import parquet
 from trbm._arguments import Auto
 from trbm._progress import Progress
 from trbm.io._files import PathLike
-from trbm.io.tables._column import Column, Conventions
+from trbm.io.tables._column import Column, Conventions, date_order
 from trbm.io.tables._formats import PARQUET, WORKBOOKS, Dialect, table_suffix
 from trbm.io.tables._layout import Layout, find_separator, is_footer, rows_of, tail_of, without_end
 from trbm.io.tables._source import read_bytes, to_utf8
@@ -61,7 +61,7 @@ class Sheet:
         if not all(isinstance(row, Integral) and int(row) > 0 for row in self._skip):
             raise ValueError(f"skip must be row numbers, counted from 1, not {skip!r}")
         markers = [str(marker).strip().lower() for marker in listed(missing)]
-        order = "" if dayfirst is None else "dmy" if dayfirst else "mdy"
+        order = date_order(dayfirst)
         self.shared, self.dialect = Conventions(np.arange(0), markers, None, order), Dialect()
         self.notes: list[str] = []
         self.empty_rows: list[int] = []  # left out, from between rows of data
@@ -166,7 +166,7 @@ class Sheet:
 
     def _read_text(self, decimal: str | None, kept: set[str]) -> Any:
         data, shared = self.data, self.shared
-        if data.count(b"\0", 0, 1000) > 100:
+        if data.count(b"\0", 0, 1000) > min(len(data), 1000) / 10:
             raise ValueError("not a table of text; if it is one, give its encoding")
         if self._skip or re.search(rb"\r(?!\n)", data[:50_000]):
             lines = enumerate(data.splitlines(), 1)

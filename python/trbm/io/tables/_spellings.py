@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 UNNAMED = "Unnamed: "
@@ -77,3 +78,12 @@ def value_length(cell: str) -> int:
 def is_value(cell: str) -> bool:
     """Whether a cell is data, as opposed to a name."""
     return value_length(cell) > 0
+
+
+def numeric_markers(markers: list[str]) -> set[float]:
+    """The markers of missing values that are numbers. These match in any spelling."""
+    values = set()
+    for marker in markers:
+        with suppress(ValueError):
+            values.add(float(marker.replace(",", ".")))
+    return values
