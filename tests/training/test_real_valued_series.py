@@ -137,6 +137,13 @@ def test_a_wild_value_is_named_and_set_aside(row, tmp_path):
     assert model.forecast(X[400:590], 1).samples[:, 0, 1].std() < 1.3
 
 
+def test_a_wild_value_among_rare_events_leaves_its_column_binary():
+    X = (noise(2000, 3) > 2).astype(float)
+    X[1234, 1] = 9999
+    with pytest.warns(UserWarning, match="frame 1234 of column 1"):
+        assert fit(X, epochs=0).visible_ == ["binary"] * 3
+
+
 def test_a_wild_value_is_found_after_a_blank_first_sequence():
     X = steady(600, 3)
     X[300, 1] = 9999

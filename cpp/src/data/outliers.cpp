@@ -17,7 +17,7 @@ namespace {
 constexpr int kOctaves = 128, kEmptyOctaves = 3, kFewestLeaps = 8;
 constexpr double kMostWildShare = 0.005;
 constexpr double kUnusualInput = 5;  // Standard deviations.
-constexpr std::size_t kFramesAfterInput = 3, kFramesPeeked = 64;
+constexpr std::size_t kFramesAfterInput = 3;
 
 /// A leap is an entry's distance from its neighbours. Its octave is its bin in a histogram of
 /// log2(leap), from 1 up, or 0 if the distance is zero.
@@ -75,24 +75,11 @@ int first_wild_octave(const Eigen::ArrayXd& counts) {
   return first;
 }
 
-/// The columns that are not declared binary, categorical or angles. None if a sample of the frames
-/// is all binary.
-std::vector<int> columns_to_search(const Data& data, const Settings& settings, int width,
-                                   const Communicator& communicator) {
+/// The columns that hold more than 0 and 1, and are not declared binary, categorical or angles.
+std::vector<int> columns_to_search(const ColumnStatistics& seen, const Settings& settings) {
   std::vector<int> columns;
-  Eigen::ArrayXd frame(width);
-  bool any_real = false;
-  const std::vector<std::size_t> starts = first_rows(data);
-  const std::size_t total = data.n_frames();
-  for (std::size_t k = 0; total > 0 && k < kFramesPeeked; ++k) {
-    const std::size_t row = k * total / kFramesPeeked;
-    const std::size_t s = sequence_at(starts, row);
-
-    read_raw(data.sequences[s], row - starts[s], frame.data());
-    any_real |= ((frame * (frame - 1)).abs() > 0).any();
-  }
-  if (communicator.sum(any_real ? 1 : 0) == 0) return columns;
-  for (int i = 0; i < width; ++i) {
+  for (int i = 0; i < seen.count.size(); ++i) {
+    if (seen.not_binary[i] == 0) continue;
     const Unit unit = settings.visible.empty() ? Unit::automatic
                                                : settings.visible[i % settings.visible.size()].unit;
     if (unit != Unit::binary && unit != Unit::categorical && unit != Unit::angle)
@@ -129,7 +116,8 @@ std::vector<Cell> find_wild_cells(const Data& data, const Settings& settings,
                                   const Communicator& communicator, Job& job) {
   if (communicator.sum(static_cast<double>(data.n_frames())) == 0) return {};
   const Shape shape = measure_columns(data, communicator);
-  const std::vector<int> columns = columns_to_search(data, settings, shape.n_visible, communicator);
+  const DataSummary summary = survey(data, shape, communicator, job);
+  const std::vector<int> columns = columns_to_search(summary.visible, settings);
   if (columns.empty()) return {};
   const auto for_all = [&](const auto& visit) {
     communicator.together([&] {
@@ -161,7 +149,6 @@ std::vector<Cell> find_wild_cells(const Data& data, const Settings& settings,
     found[at.sequence].push_back(
         {at.sequence, at.frame, static_cast<std::size_t>(columns[at.column])});
   });
-  const DataSummary summary = survey(data, {.n_inputs = shape.n_inputs}, communicator, job);
   std::vector<Cell> cells;
   for (std::vector<Cell>& some : found) {
     spare_recurring(some);
