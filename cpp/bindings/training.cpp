@@ -112,6 +112,9 @@ void bind_training(py::module_& module) {
       .def("wild_cells", &wild_cells_of)
       .def("history", &history_of);
   module.def("gradient", &gradient_of);
+  module.def("find_angles", [](const DataView& x) {
+    return write(without_gil([&] { return find_angles(x.data, {.threads = 1}); }));
+  });
 }
 
 }  // namespace trbm::python

@@ -1,5 +1,6 @@
 """Arithmetic on results whose columns include angles."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -40,10 +41,12 @@ class Circles:
         """Each angle at the turn that is nearest to `reference`."""
         return self._turned(values, reference - self.period / 2)
 
-    def mean(self, values: Array) -> Array:
-        """The circular mean over the first axis, ignoring NaN. It is NaN for other columns."""
+    def mean(
+        self, values: Array, total: Callable[[Array], Array] = lambda x: np.nansum(x, 0)
+    ) -> Array:
+        """The circular mean of the values that `total` adds up. It is NaN for other columns."""
         phases = values * (2 * np.pi / self.period)
-        phase = np.arctan2(np.nansum(np.sin(phases), 0), np.nansum(np.cos(phases), 0))
+        phase = np.arctan2(total(np.sin(phases)), total(np.cos(phases)))
         return self.wrap(phase * self.period / (2 * np.pi))
 
     def _turned(self, values: Array, start: Array) -> Array:

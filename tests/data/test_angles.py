@@ -151,3 +151,12 @@ def test_noise_is_removed_across_north():
     )
     assert ((cleaned >= 0) & (cleaned <= 360)).all()
     assert ((cleaned - truth + 180) % 360 - 180).std() < 2.5
+
+
+def test_resampling_averages_a_direction_on_its_circle(tmp_path):
+    table = weather(0).set_axis(pd.date_range("2024", periods=800, freq="15min", name="time"))
+    table.to_csv(tmp_path / "weather.csv")
+    hourly = trbm.io.read_table(tmp_path / "weather.csv", step="1h")
+    assert_allclose(turn(hourly["wind"]), veer().reshape(-1, 4).mean(1), atol=0.1)
+    assert hourly["wind"].between(0, 360).all()
+    assert_allclose(hourly["heat"], table["heat"].resample("1h").mean())

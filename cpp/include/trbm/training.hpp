@@ -166,6 +166,10 @@ class TRBM_API Trainer {
 TRBM_API Model train(const Data& data, const Settings& settings = {},
                      const FitOptions& options = {}, const RunOptions& run = {});
 
+/// For each column, the angle that Unit::automatic would choose, or else Unit::automatic. Use it to
+/// average such columns on their circle before you resample the data.
+TRBM_API std::vector<Column> find_angles(const Data& data, const RunOptions& run = {});
+
 /// The learning rule's raw ascent direction, mean per frame. Of the settings it reads
 /// `gibbs_steps`, `reconstruction` and `window`, at which an RTRBM's back-propagation is cut.
 TRBM_API Tensors gradient(const Model& model, const Data& data, const Settings& settings = {},

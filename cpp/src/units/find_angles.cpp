@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "trbm/training.hpp"
+
 namespace trbm::core {
 namespace {
 
@@ -106,3 +108,15 @@ void find_angles(Choices& choices, const ColumnStatistics& seen, const ColumnRea
 }
 
 }  // namespace trbm::core
+
+std::vector<trbm::Column> trbm::find_angles(const Data& data, const RunOptions& run) {
+  using namespace core;
+  Job job(run);
+  const Communicator alone(Cluster{});
+  const int n = measure_columns(data, alone).n_visible;
+  Choices choices{std::vector<Column>(n, Unit::automatic), std::vector(n, 0.0),
+                  std::vector(n, 1.0)};
+  core::find_angles(choices, survey(data, {.n_visible = n}, alone, job).visible,
+                    {data, n, alone, job}, true);
+  return choices.columns;
+}

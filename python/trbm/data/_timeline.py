@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from trbm import _core
+from trbm._circles import Circles
 from trbm.data._arrays import Array
 from trbm.data._calendars import Calendar, intervals
 from trbm.data._panels import split_index
@@ -195,17 +197,29 @@ def on_frames(
 ) -> Array:
     """The values of each frame: NaN if it has no row, and the mean if it has several.
 
-    Columns that are `labelled` take the last code instead. With `rounded`, a column of whole
-    numbers stays one, so that a repeated row does not change its kind.
+    Angles take the circular mean, and columns that are `labelled` the last code. With `rounded`, a
+    column of whole numbers stays one, so that a repeated row does not change its kind.
     """
     frames = np.full((n_frames + 1, rows.shape[1]), np.nan, np.result_type(rows.dtype, np.float32))
     frames[positions] = rows  # the spare frame takes the rows at -1
     if (shared := (np.bincount(positions + 1)[positions + 1] > 1) & (positions >= 0)).any():
-        groups = pd.DataFrame(rows[shared], dtype=float).groupby(positions[shared])
-        means, whole = groups.mean(), rounded & ~(rows % 1 > 0).any(axis=0)
+
+        def by_frame(values: Array) -> Any:
+            return pd.DataFrame(values, dtype=float).groupby(positions[shared])
+
+        groups, whole = by_frame(rows[shared]), rounded & ~(rows % 1 > 0).any(axis=0)
+        means, circles = groups.mean(), _circles_in(rows[np.argsort(positions, kind="stable")])
+        if circles.is_angle.any():
+            around = circles.mean(rows[shared], lambda x: by_frame(x).mean().to_numpy())
+            means.loc[:, circles.is_angle] = around[:, circles.is_angle]
         frames[means.index] = np.where(whole, means.round(), means)
         frames[np.ix_(np.array(means.index), list(labelled))] = groups.last()[list(labelled)]
     return frames[:-1]
+
+
+def _circles_in(rows: Array) -> Circles:
+    """The columns that training would take for angles."""
+    return Circles.of(_core.find_angles(_core.Data((rows.astype(float, copy=False),), (), [])))
 
 
 def about_strays(rows: Sequence[int]) -> str:
