@@ -106,6 +106,8 @@ def test_trials_with_their_own_clocks_are_never_laid_over_each_other(tmp_path, n
         read_spikes(tmp_path / "spikes.csv")
     trials = [(u.tolist(), t.tolist()) for u, t in read_spike_trials(tmp_path / "spikes.csv")]
     assert trials == [(["b", "a"], [-0.2, 0.3]), (["a"], [0.1])]
+    unsorted = read_spike_trials(tmp_path / "spikes.csv", labels="unsorted")
+    assert [(u.tolist(), t.tolist()) for u, t in unsorted] == trials
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ struct Verdict {
 
 /// Raises alarms on one sequence, frame by frame. It finds spikes, shifts of level, frozen and
 /// noisy sensors, and columns that stop following the others; docs/anomalies.md gives the method.
-/// Like a Stream, it serves one thread at a time, and it allocates no more than one.
+/// Like a Stream, it serves one thread at a time, and its steps allocate only where a Stream's do.
 class TRBM_API Detector {
  public:
   /// Calibrates on normal data that the model was not fitted to. Not for stacks.

@@ -16,9 +16,10 @@ namespace core {
 struct StreamState;
 }  // namespace core
 
-/// Filters one sequence frame by frame, on the calling thread and without allocating. Streams are
-/// independent: many may share a model, each used by one thread at a time. A returned span is
-/// valid until the next call. `inputs` are the known inputs of the frame in question.
+/// Filters one sequence frame by frame, on the calling thread. Steps do not allocate, except in a
+/// thread's first calls if a column is neither binary nor Gaussian. Streams are independent: many
+/// may share a model, each used by one thread at a time. A returned span is valid until the next
+/// call. `inputs` are the known inputs of the frame in question.
 class TRBM_API Stream {
  public:
   /// Error messages use the `column_names`, if any.

@@ -171,8 +171,8 @@ TRBM_API trbm_status trbm_settings_set_string(trbm_settings* settings, const cha
  * the others are no longer chosen from the data. */
 TRBM_API trbm_status trbm_settings_set_lags(trbm_settings* settings, const char* link,
                                             const int* lags, size_t n_lags);
-/* Declares the next column as "binary", "gaussian", "count", "bounded", "categorical" or "auto".
- * Declare every column, or one that stands for all. */
+/* Declares the next column as "binary", "gaussian", "count", "bounded", "categorical", "angle" or
+ * "auto". Declare every column, or one that stands for all. */
 TRBM_API trbm_status trbm_settings_add_column(trbm_settings* settings, const char* kind);
 /* Sets a property of a declared column: "low" or "high" of a bounded one, or "labels" or
  * "embedding" of a categorical one, whose values are the codes 0, 1, ... */
@@ -285,8 +285,9 @@ TRBM_API trbm_status trbm_forecast_samples(const trbm_forecast* forecast, double
 
 /* ---- Streams ---- */
 
-/* Filters one sequence frame by frame, on the calling thread and without allocating. `inputs` are
- * the covariates of the frame in question: NULL and 0 for a model that has none. */
+/* Filters one sequence frame by frame, on the calling thread. Steps do not allocate, except in a
+ * thread's first calls if a column is neither binary nor Gaussian. `inputs` are the covariates of
+ * the frame in question: NULL and 0 for a model that has none. */
 typedef struct trbm_stream trbm_stream;
 
 TRBM_API trbm_status trbm_stream_create(const trbm_model* model, trbm_stream** stream);
@@ -337,8 +338,9 @@ TRBM_API trbm_status trbm_detector_load(const char* path, trbm_detector** detect
 TRBM_API trbm_status trbm_detector_save(const trbm_detector* detector, const char* path);
 /* A new handle of its model. */
 TRBM_API trbm_status trbm_detector_model(const trbm_detector* detector, trbm_model** model);
-/* Judges the next frame and advances, without allocating. Unless `score` is NULL it gets what
- * trbm_stream_score gives, which takes longer. A call that fails leaves the detector as it was. */
+/* Judges the next frame and advances. It allocates only as a stream does. Unless `score` is NULL it
+ * gets what trbm_stream_score gives, which takes longer. A call that fails leaves the detector as
+ * it was. */
 TRBM_API trbm_status trbm_detector_step(trbm_detector* detector, const double* frame,
                                         size_t n_columns, const double* inputs, size_t n_inputs,
                                         trbm_verdict* verdict, double* score);

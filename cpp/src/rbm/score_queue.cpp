@@ -160,6 +160,7 @@ void ScoreQueue::anneal(double progress) {
   disagreement_.weight += found.weight;
   disagreement_.gap += found.gap;
   disagreement_.variance += found.variance;
+  disagreement_.scatter += found.scatter;
   apart_ += found.worst();
 }
 

@@ -193,7 +193,7 @@ float Solver::average_chains(const Answers& out, int sweeps) {
 /// Whether the Monte Carlo variance of one RBM's mean, estimated from the spread between its
 /// chains, is at most kNoiseShare of the variance of its free entries.
 bool Solver::is_steady(ConstRows observed, ConstRows mean) {
-  const Rows total = visible_.top(1);
+  const Rows total = totals_.all();
   const auto sum_over_free = [&](ConstRows values) {
     average(total, values, 1);
     const auto sums = row_of(total, 0);

@@ -92,6 +92,7 @@ class Solver {
   std::vector<int> rows_;
   std::array<std::vector<int>, 3> places_;
   Buffer visible_, visible_sums_, visible_scratch_, hidden_sums_, hidden_scratch_;
+  Buffer totals_{1, network_->n_visible()};  ///< For is_steady().
 };
 
 /// One for each worker of a job.

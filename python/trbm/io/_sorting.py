@@ -60,9 +60,11 @@ class Sorting:
         if others := [label for label in label_of.values() if label not in wanted]:
             counts = ", ".join(f"{others.count(label)} {label}" for label in sorted(set(others)))
             self.warn(f"left out {len(others)} of {len(self.ids)} units ({counts}); labels chooses")
-        [(units, times)] = self.spikes
-        rows = np.isin(units, kept)
-        return replace(self, ids=kept, spikes=[(units[rows], times[rows])])
+        spikes = []
+        for units, times in self.spikes:
+            rows = np.isin(units, kept)
+            spikes.append((units[rows], times[rows]))
+        return replace(self, ids=kept, spikes=spikes)
 
     def binned(
         self, width: float, unit_ids: ArrayLike | None, trials: Any, start: Any, counts: bool
