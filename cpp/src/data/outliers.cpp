@@ -112,11 +112,9 @@ void spare_recurring(std::vector<Cell>& cells) {
   }
 }
 
-std::vector<Cell> find_wild_cells(const Data& data, const Settings& settings,
-                                  const Communicator& communicator, Job& job) {
-  if (communicator.sum(static_cast<double>(data.n_frames())) == 0) return {};
-  const Shape shape = measure_columns(data, communicator);
-  const DataSummary summary = survey(data, shape, communicator, job);
+std::vector<Cell> find_wild_cells(const Data& data, const DataSummary& summary,
+                                  const Settings& settings, const Communicator& communicator,
+                                  Job& job) {
   const std::vector<int> columns = columns_to_search(summary.visible, settings);
   if (columns.empty()) return {};
   const auto for_all = [&](const auto& visit) {
@@ -153,7 +151,7 @@ std::vector<Cell> find_wild_cells(const Data& data, const Settings& settings,
   for (std::vector<Cell>& some : found) {
     spare_recurring(some);
     std::ranges::copy_if(some, std::back_inserter(cells), [&](const Cell& cell) {
-      return shape.n_inputs == 0 || !follows_unusual_input(data, summary.inputs, cell);
+      return summary.inputs.count.size() == 0 || !follows_unusual_input(data, summary.inputs, cell);
     });
   }
   return cells;
@@ -163,7 +161,11 @@ std::vector<Cell> find_wild_cells(const Data& data, const Settings& settings,
 
 CleanedData::CleanedData(const Data& data, const Settings& settings,
                          const Communicator& communicator, Job& job)
-    : Data(data), wild_(find_wild_cells(data, settings, communicator, job)) {
+    : Data(data) {
+  if (communicator.sum(static_cast<double>(data.n_frames())) == 0) return;
+  const Shape shape = measure_columns(data, communicator);
+  summary_ = survey(data, shape, communicator, job);
+  wild_ = find_wild_cells(data, summary_, settings, communicator, job);
   for (const auto& [s, time, column] : wild_) {
     const auto [at, is_new] = copies_.try_emplace(s, sequences[s].rows, sequences[s].cols);
     Matrix<double>& copy = at->second;
@@ -173,6 +175,8 @@ CleanedData::CleanedData(const Data& data, const Settings& settings,
     }
     copy(time, column) = NAN;
   }
+  if (communicator.sum(static_cast<double>(wild_.size())) > 0)
+    summary_ = survey(*this, shape, communicator, job);
 }
 
 void CleanedData::restore_angles(const Data& given, const std::vector<Column>& columns) {

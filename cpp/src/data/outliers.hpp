@@ -1,8 +1,9 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
-#include <map>
+#include "data/survey.hpp"
 #include "support/communicator.hpp"
 #include "support/job.hpp"
 
@@ -20,7 +21,11 @@ class CleanedData : public Data {
   /// wrap-arounds.
   void restore_angles(const Data& given, const std::vector<Column>& columns);
 
+  /// Over all ranks, with the outliers counted as missing. Empty if there are no frames.
+  const DataSummary& summary() const { return summary_; }
+
  private:
+  DataSummary summary_;
   std::vector<Cell> wild_;
   std::map<std::size_t, Matrix<double>> copies_;  ///< By sequence.
 };

@@ -143,24 +143,26 @@ void read_every_frame(const Network& network, const Data& data, Job& job) {
 
 }  // namespace
 
-Learner new_learner(const FitRequest& request, const Data& data, const Data& validation, Key seed,
-                    bool more_to_come, const Communicator& communicator, Job& job) {
-  Settings settings = request.settings;
+void check_request_fits(const FitRequest& request, const Data& data,
+                        const Communicator& communicator) {
   Shape shape = measure_columns(data, communicator);
-  if (settings.lags && !request.start) {  // Before reading what may be gigabytes.
-    shape.n_hidden = settings.n_hidden.value_or(1);
-    shape.lags = *settings.lags;
-    communicator.together([&] { check_model_fits(shape); });
-  }
-  DataSummary summary = survey(data, shape, communicator, job);
+  if (!request.settings.lags || request.start) return;
+  shape.n_hidden = request.settings.n_hidden.value_or(1);
+  shape.lags = *request.settings.lags;
+  communicator.together([&] { check_model_fits(shape); });
+}
+
+Learner new_learner(const FitRequest& request, const CleanedData& data,
+                    const CleanedData& validation, Key seed, bool more_to_come,
+                    const Communicator& communicator, Job& job) {
+  Settings settings = request.settings;
+  DataSummary summary = data.summary();
   Network network = request.start ? continue_from(Access::only_layer(*request.start, "training"),
                                                   settings, summary)
                                   : new_network(settings, summary, data, communicator, job);
   check_values(network, data, validation, communicator, job);
   choose_learning(settings, network, summary, more_to_come);
-  const DataSummary held_out =
-      survey(validation, {.n_visible = network.n_columns(), .n_inputs = network.n_inputs()},
-             communicator, job);
+  const DataSummary& held_out = validation.summary();
   require(held_out.frames == 0 || held_out.visible.count.sum() > 0,
           "validation: every entry is missing");
 
@@ -223,10 +225,11 @@ void check_values(const Network& network, const Data& data, const Data& validati
   });
 }
 
-TrainingSet split_for_training(const Learner& learner, const Data& data, const Data& validation,
-                               bool stops_itself, const Communicator& communicator, Job& job) {
+TrainingSet split_for_training(const Learner& learner, const CleanedData& data,
+                               const Data& validation, bool stops_itself,
+                               const Communicator& communicator, Job& job) {
   const Network& network = learner.network;
-  LossWeights loss_weights(network, data, communicator, job);
+  LossWeights loss_weights(network, data, data.summary(), communicator);
   const bool given = communicator.sum(static_cast<double>(validation.n_frames())) > 0;
   Split split = stops_itself && !given
                     ? hold_out(data, derive(learner.state.seed, kHeldOut, communicator.rank()))

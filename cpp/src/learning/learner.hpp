@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "data/outliers.hpp"
 #include "data/pieces.hpp"
 #include "data/survey.hpp"
 #include "learning/loss_weights.hpp"
@@ -36,11 +37,16 @@ struct TrainingSet {
   std::shared_ptr<const Standardised> standardised, scored_standardised;  ///< With a tracker.
 };
 
+/// Refuses listed lags that are too large for the memory, without reading the data.
+void check_request_fits(const FitRequest& request, const Data& data,
+                        const Communicator& communicator);
+
 /// A learner for this data. Its parameters are copied from the request's `start`. Without one, the
 /// tracker is fitted and all others are zero. With `more_to_come`, the data is only the first part
 /// of what it will learn from.
-Learner new_learner(const FitRequest& request, const Data& data, const Data& validation, Key seed,
-                    bool more_to_come, const Communicator& communicator, Job& job);
+Learner new_learner(const FitRequest& request, const CleanedData& data,
+                    const CleanedData& validation, Key seed, bool more_to_come,
+                    const Communicator& communicator, Job& job);
 
 /// Moves a tracker toward its fit to more data, by that data's share of all the frames so far. Data
 /// that is too short for its own link leaves it alone.
@@ -52,8 +58,9 @@ void check_values(const Network& network, const Data& data, const Data& validati
 
 /// Chooses the frames to train on and to score. Without validation data, a run that `stops_itself`
 /// (early stopping) holds out part of the training data.
-TrainingSet split_for_training(const Learner& learner, const Data& data, const Data& validation,
-                               bool stops_itself, const Communicator& communicator, Job& job);
+TrainingSet split_for_training(const Learner& learner, const CleanedData& data,
+                               const Data& validation, bool stops_itself,
+                               const Communicator& communicator, Job& job);
 
 /// Indices for derive(), which give each use of the seed its own random numbers.
 enum Purpose : std::uint8_t { kWeights = 1, kHeldOut, kUpdates };

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 
-#include "data/survey.hpp"
-
 namespace trbm::core {
 
-LossWeights::LossWeights(const Network& network, const Data& data, const Communicator& communicator,
-                         Job& job)
+LossWeights::LossWeights(const Network& network, const Data& data, const DataSummary& seen,
+                         const Communicator& communicator)
     : LossWeights(network) {
   const Columns& columns = network.columns();
   if (columns.all(Unit::binary)) return;
-  const DataSummary seen = survey(data, {.n_visible = network.n_columns()}, communicator, job);
   for (int i = 0; i < network.n_visible(); ++i) {
     always_[i] = columns.is(i, Unit::binary);
     if (!always_[i])

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "data/survey.hpp"
 #include "links/window.hpp"
 #include "support/communicator.hpp"
 
@@ -24,8 +25,9 @@ class LossWeights {
   /// Gives every entry a weight of 1.
   explicit LossWeights(const Network& network)
       : presence_(Eigen::ArrayXf::Ones(network.n_visible())), always_(presence_ > 0) {}
-  /// The data must have been checked.
-  LossWeights(const Network& network, const Data& data, const Communicator& communicator, Job& job);
+  /// `seen` is the summary of the data, by column.
+  LossWeights(const Network& network, const Data& data, const DataSummary& seen,
+              const Communicator& communicator);
 
   /// The weight of a frame as a whole, for the `initial` vectors or for all else.
   float of(const Frame& frame, bool for_initial = false) const {

@@ -50,6 +50,7 @@ struct Trainer::State {
   void run(const Data& given, const FitOptions& options, const RunOptions& run, bool partial) {
     Job job(run);
     const Communicator communicator(options.cluster);
+    check_request_fits(request, given, communicator);
     CleanedData data(given, request.settings, communicator, job);
     const CleanedData validation = clean_validation(options, request, communicator, job);
     std::optional<Learner> fresh;
@@ -138,6 +139,7 @@ void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOpt
           "the checkpoint is from a run with another seed");
   Job job(run);
   const Communicator communicator(options.cluster);
+  check_request_fits(state_->request, data, communicator);
   CleanedData cleaned(data, state_->request.settings, communicator, job);
   const CleanedData validation = clean_validation(options, state_->request, communicator, job);
   Learner learner =

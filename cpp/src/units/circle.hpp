@@ -18,10 +18,7 @@ struct Circle {
   }
 
   /// The same direction within the column's range.
-  double wrap(double value) const {
-    const double turns = (value - low) / period;
-    return low + period * (turns - std::floor(turns));
-  }
+  double wrap(double value) const { return value - period * std::floor((value - low) / period); }
   /// The shortest signed turn from `from` to `to`.
   double difference(double to, double from) const { return std::remainder(to - from, period); }
   /// The circular mean: the direction of the sum of the unit vectors.
