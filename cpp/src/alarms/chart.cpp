@@ -50,9 +50,11 @@ double Baseline::largest_pull() const {
   return is_young() ? HUGE_VAL : kLargestPull * spread(averages_.front());
 }
 
-void Baseline::move(double value, double reach) { move(value, largest_pull(), reach); }
+void Baseline::update_averages(double value, double reach) {
+  update_averages(value, largest_pull(), reach);
+}
 
-void Baseline::move(double value, double pull, double reach) {
+void Baseline::update_averages(double value, double pull, double reach) {
   for (Average& average : averages_) {
     // A short average recovers quickly, so it is clipped farther out, where it still ranks large
     // faults.
@@ -89,7 +91,7 @@ double Baseline::sum_of_squared_deviations() const {
 }
 
 /// Welford's recurrence, which becomes an exponential average once the memory is full.
-void Baseline::learn(double weight) {
+void Baseline::update_moments(double weight) {
   count_ = std::min(count_ + weight, memory_);
   const double gain = weight / count_;
   for (Average& average : averages_) {
@@ -111,8 +113,8 @@ void Baseline::fit(const std::vector<double>& values) {
     const double pull = largest_pull();
     forget();
     for (const double value : values) {
-      move(value, pull, HUGE_VAL);
-      learn(1);
+      update_averages(value, pull, HUGE_VAL);
+      update_moments(1);
     }
   }
   rewind();
@@ -123,7 +125,7 @@ void Chart::calibrate(const Eigen::ArrayXd& normal, double rate) {
   std::ranges::copy_if(normal, std::back_inserter(values), [](double x) { return !std::isnan(x); });
   current_.fit(values);
   for (const double value : values) {
-    current_.move(value, HUGE_VAL);
+    current_.update_averages(value, HUGE_VAL);
     deviations.push_back(current_.largest_deviation());
   }
   current_.rewind();
@@ -133,7 +135,7 @@ void Chart::calibrate(const Eigen::ArrayXd& normal, double rate) {
 double Chart::step(double value) {
   if (std::isnan(value)) return 0;
   const auto evidence_of = [&](Baseline& baseline) {
-    baseline.move(value, kFarthestAverage * limit_);
+    baseline.update_averages(value, kFarthestAverage * limit_);
     return baseline.largest_deviation() / limit_;
   };
   double evidence = evidence_of(current_);
@@ -143,7 +145,7 @@ double Chart::step(double value) {
       evidence = former;
     }
   }
-  current_.learn(evidence > 1 ? std::pow(evidence, -kRedescent) : 1);
+  current_.update_moments(evidence > 1 ? std::pow(evidence, -kRedescent) : 1);
   alarmed_ = evidence > 1 ? alarmed_ + 1 : std::max(alarmed_ - 1, 0.0);
   if (alarmed_ >= patience_) {
     former_ = current_;

@@ -23,9 +23,9 @@ class Baseline {
 
   /// Updates the averages with the next value. Each is clipped to `reach` standard deviations from
   /// its mean, or up to three times that for short spans.
-  void move(double value, double reach);
+  void update_averages(double value, double reach);
   /// Updates the running mean and variance of each average, with a weight from 0 to 1.
-  void learn(double weight);
+  void update_moments(double weight);
   /// The averages' deviations from their means, in standard deviations, over the spans above 1.
   /// Both are 0 until the baseline has seen enough values.
   double largest_deviation() const;
@@ -45,7 +45,7 @@ class Baseline {
   bool is_young() const;
   double spread(const Average& average) const;
   double largest_pull() const;
-  void move(double value, double pull, double reach);
+  void update_averages(double value, double pull, double reach);
 
   std::vector<Average> averages_;
   /// The effective number of values in the moments, and its cap.

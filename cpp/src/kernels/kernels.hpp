@@ -54,6 +54,14 @@ using Bits = View<std::uint32_t>;
 /// Selects a block's counter-based random numbers. Those of row i depend only on (keys[i],
 /// counter), on every instruction set, so each draw needs a new counter.
 struct Draw {
+  /// The hash of row i's key and the counter, which seeds its random numbers.
+  __attribute__((always_inline)) std::uint64_t seed_of_row(int i) const {
+    std::uint64_t key = keys[i] + (counter + 1) * 0xd1342543de82ef95;
+    key = (key ^ (key >> 32U)) * 0xbf58476d1ce4e5b9;
+    key = (key ^ (key >> 29U)) * 0x94d049bb133111eb;
+    return key ^ (key >> 32U);
+  }
+
   const std::uint64_t* keys;
   std::uint64_t counter;
 };

@@ -82,7 +82,7 @@ HeldOutScore Validator::score() {
 
 void Validator::score_block(std::span<const int> frames, int worker, double* out) {
   const ConstRows observed = filter_.observed();
-  std::vector<Partition> questions;
+  std::vector<LogZRequest> requests;
   for (double* score = out; const int i : frames) {
     *score = filter_.log_change(i, worker);
     if (is_pseudo_) {
@@ -90,16 +90,15 @@ void Validator::score_block(std::span<const int> frames, int worker, double* out
       job_->poll();
     } else {
       const Key key = derive(1, filter_.frame(i).sequence, filter_.frame(i).time);
-      questions.insert(questions.end(), {{i, true, key}, {i, false, key}});
+      requests.insert(requests.end(), {{i, true, key}, {i, false, key}});
     }
     ++score;
   }
   if (is_pseudo_) return;
-  solvers_[worker].log_partitions(filter_.rbm(), observed, questions, kAnnealingSteps,
+  solvers_[worker].log_partitions(filter_.rbm(), observed, requests, kAnnealingSteps,
                                   [](double) {});
   for (std::size_t k = 0; k < frames.size(); ++k) {
-    const LogPartitionBounds &clamped = questions[2 * k].result,
-                             &free = questions[2 * k + 1].result;
+    const LogPartitionBounds &clamped = requests[2 * k].result, &free = requests[2 * k + 1].result;
     out[k] += clamped.reverse - free.forward - kPessimism * (clamped.gap() + free.gap()) +
               network_->columns().log_unit_change(observed.row(frames[k]));
   }

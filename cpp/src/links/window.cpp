@@ -94,7 +94,7 @@ void Window::carry_history(const Span& span) {
     } else {
       copy(history, lanes.slice(start - reach + last_counts_[span.lane], reach));
     }
-    reclaim(lanes.slice(start, span.count));
+    claim_for_writing(lanes.slice(start, span.count));
   }
   last_counts_[span.lane] = span.count;
 }

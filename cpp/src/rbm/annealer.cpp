@@ -83,8 +83,8 @@ Annealer::Annealer(const Network& network, int capacity, const RoundedNetwork* r
   drives_.resize(capacity);
 }
 
-void Annealer::pose(int i, const ConditionalRbm& rbm, int row, const float* observed,
-                    const float* start, Key key) {
+void Annealer::set_up_row(int i, const ConditionalRbm& rbm, int row, const float* observed,
+                          const float* start, Key key) {
   folded_.fold(rbm, row, observed);
   auto free = row_of(free_.all(), i);
   free = 0;

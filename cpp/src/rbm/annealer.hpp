@@ -71,8 +71,8 @@ class Annealer {
 
   /// Sets up row i to estimate log Z of `rbm`'s `row`, with the entries of `observed` clamped (null
   /// for none). The reverse chain starts near the frame `start`, where NaN means no preference.
-  void pose(int i, const ConditionalRbm& rbm, int row, const float* observed, const float* start,
-            Key key);
+  void set_up_row(int i, const ConditionalRbm& rbm, int row, const float* observed,
+                  const float* start, Key key);
   /// Anneals one row for each result, forward and in reverse. After each step it calls `tick` with
   /// the fraction of the run that the step took.
   void run(std::span<Annealed* const> results, const AnnealingSchedule& schedule,

@@ -11,13 +11,13 @@ namespace {
 constexpr int kFirstSteps = 64;
 constexpr double kAim = 0.7;  // A new number of steps aims at this fraction of the tolerance.
 constexpr double kLeastGrowth = 1.4, kMostGrowth = 8;
-/// The pilot runs of share_steps() take 1 / kSurveyShare of the steps of a full run, and are
-/// skipped if that is fewer than kFewestSurveySteps.
-constexpr int kSurveyShare = 32, kFewestSurveySteps = 32;
+/// The pilot runs of share_steps() take 1 / kPilotDivisor of the steps of a full run, and are
+/// skipped if that is fewer than kFewestPilotSteps.
+constexpr int kPilotDivisor = 32, kFewestPilotSteps = 32;
 
-AnnealingSchedule::PerStage spreads_of(std::span<const Partition> pairs) {
+AnnealingSchedule::PerStage spreads_of(std::span<const LogZRequest> pairs) {
   AnnealingSchedule::PerStage spreads{};
-  for (const Partition& pair : pairs) {
+  for (const LogZRequest& pair : pairs) {
     for (int stage = 0; stage < AnnealingSchedule::kStages; ++stage) {
       spreads[stage] += pair.weight * std::abs(pair.result.stage_gaps[stage]);
     }
@@ -27,14 +27,14 @@ AnnealingSchedule::PerStage spreads_of(std::span<const Partition> pairs) {
 
 }  // namespace
 
-Disagreement Disagreement::of(std::span<const Partition> pairs) {
+Disagreement Disagreement::of(std::span<const LogZRequest> pairs) {
   Disagreement total;
-  for (const Partition& pair : pairs) {
+  for (const LogZRequest& pair : pairs) {
     total.weight += pair.weight;
     total.gap += pair.weight * pair.result.gap();
   }
   double deviations = 0;
-  for (const Partition& pair : pairs) {
+  for (const LogZRequest& pair : pairs) {
     const double deviation = pair.weight * (pair.result.gap() - total.gap / total.weight);
     total.variance += deviation * deviation;
     deviations += std::abs(deviation);
@@ -55,7 +55,7 @@ Annealing::Annealing(Solvers& solvers, int max_steps, Key key, Job& job)
       job_(&job) {}
 
 Disagreement Annealing::run(const ConditionalRbm& rbm, ConstRows observed,
-                            std::vector<Partition>& pairs, double allowed, double progress) {
+                            std::vector<LogZRequest>& pairs, double allowed, double progress) {
   shuffle(pairs, derive(key_, rounds_++));
   const double allowed_per_weight = allowed / Disagreement::of(pairs).weight;
   const double progress_per_pair = progress / static_cast<double>(pairs.size());
@@ -67,15 +67,15 @@ Disagreement Annealing::run(const ConditionalRbm& rbm, ConstRows observed,
     batches.push_back({std::span(pairs).subspan(first, end - first)});
   }
   Disagreement found;
-  int next_survey = kFewestSurveySteps;
+  int next_pilot = kFewestPilotSteps;
   for (Batch* batch = batches.data(); batch != nullptr;) {
-    if (const int steps = schedule_.steps / kSurveyShare; steps >= next_survey) {
+    if (const int steps = schedule_.steps / kPilotDivisor; steps >= next_pilot) {
       share_steps(rbm, observed, pairs, steps);
-      next_survey = 4 * steps;
+      next_pilot = 4 * steps;
     }
     if (batch->steps > 0)
       job_->advance(-progress_per_pair * static_cast<double>(batch->pairs.size()));
-    std::ranges::sort(batch->pairs, {}, [](const Partition& pair) {
+    std::ranges::sort(batch->pairs, {}, [](const LogZRequest& pair) {
       return std::tuple(-pair.share, pair.row, pair.clamped, pair.key);
     });
     anneal(rbm, observed, batch->pairs, schedule_.steps, progress_per_pair);
@@ -121,17 +121,17 @@ Annealing::Batch* Annealing::plan(std::vector<Batch>& batches, double allowed_pe
 /// Gives hard pairs more steps, judged by a short pilot run of every pair, which is then discarded.
 /// The sum of the gaps is least if steps go as the square root of a pair's gap.
 void Annealing::share_steps(const ConditionalRbm& rbm, ConstRows observed,
-                            std::vector<Partition>& pairs, int steps) {
-  std::vector<Partition> trials = pairs;
-  for (Partition& trial : trials) trial.share = 1;
+                            std::vector<LogZRequest>& pairs, int steps) {
+  std::vector<LogZRequest> trials = pairs;
+  for (LogZRequest& trial : trials) trial.share = 1;
   anneal(rbm, observed, trials, steps, 0);
   const Eigen::ArrayXd gaps = Eigen::ArrayXd::NullaryExpr(
       std::ssize(trials), [&](Eigen::Index i) { return trials[i].result.gap(); });
-  // Sampling noise alone gives a gap a variance of twice its mean. `telling` is the fraction of the
-  // variance beyond that, and shrinks each pair's gap toward the mean.
-  const double telling = 1 - 2 * std::abs(gaps.mean()) / (gaps - gaps.mean()).square().mean();
-  if (!(telling > 0)) return;
-  const Eigen::ArrayXd expected = telling * gaps.abs() + (1 - telling) * gaps.abs().mean();
+  // Sampling noise alone gives a gap a variance of twice its mean. `reliability` is the fraction of
+  // the variance beyond that, and shrinks each pair's gap toward the mean.
+  const double reliability = 1 - 2 * std::abs(gaps.mean()) / (gaps - gaps.mean()).square().mean();
+  if (!(reliability > 0)) return;
+  const Eigen::ArrayXd expected = reliability * gaps.abs() + (1 - reliability) * gaps.abs().mean();
   Eigen::ArrayXd shares = expected;
   std::ranges::nth_element(shares, shares.begin() + shares.size() / 2);
   const double usual = std::max(shares[shares.size() / 2], 1e-4 * expected.maxCoeff());
@@ -143,14 +143,14 @@ void Annealing::share_steps(const ConditionalRbm& rbm, ConstRows observed,
   for (Eigen::Index i = 0; i < shares.size(); ++i) pairs[i].share = shares[i];
 }
 
-void Annealing::anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<Partition> pairs,
+void Annealing::anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<LogZRequest> pairs,
                        int steps, double progress_per_pair) {
   const Key key = derive(key_, rounds_++);
   for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i].key = derive(key, i);
   const auto anneal_block = [&](int first, int count, int worker) {
-    for (std::span<Partition> left = pairs.subspan(first, count); !left.empty();) {
+    for (std::span<LogZRequest> left = pairs.subspan(first, count); !left.empty();) {
       const double share = left.front().share;
-      const std::span alike(left.begin(), std::ranges::find_if(left, [&](const Partition& pair) {
+      const std::span alike(left.begin(), std::ranges::find_if(left, [&](const LogZRequest& pair) {
                               return pair.share != share;
                             }));
       AnnealingSchedule schedule = schedule_;

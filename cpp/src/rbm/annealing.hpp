@@ -12,7 +12,7 @@ namespace trbm::core {
 /// The members are sums over pairs, in nats, weighted by how many frames' scores each pair stands
 /// for.
 struct Disagreement {
-  static Disagreement of(std::span<const Partition> pairs);
+  static Disagreement of(std::span<const LogZRequest> pairs);
 
   double weight = 0;
   double gap = 0;
@@ -41,19 +41,19 @@ class Annealing {
   /// Lengthens the annealing until Disagreement::worst() <= allowed or the budget is spent. The
   /// schedule carries over to the next call. It reorders `pairs`, and advances the job by
   /// `progress`.
-  Disagreement run(const ConditionalRbm& rbm, ConstRows observed, std::vector<Partition>& pairs,
+  Disagreement run(const ConditionalRbm& rbm, ConstRows observed, std::vector<LogZRequest>& pairs,
                    double allowed, double progress);
 
  private:
   struct Batch {
-    std::span<Partition> pairs;
+    std::span<LogZRequest> pairs;
     int steps = 0;  ///< The mean number of steps per pair in its last run; 0 before the first.
     Disagreement found;
   };
 
-  void anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<Partition> pairs, int steps,
-              double progress_per_pair);
-  void share_steps(const ConditionalRbm& rbm, ConstRows observed, std::vector<Partition>& pairs,
+  void anneal(const ConditionalRbm& rbm, ConstRows observed, std::span<LogZRequest> pairs,
+              int steps, double progress_per_pair);
+  void share_steps(const ConditionalRbm& rbm, ConstRows observed, std::vector<LogZRequest>& pairs,
                    int steps);
   Batch* plan(std::vector<Batch>& batches, double allowed_per_weight, bool agreed);
 

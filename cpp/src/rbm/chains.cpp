@@ -65,7 +65,7 @@ void Chains::sweep(const Sweep& sweep) {
   input_is_stale_ = false;
 }
 
-int Chains::take_detour(Rows visible_means, Rows hidden_means) {
+int Chains::means_after_jump(Rows visible_means, Rows hidden_means) {
   if (!pool_) return 0;
   const Bits states = visible_states_.top(rbm_.rows());
   const int met = pool_->jump(states, rbm_.visible_bias.row(0), bias_of_free_.row(0), next_draw());

@@ -36,7 +36,7 @@ class Chains {
   /// Returns how many chains are in a state that another chain has also visited. If there are any,
   /// it makes the StatePool's jump, writes both layers' means from there, and undoes the jump.
   /// `hidden_means` may be empty.
-  int take_detour(Rows visible_means, Rows hidden_means);
+  int means_after_jump(Rows visible_means, Rows hidden_means);
 
   void hidden_probabilities(Rows out) { ops().sigmoid(out, hidden_input(), {}); }
   /// The hidden states (0 or 1) from which the visibles were last drawn, and the visibles' total

@@ -137,7 +137,7 @@ void ScoreQueue::enumerate(double progress) {
 void ScoreQueue::anneal(double progress) {
   if (std::ranges::all_of(terms_, &Term::exact)) return job_->advance(progress);
   const int per_frame = (Annealing::kFewestPairs + size_ - 1) / size_;
-  std::vector<Partition> pairs;
+  std::vector<LogZRequest> pairs;
   std::vector<int> term_of(2 * static_cast<std::size_t>(size_));
   for (int t = 0; t < std::ssize(terms_); ++t) {
     const Term& term = terms_[t];
@@ -152,7 +152,7 @@ void ScoreQueue::anneal(double progress) {
   }
   const Disagreement found =
       annealing_.run(rbm(), observed_.all(), pairs, settings_.tolerance * size_, progress);
-  for (const Partition& pair : pairs) {
+  for (const LogZRequest& pair : pairs) {
     Term& term = terms_[term_of[pair.clamped ? size_ + pair.row : pair.row]];
     term.log_partition.forward += pair.result.forward * (pair.weight / term.count);
     term.log_partition.reverse += pair.result.reverse * (pair.weight / term.count);

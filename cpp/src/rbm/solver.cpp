@@ -171,7 +171,7 @@ float Solver::average_chains(const Answers& out, int sweeps) {
   for (int taken = 0; taken < effort_.sweeps; ++taken) {
     for (int done = 1; done < sweeps / effort_.sweeps; ++done)
       chains_.sweep({.keep_visible = false});
-    const int met = chains_.take_detour(visible, out.hidden_mean.rows > 0 ? hidden : Rows{});
+    const int met = chains_.means_after_jump(visible, out.hidden_mean.rows > 0 ? hidden : Rows{});
     meetings += met;
     chains_.sweep({.keep_visible = out.visible.rows > 0, .means = met > 0 ? Rows{} : visible});
     add(visible_sums, visible_sums, visible);
@@ -231,22 +231,21 @@ void Solver::reconstruct(const ConditionalRbm& rbm, ConstRows data, const Key* k
 }
 
 void Solver::log_partitions(const ConditionalRbm& rbm, ConstRows frames,
-                            std::span<Partition> questions, const AnnealingSchedule& schedule,
+                            std::span<LogZRequest> requests, const AnnealingSchedule& schedule,
                             FunctionRef<void(double)> tick) {
   std::array<Annealed*, kMostRows> posed{};
   int count = 0;
-  for (Partition& question : questions) {
-    const float* frame = frames.row(question.row);
-    const float* observed = question.clamped ? frame : nullptr;
+  for (LogZRequest& request : requests) {
+    const float* frame = frames.row(request.row);
+    const float* observed = request.clamped ? frame : nullptr;
     if (Enumeration* solved = exact(observed)) {
-      question.result.forward = question.result.reverse =
-          solved->solve(rbm, question.row, observed);
+      request.result.forward = request.result.reverse = solved->solve(rbm, request.row, observed);
       tick(1);
     } else {
-      annealer_->pose(count, rbm, question.row, observed, frame, question.key);
-      posed[count++] = &question.result;
+      annealer_->set_up_row(count, rbm, request.row, observed, frame, request.key);
+      posed[count++] = &request.result;
     }
-    if (count == capacity_ || (&question == &questions.back() && count > 0)) {
+    if (count == capacity_ || (&request == &requests.back() && count > 0)) {
       annealer_->run(std::span(posed).first(count), schedule, [&](double share) {
         tick(share * count);
         poll();

@@ -21,7 +21,7 @@ struct Answers {
 };
 
 /// A request for the log partition function of one row, with its observed entries clamped or not.
-struct Partition {
+struct LogZRequest {
   int row;
   bool clamped;
   Key key = 0;
@@ -63,8 +63,8 @@ class Solver {
                    Rows visible, Rows hidden, ConstRows drive = {});
   /// Enumerates each log partition function, or anneals it in both directions; the reverse chain
   /// starts from its row of `frames`. It often calls `tick(n)`, where n is the work just done, in
-  /// questions.
-  void log_partitions(const ConditionalRbm& rbm, ConstRows frames, std::span<Partition> questions,
+  /// requests.
+  void log_partitions(const ConditionalRbm& rbm, ConstRows frames, std::span<LogZRequest> requests,
                       const AnnealingSchedule& schedule, FunctionRef<void(double)> tick);
 
  private:

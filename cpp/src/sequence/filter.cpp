@@ -109,7 +109,7 @@ void Filter::run(const Data& data, std::span<const Span> spans, bool warms_up) {
   // Whatever does not read the hiddens is known for the whole window at once.
   job_->for_blocks(is_sequential ? 0 : size(), kBlockRows, [&](int first, int count, int) {
     for (Buffer* bias : {&visible_bias_, &hidden_bias_}) {
-      if (job_->threads() > 1) reclaim(bias->all().slice(first, count));
+      if (job_->threads() > 1) claim_for_writing(bias->all().slice(first, count));
     }
     read_visibles(window_.slice(first, count));
     if (!recurs) activate(window_.slice(first, count));

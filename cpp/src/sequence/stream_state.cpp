@@ -48,14 +48,14 @@ double StreamState::log_partition(ConstRows frame, bool clamped) {
   const float* observed = clamped ? frame.data : nullptr;
   if (Enumeration* solved = scorer_->exact(observed)) return solved->solve(rbm, 0, observed);
   for (int steps = kFirstStreamSteps;; steps *= 4) {
-    std::array<Partition, kStreamPairs> pairs{};
+    std::array<LogZRequest, kStreamPairs> pairs{};
     for (int i = 0; i < kStreamPairs; ++i) {
       pairs[i] = {0, clamped, derive(kScoringSeed, steps, i), 1.0 / kStreamPairs};
     }
     scorer_->log_partitions(rbm, frame, pairs, steps, [](double /*done*/) {});
     const Disagreement found = Disagreement::of(pairs);
     double middle = found.gap / 2;
-    for (const Partition& pair : pairs) middle += pair.result.forward / kStreamPairs;
+    for (const LogZRequest& pair : pairs) middle += pair.result.forward / kStreamPairs;
     if (found.worst() <= kStreamTolerance) return middle;
     if (steps < kMostStreamSteps) continue;
     converged = false;

@@ -75,7 +75,7 @@ inline void average(Rows out, ConstRows x, int count) {
 /// A cache optimisation for contiguous rows that are about to be overwritten; it may zero them.
 /// Other cores hold copies of their cache lines, and across chiplets memset regains ownership of
 /// those five times as fast as ordinary stores do.
-inline void reclaim(Rows rows) {
+inline void claim_for_writing(Rows rows) {
   constexpr std::size_t kMostCachedBytes = 1 << 20;
   const std::size_t bytes = sizeof(float) * rows.rows * rows.stride;
   if (bytes <= kMostCachedBytes) std::memset(rows.data, 0, bytes);

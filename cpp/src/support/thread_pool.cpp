@@ -101,7 +101,7 @@ class ThreadPool {
 
 /// Gives each concurrent caller a pool of its own. Idle pools live until the process ends, since
 /// joining threads while a library unloads deadlocks on Windows.
-class Pool {
+class PoolCache {
  public:
   void run(int threads, Body body) {
     std::shared_ptr<ThreadPool> pool = borrow();
@@ -137,13 +137,13 @@ class Pool {
   std::vector<std::shared_ptr<ThreadPool>> idle_;
 };
 
-Pool& pool() {
-  static Pool* current = [] {
+PoolCache& pool() {
+  static PoolCache* current = [] {
 #ifndef _WIN32
     // A forked child has none of its parent's threads.
-    pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
+    pthread_atfork(nullptr, nullptr, [] { current = new PoolCache; });
 #endif
-    return new Pool;
+    return new PoolCache;
   }();
   return *current;
 }

@@ -30,7 +30,7 @@ TRBM_INLINE Vec mills_ratio(Vec x) {
 /// Inverts the normal's tail: finds the x >= 0 for which the integral of exp(-t² / 2) from x on is
 /// exp(log_tail), by one step of Halley's method. The tail is then right to 0.01% within one
 /// standard deviation, and to 0.4% beyond.
-TRBM_INLINE Vec start_of_tail(Vec log_tail) {
+TRBM_INLINE Vec inverse_normal_tail(Vec log_tail) {
   const Vec excess = maximum(sub(splat(0.225791353F), log_tail), splat(0));  // From x = 0.
   const Vec x = sub(square_root(mul_add(excess, splat(2), splat(0.64F))), splat(0.8F));
   const Vec ratio = mills_ratio(x);
@@ -129,7 +129,7 @@ struct Mixture {
     const Vec before = mul_add(sub(splat(1), share), mass, near_tail);
     const Vec is_left = ei::pand(ei::pcmp_lt(near, splat(0)), ei::pcmp_lt(before, beyond));
     const Vec mode = maximum(near, splat(0));
-    const Vec x = start_of_tail(
+    const Vec x = inverse_normal_tail(
         mul_add(mul(mode, splat(-0.5F)), mode, ei::plog(select(is_left, before, beyond))));
     return in_segment(select(is_left, ei::pnegate(x), x));
   }
@@ -182,7 +182,6 @@ TRBM_FLATTEN inline void ordered_moments(Rows out, ConstRows x, const float* mas
 TRBM_FLATTEN inline void sample_ordered(Rows out, ConstRows x, const float* mask,
                                         const Ordering& ordering, float temperature, Draw draw) {
   assert(same_shape(out, x));
-  constexpr std::uint32_t kStreamOfSegment = 0x2545f491;  // An offset beyond any column's index.
   for (int i = 0; i < out.rows; ++i) {
     const RowRandom random(draw, i);
     const auto fraction = [&](int j, std::uint32_t stream) TRBM_INLINED {  // Neither 0 nor 1.
@@ -195,7 +194,7 @@ TRBM_FLATTEN inline void sample_ordered(Rows out, ConstRows x, const float* mask
       Vec z = splat(0), below = mixture.segment;
       const Vec own = mask == nullptr ? splat(1) : load(mask + j);
       if ((less_bits(pick, below) & nonzero_bits(own)) != 0) {
-        z = mixture.quantile(fraction(j, kStreamOfSegment));
+        z = mixture.quantile(fraction(j, kSecondStream));
         if (ordering.is_lattice) z = mixture.on_lattice(z);
       }
       for (int k = mixture.atoms - 1; k >= 0; --k) {

@@ -6,15 +6,14 @@
 namespace trbm::kernels::TRBM_ISA {
 
 constexpr float kUniformRange = 2147483648.F;
+/// An offset beyond any column's index, which gives each column a second random number.
+constexpr std::uint32_t kSecondStream = 0x2545f491;
 
 /// The random numbers of one row and one draw.
 class RowRandom {
  public:
   TRBM_INLINE RowRandom(const Draw& draw, int i) {
-    std::uint64_t key = draw.keys[i] + (draw.counter + 1) * 0xd1342543de82ef95;
-    key = (key ^ (key >> 32)) * 0xbf58476d1ce4e5b9;
-    key = (key ^ (key >> 29)) * 0x94d049bb133111eb;
-    key ^= key >> 32;
+    const std::uint64_t key = draw.seed_of_row(i);
     start_ = ei::padd(ei::pmul(ei::plset<Ints>(0), splat_bits(kColumnStep)),
                       splat_bits(static_cast<std::uint32_t>(key)));
     tweak_ = splat_bits(static_cast<std::uint32_t>(key >> 32));
@@ -53,7 +52,6 @@ class RowRandom {
 
  private:
   static constexpr std::uint32_t kColumnStep = 0x9e3779b9;
-  static constexpr std::uint32_t kSecondStream = 0x2545f491;  // An offset beyond any column.
 
   /// The logarithm of u in (0, 1], which must not be denormal. Write u = m · 2^e with m near 1, and
   /// log m = 2 atanh((m - 1) / (m + 1)).

@@ -141,7 +141,7 @@ TRBM_FUSED RowScale round_row(std::int32_t* cells, const float* x, int cols, flo
   if (step > coarsest_step) return {};
   const Floats scale = splat<F32>(1 / step);
   const auto byte = [&](const Floats& values) {
-    return as<I32>(at_random(values, scale, static_cast<float>(zero)) << 16 >> 24);
+    return as<I32>(round_stochastically(values, scale, static_cast<float>(zero)) << 16 >> 24);
   };
   const auto line = [&](int j) __attribute__((always_inline)) {
     const Floats first = load_within(x, j, cols), second = load_within(x, j + 16, cols);

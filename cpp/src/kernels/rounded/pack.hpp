@@ -15,7 +15,7 @@ TRBM_FUSED float dither_of(int row) {
 /// Stochastic rounding of x · scale + zero, into the second byte. The low bits of x serve as the
 /// random number. They change with every update, so small weights and probabilities are right on
 /// average. A number with few significant bits is rounded to the nearest.
-TRBM_FUSED Words at_random(const Floats& x, const Floats& scale, float zero) {
+TRBM_FUSED Words round_stochastically(const Floats& x, const Floats& scale, float zero) {
   const Words chance = (as<U32>(x) & splat<U32>(255U)) ^ splat<U32>(128U);
   return as<U32>(x * (scale * splat<F32>(256.F)) + splat<F32>(kRounder + 256 * zero)) + chance;
 }
@@ -40,7 +40,9 @@ template <Role kRole>
 TRBM_FUSED Words quads_of(const Floats (&x)[4], const Floats& scale, const Floats& zeros,
                           const Floats (&shifts)[4]) {
   if constexpr (kRole == Role::weights) {
-    const auto byte = [&](int r) { return at_random(x[r], scale, 0) & splat<U32>(0xff00U); };
+    const auto byte = [&](int r) {
+      return round_stochastically(x[r], scale, 0) & splat<U32>(0xff00U);
+    };
     return byte(0) >> 8 | byte(1) | byte(2) << 8 | byte(3) << 16;
   }
   // Each byte is offset to be non-negative, so adding the shifted bytes never borrows from a

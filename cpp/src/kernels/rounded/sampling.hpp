@@ -11,10 +11,7 @@ struct Seed {
 };
 
 TRBM_FUSED Seed seed_of(const Draw& draw, int i) {
-  std::uint64_t key = draw.keys[i] + (draw.counter + 1) * 0xd1342543de82ef95;
-  key = (key ^ (key >> 32)) * 0xbf58476d1ce4e5b9;
-  key = (key ^ (key >> 29)) * 0x94d049bb133111eb;
-  key ^= key >> 32;
+  const std::uint64_t key = draw.seed_of_row(i);
   return {static_cast<std::uint32_t>(key), static_cast<std::uint32_t>(key >> 32)};
 }
 

@@ -110,7 +110,7 @@ void ContrastiveDivergence::add_sparsity_gradient(int first, int count) {
 
 void ContrastiveDivergence::contrast(int first, int count, Key key, Solver& solver) {
   const auto block = [&](Buffer& buffer) {
-    if (job_->threads() > 1) reclaim(buffer.all().slice(first, count));
+    if (job_->threads() > 1) claim_for_writing(buffer.all().slice(first, count));
     return buffer.all().slice(first, count);
   };
   for (int i = first; i < first + count; ++i) {

@@ -130,7 +130,7 @@ class Reader:
             columns=columns,
             only_labels=True,
             calendar=self._model and self._model._fitted.columns.calendar,
-            usual=options.keys() - self._asked,  # remembered, so they may not fit this file
+            remembered=options.keys() - self._asked,  # they may not fit this file
             verbose=self.verbose,
             **options,
         )

@@ -28,7 +28,7 @@ class Table:
     """What `read_table` reads, with what is needed to write the file again.
 
     The arguments are those of `read_table`. For a fitted model, rows are placed on its `calendar`.
-    `usual` names the arguments that the model remembered; they apply only if the file fits them.
+    `remembered` names the arguments that come from the model; they apply only if the file fits.
 
     Attributes
     ----------
@@ -51,11 +51,11 @@ class Table:
         only_labels: bool = False,  # with text=True, leaves out identifiers and free text
         yearfirst: bool = False,
         calendar: dict[str, Any] | None = None,
-        usual: Collection[str] = (),
+        remembered: Collection[str] = (),
         **form: Any,
     ) -> None:
         def found(option: str, names: Any) -> Any:
-            fits = option not in usual or {*map(folded, names or ())} <= {
+            fits = option not in remembered or {*map(folded, names or ())} <= {
                 *map(folded, sheet.columns)
             }
             return sheet.find(names) if fits and names is not None else None
@@ -65,7 +65,7 @@ class Table:
         columns = None if columns is None else listed(columns)
         group, form["missing"] = listed(group), listed(form.get("missing"))
         with naming(path):
-            self.sheet = sheet = Sheet(path, group + text, usual, **form)
+            self.sheet = sheet = Sheet(path, group + text, remembered, **form)
             sheet.shared.order = "ymd" if yearfirst else sheet.shared.order
             self.notes, self.group = sheet.notes, found("group", group) or []
             self._text = {column for name in text for column in found("text", [name]) or ()}
@@ -78,9 +78,11 @@ class Table:
                 self._series = pd.factorize(self._series * (int(codes.max()) + 1) + codes)[0]
             taken = {*self._dropped, *sheet.find(columns), *self.group, *self._text}
             free = [column for column in sheet.columns.values() if column not in taken]
-            index = self._times(found("time", time), free, time_format, "time_format" in usual)
+            index = self._times(found("time", time), free, time_format, "time_format" in remembered)
             self.step = (
-                None if "step" in usual and getattr(index, "name", "frame") == "frame" else step
+                None
+                if "step" in remembered and getattr(index, "name", "frame") == "frame"
+                else step
             )
             self.positions, self._index = self._place(index, calendar)
             packed = time is None and index is not None and _could_be_packed(index)
@@ -159,7 +161,7 @@ class Table:
         if np.isnan(column.values[0]) and np.isnan(column.values).all():
             return "empty"
         newest_first = self.positions[0] > self.positions[-1]
-        counts = times.counts_rows(column) or (newest_first and times.counts_rows(column, -1))
+        counts = times.is_row_counter(column) or (newest_first and times.is_row_counter(column, -1))
         return _COUNTS if counts or times.repeats_time(column, self._series) else None
 
     def _place(self, index: Index, calendar: dict[str, Any] | None) -> tuple[Array, Index]:

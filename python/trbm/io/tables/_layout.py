@@ -102,7 +102,8 @@ class Layout:
     """Finds the header and the first data row, by comparing the top rows with the last ones.
 
     `rows` yields (line number, cells), and `quotes(line)` counts a line's quotation marks. If
-    `header` is None it is inferred, and `usually` decides whether a first row of numbers is one.
+    `header` is None it is inferred, and `remembered_header` decides whether a first row of numbers
+    is one.
     """
 
     def __init__(
@@ -112,7 +113,7 @@ class Layout:
         quotes: Callable[[int], int],
         markers: Collection[str],
         header: bool | None,
-        usually: bool | None,
+        remembered_header: bool | None,
     ) -> None:
         tail = list(filter(any, tail)) or [[""]]
         self._width = Counter(map(len, tail)).most_common(1)[0][0]
@@ -136,7 +137,9 @@ class Layout:
                 break
         below = list(islice(head, 1))
         untitled = [row for row in top + below if not _is_title(row, absent)]
-        names = None if header is False else self._header(top, untitled, header or usually)
+        names = (
+            None if header is False else self._header(top, untitled, header or remembered_header)
+        )
         if not (frames := self._under(names, top + below) if names else untitled):
             raise ValueError("the table has no rows of data")
         self.first_line, self.has_header = frames[0].line, names is not None

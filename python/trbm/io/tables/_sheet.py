@@ -35,14 +35,14 @@ _FRACTION = r"(?im)^[-+]?(\d*[{0}](\d\d?|\d{{4,}})(e.+)?|(0|\d{{4,}})[{0}]\d+)$"
 class Sheet:
     """The arguments are those of `read_table`. The columns `labels` are not parsed as numbers.
 
-    `usual` names arguments that were remembered from other files; they apply only if they fit.
+    `remembered` names arguments that come from other files; they apply only if they fit.
     """
 
     def __init__(
         self,
         path: PathLike,
         labels: Collection[str] = (),
-        usual: Collection[str] = (),
+        remembered: Collection[str] = (),
         *,
         missing: Any = None,
         sheet: str | None = None,
@@ -67,7 +67,7 @@ class Sheet:
         self.empty_rows: list[int] = []  # left out, from between rows of data
         self.index_names: list[Any] = []  # of the first columns, if pandas wrote them as an index
         self._mark = ""  # the decimal mark that Arrow parses with
-        self._header = (None, header) if "header" in usual else (header, None)
+        self._header = (None, header) if "header" in remembered else (header, None)
         kept, suffix = set(map(folded, labels)), table_suffix(path)
         # The suffixes of its format if that has typed cells, or () for text.
         self.suffixes = next((one for one in (PARQUET, WORKBOOKS) if suffix in one), ())
@@ -76,9 +76,9 @@ class Sheet:
             if suffix in PARQUET:
                 self._read_parquet()
             elif suffix in WORKBOOKS:
-                self._read_workbook(sheet, "sheet" not in usual)
+                self._read_workbook(sheet, "sheet" not in remembered)
             else:
-                decoded = to_utf8(self.data, encoding, "encoding" not in usual)
+                decoded = to_utf8(self.data, encoding, "encoding" not in remembered)
                 self.data, self.dialect.encoding, self.dialect.byte_order_mark = decoded
                 self._take(self._read_text(decimal, kept))
             texts = (c for c in self.columns.values() if c.is_text and folded(c.name) not in kept)

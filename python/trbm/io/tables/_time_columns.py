@@ -53,7 +53,7 @@ def find_time(columns: list[Column], series: Array) -> list[Column]:
     if dates or len(chosen) > 1:
         return chosen
     tellers = [c for c in clocks + columns if _tells_time(c, c in clocks, columns, series)]
-    counters = [c for c in columns if len(columns) > 1 and not series.any() and counts_rows(c)]
+    counters = [c for c in columns if len(columns) > 1 and not series.any() and is_row_counter(c)]
     # pandas writes row numbers in a nameless column. If they are out of order, the user sorted the
     # rows on purpose, so they are not the time.
     return (tellers or [c for c in counters if c.words or _runs_one_way(c, series)])[:1]
@@ -99,7 +99,7 @@ def _joined(columns: list[Column], cells: Any) -> Any:
     return first.str.cat(others, " ") if others else first
 
 
-def counts_rows(column: Column, direction: int = 1) -> bool:
+def is_row_counter(column: Column, direction: int = 1) -> bool:
     """Whether it is a row counter: it rises by one, or has a counter's name and any order."""
     if not column.is_numeric:
         return False
