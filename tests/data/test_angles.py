@@ -160,3 +160,14 @@ def test_resampling_averages_a_direction_on_its_circle(tmp_path):
     assert_allclose(turn(hourly["wind"]), veer().reshape(-1, 4).mean(1), atol=0.1)
     assert hourly["wind"].between(0, 360).all()
     assert_allclose(hourly["heat"], table["heat"].resample("1h").mean())
+
+
+def test_alarms_do_not_depend_on_where_north_is():
+    drifting = veer(3000) + np.r_[np.zeros(2000), np.linspace(0, 60, 1000)]
+    rates = []
+    for prevailing in (120, 300):
+        X = np.c_[(prevailing + drifting) % 360, veer(3000, seed=1)]
+        model = fit(X[:1000], visible=["angle", "gaussian"])
+        found = trbm.analysis.find_anomalies(model, X[2000:], held_out=X[1000:2000])
+        rates.append(found.anomalous.mean())
+    assert rates[1] == pytest.approx(rates[0], abs=0.005)

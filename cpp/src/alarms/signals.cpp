@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "model/access.hpp"
+#include "units/circle.hpp"
 
 namespace trbm::core {
 namespace {
@@ -71,16 +72,21 @@ const Signals& SignalReader::step(std::span<const double> frame, std::span<const
   Cursor& cursor = stream_.cursor;
   const Key key = derive(0, cursor.time());
   predictor_.solver().infer(next_rbm(cursor), {}, &key, {.visible_mean = mean_.all()});
+  const Columns& columns = network_->columns();
   for (int c = 0; c < network_->n_columns(); ++c) {
-    const bool is_seen = !std::isnan(frame[c]),
-               is_label = network_->columns().labels_of(c) != nullptr;
+    const bool is_seen = !std::isnan(frame[c]), is_label = columns.labels_of(c) != nullptr;
     // After a gap, the error may have grown as a random walk's does.
     signals_.residual[c] = is_seen ? residual(c, key) / std::sqrt(1 + gaps_[c]) : NAN;
     if (!network_->layout().has_tracker()) gaps_[c] = is_seen ? gaps_[c] / 2 : gaps_[c] + 1;
-    if (network_->columns().is_novel(c, frame[c])) signals_.residual[c] = kNovelResidual;
-    const double change = std::abs(frame[c] - std::exchange(last_[c], frame[c]));
+    if (columns.is_novel(c, frame[c])) signals_.residual[c] = kNovelResidual;
+    const double last = std::exchange(last_[c], frame[c]);
+    const auto circle = Circle::of(columns.described()[c]);
+    const double change = std::abs(circle ? circle->difference(frame[c], last) : frame[c] - last);
     signals_.change[c] = is_label && change > 0 ? 1 : change;
     signals_.level[c] = is_label ? NAN : frame[c];
+    // An angle is measured from its usual direction, so that crossing north is not a jump.
+    if (circle)
+      signals_.level[c] = circle->difference(frame[c], columns.center()[columns.first_unit(c)]);
   }
   mark_ruled_out();
   if (cursor.time() < unjudged_) signals_.residual = NAN;

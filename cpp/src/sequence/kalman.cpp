@@ -4,7 +4,6 @@
 
 #include "rbm/linearisation.hpp"
 #include "sequence/online.hpp"
-
 #include "support/linear_algebra.hpp"
 
 namespace trbm::core {
