@@ -39,8 +39,14 @@ class Lags:
 
     Parameters
     ----------
-    vv, vh, hh, hv : int or list of int
-        Links between the layers.
+    vv : int or list of int
+        From earlier visible units to the visible units.
+    vh : int or list of int
+        From earlier visible units to the hidden units.
+    hh : int or list of int
+        From earlier hidden units to the hidden units.
+    hv : int or list of int
+        From earlier hidden units to the visible units.
     xv, xh : int or list of int
         Links from the covariates, which may list lag 0. If there are covariates and you set
         neither, both are chosen from the data.

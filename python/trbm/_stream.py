@@ -85,7 +85,7 @@ class Stream:
 
         Parameters
         ----------
-        frame, inputs
+        frame, inputs : 1-D array or Series
             As for `step`.
 
         Returns

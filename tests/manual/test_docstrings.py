@@ -64,6 +64,16 @@ def test_a_class_that_users_construct_documents_its_arguments(cls):
     assert documented_arguments(inspect.getdoc(cls)) == inspect.signature(cls).parameters.keys()
 
 
+@pytest.mark.parametrize("name", CALLABLES)
+def test_each_entry_has_a_type_and_a_description(name):
+    # Without a type, the site gives every name of an entry the annotation of the first.
+    docstring = inspect.getdoc(CALLABLES[name]) or ""
+    for title, head in (("Parameters", r"\*\*\w+|[\w, ]+ : .+"), ("Returns", ".+")):
+        entries = re.split(r"\n(?=\S)", section(docstring, title).strip())
+        for entry in filter(None, entries):
+            assert re.match(rf"({head})\n    \S", entry), entry
+
+
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_the_examples_give_what_they_show(name, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)

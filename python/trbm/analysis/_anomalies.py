@@ -42,10 +42,15 @@ def find_anomalies(
     Parameters
     ----------
     model : fitted TRBM or RTRBM
+        A model of normal data.
     X : sequences
         The data to watch.
-    held_out, false_alarm_rate, window
-        As for `model.detector`.
+    held_out : data
+        Normal data that the model was not fitted to, which sets the limits.
+    false_alarm_rate : float
+        About this share of normal rows is flagged.
+    window : int or "auto"
+        The longest moving average that is watched, in rows.
     inputs, held_out_inputs : sequences, optional
         Covariates. `inputs` also serve `held_out` if both are tables indexed by time.
     random_state : int, optional
@@ -54,6 +59,7 @@ def find_anomalies(
     Returns
     -------
     Anomalies
+        Each row's score, flag and evidence, and the column most to blame.
     """
     if held_out_inputs is None and inputs is not None:
         if not is_on_times(inputs) or not is_on_times(held_out):

@@ -102,8 +102,10 @@ def compare_moments(
     ----------
     model : fitted estimator
         The model to sample from.
-    X, lag
-        As for `moments`.
+    X : data
+        One or several real sequences.
+    lag : int
+        The distance in frames for the lagged correlations.
     inputs : data, optional
         The covariates under which to sample: one sequence for each trial, or one for all trials.
     random_state : int or Generator, optional

@@ -46,7 +46,8 @@ def calendar_inputs(X: Any, horizon: int = 0, model: Any = None) -> Any:
 
     Parameters
     ----------
-    X : index of dates, DataFrame on one, (series, time) table, or list of DataFrames
+    X : DatetimeIndex, DataFrame or list of DataFrames
+        The times, or tables that are indexed by time or by (series, time).
     horizon : int
         Frames to add after the last.
     model : fitted estimator, optional
@@ -54,8 +55,9 @@ def calendar_inputs(X: Any, horizon: int = 0, model: Any = None) -> Any:
 
     Returns
     -------
-    Tables in the form of `X`, with columns for each cycle that `X` repeats: waves over the day and
-    the year, and indicators of the weekday, the day of the month and, in monthly data, the month.
+    DataFrame or list of DataFrames
+        In the form of `X`, with columns for each cycle that `X` repeats: waves over the day and the
+        year, and indicators of the weekday, the day of the month and, in monthly data, the month.
     """
     import pandas as pd
 

@@ -94,7 +94,7 @@ def animal_words(n_sentences: int = 500, random_state: RandomState = 0) -> pd.Da
     """Sentences such as "my owl eats mice .", in which each of five animals has its own food.
 
     A sentence has 30 equally likely forms and five words, so the best possible perplexity is
-    30 ** (1 / 5), or 1.97.
+    `30 ** (1 / 5)`, or 1.97.
 
     Parameters
     ----------

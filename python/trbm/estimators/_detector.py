@@ -69,6 +69,7 @@ class Detector:
         Parameters
         ----------
         path : str or path
+            The detector's file.
         """
         check_writable(path)
         self._detector.save(os.fspath(path))
@@ -80,6 +81,7 @@ class Detector:
         Parameters
         ----------
         path : str or path
+            The detector's file.
 
         Returns
         -------

@@ -911,8 +911,8 @@ class Estimator(ScikitLearnProtocol, ABC):
             About this share of normal rows is flagged.
         window : int or "auto"
             The longest average that is watched, in rows; 64 by default. 1 judges each row alone.
-        lengths, inputs
-            Of `held_out`, as for `fit`.
+        lengths, inputs : optional
+            The lengths and covariates of `held_out`, as for `fit`.
 
         Returns
         -------

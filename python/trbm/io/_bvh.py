@@ -28,7 +28,8 @@ def read_bvh(path: PathLike, fps: float | None = None, *, up: Up = None) -> pd.D
 
     Parameters
     ----------
-    path : path
+    path : str or path
+        A BVH file.
     fps : float, optional
         Resample to this many frames a second.
     up : {"y", "z"}, optional
@@ -56,8 +57,12 @@ def write_bvh(
 
     Parameters
     ----------
-    path, fps, up
-        As for `read_bvh`. Without `fps`, the rate is that of a DataFrame's times, or of `like`.
+    path : str or path
+        The BVH file to write.
+    fps : float, optional
+        Frames a second. By default the rate of a DataFrame's times, or else that of `like`.
+    up : {"y", "z"}, optional
+        The vertical axis, as for `read_bvh`.
     frames : DataFrame or array_like
         The columns of `read_bvh(like)`, by name or in order.
     like : path

@@ -28,7 +28,8 @@ def read_midi(
 
     Parameters
     ----------
-    path : path
+    path : str or path
+        A MIDI file.
     frames_per_beat : int
         Frames are fractions of the file's beat, so a change of tempo does not move them.
     onsets : bool
@@ -77,14 +78,20 @@ def write_midi(
 
     Parameters
     ----------
-    path, frames_per_beat, onsets
-        As for `read_midi`. A 2 in the roll implies `onsets`.
+    path : str or path
+        The MIDI file to write.
+    frames_per_beat : int
+        As for `read_midi`.
+    onsets : bool, optional
+        Whether each 1 strikes its key again, as for `read_midi`. A 2 in the roll implies it.
     roll : array_like
         Frames x 88 keys. A key above 0.5 is down.
     tempo : float, optional
         Beats a minute. By default those of `like`, or 120.
-    like, like_frames : path and int, optional
-        A MIDI file whose tempos and time signatures are copied, from that many frames.
+    like : str or path, optional
+        A MIDI file whose tempos and time signatures are copied.
+    like_frames : int, optional
+        Copy them from only this many of its first frames.
     """
     mido = require("mido", "midi")
     _check_frames_per_beat(frames_per_beat)

@@ -27,10 +27,16 @@ def read_binned_spikes(
 
     Parameters
     ----------
-    path, **options
+    path : str or path
+        A table of spikes, an NWB file, or a folder of Phy or Kilosort.
+    **options
         As for `read_spikes`, including `sample_rate`.
-    bin_width, unit_ids, counts
-        As for `bin_spikes`.
+    bin_width : float
+        The length of a frame, in seconds if the times are.
+    unit_ids : array_like, optional
+        The units to keep, in the order of the columns.
+    counts : bool
+        Keep the number of spikes in a bin, and not just whether there was one.
     trials : array_like or False, optional
         (start, stop) pairs. By default those of an NWB file, which False reads whole.
     start : float, optional
@@ -62,7 +68,10 @@ def read_spikes(path: PathLike, sample_rate: float | None = None, **options: Any
 
     Returns
     -------
-    units, times : ndarray
+    units : ndarray
+        The unit of each spike.
+    times : ndarray
+        The time of each spike.
     """
     first, *others = read_spike_trials(path, sample_rate, **options)
     if others:
@@ -77,7 +86,11 @@ def read_spike_trials(
 
     Parameters
     ----------
-    path, sample_rate, **options
+    path : str or path
+        A table with one spike per row, and a column that names its trial.
+    sample_rate : float, optional
+        Divides times that count samples.
+    **options
         As for `read_spikes`.
 
     Returns
@@ -98,8 +111,10 @@ def read_trials(path: PathLike, **form: Any) -> Times:
 
     Parameters
     ----------
-    path, **form
-        An NWB file, or a table with one trial per row and its options for `read_table`.
+    path : str or path
+        An NWB file, or a table with one trial per row.
+    **form
+        Options of `read_table`, for a table.
 
     Returns
     -------

@@ -65,6 +65,7 @@ def hidden_activity(hidden: Any, sort: bool = True, *, ax: Axes | None = None) -
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     values = matrix(hidden, "hidden")
     [ax] = panels(ax)
@@ -92,6 +93,7 @@ def weights(
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     values = _parameters(model)["weights"]
     [ax] = panels(ax, size=(7, 5))
@@ -119,6 +121,7 @@ def links(model: TRBM | Stack, link: str | None = None, *, ax: Axes | None = Non
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     parameters = _parameters(model)
     matrices = {key: parameters[key] for key in parameters if re.fullmatch(r"..\.\d+|own", key)}

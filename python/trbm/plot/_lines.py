@@ -42,6 +42,7 @@ def learning_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if not (history := model.history_):
         raise ValueError("the model has no history_; it was not trained by fit")
@@ -86,6 +87,7 @@ def forecast(
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -200,6 +202,7 @@ def gaps(
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     [ax] = panels(ax)
     column, times = _axes.column_name(X, column), times_of(X)
@@ -233,6 +236,7 @@ def anomalies(result: Anomalies | Any, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     [ax] = panels(ax)
     scores = result.score if isinstance(result, Anomalies) else result

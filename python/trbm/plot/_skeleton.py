@@ -38,6 +38,7 @@ def skeleton(
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
     """
     if n_poses < 1:
         raise ValueError(f"n_poses must be at least 1, not {n_poses}")

@@ -52,8 +52,10 @@ def read_table(
         Markers that mean "missing", beside empty cells, NA and the like.
     time : str or list
         The columns that tell the time. Found by default; `[]` for none.
-    columns, drop : str or list
-        The columns to read, in this order, or to ignore. By default all measurements are read.
+    columns : str or list
+        The columns to read, in this order. By default all measurements are read.
+    drop : str or list
+        The columns to ignore.
     group : str or list
         The columns that tell several series apart, which estimators take as separate sequences.
     text : str, list or True
