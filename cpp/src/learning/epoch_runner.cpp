@@ -23,7 +23,7 @@ BatchShape checked(const Layout& layout, BatchShape shape, const Communicator& c
 }
 
 std::unique_ptr<RoundedNetwork> rounded_network(const Learner& learner) {
-  const auto& [settings, network, summary, state] = learner;
+  const auto& [settings, network, summary, state, learned_own_lags] = learner;
   if (settings.precision == Precision::float32 || !RoundedNetwork::pays(network)) return nullptr;
   return std::make_unique<RoundedNetwork>(network, has_grey(network.columns(), summary),
                                           settings.reconstruction == Reconstruction::mean,
@@ -42,7 +42,8 @@ EpochRunner::EpochRunner(Learner& learner, const TrainingSet& set, const Communi
       shape_(checked(learner.network.layout(), trim(requested_shape(learner.settings), pieces_),
                      communicator)),
       schedule_(shape_),
-      optimiser_(learner.network, learner.settings, learner.state.optimiser, set.loss_weights),
+      optimiser_(learner.network, learner.settings, learner.state.optimiser, set.loss_weights,
+                 learner.learned_own_lags),
       rounded_(rounded_network(learner)),
       coordinates_(learner.network,
                    *learner.settings.centering ? &learner.state.optimiser.unit_means : nullptr, job,

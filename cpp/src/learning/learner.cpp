@@ -32,8 +32,8 @@ Network network_for(Settings& settings, const Columns& visible, const Columns& i
 }
 
 /// Real columns get a tracker, unless the settings list links without an own link.
-Network new_network(Settings& settings, DataSummary& summary, const Data& data,
-                    const Communicator& communicator, Job& job) {
+Network new_network(Settings& settings, DataSummary& summary, int& learned_own_lags,
+                    const Data& data, const Communicator& communicator, Job& job) {
   const bool chooses_lags = !settings.lags;
   const Columns visible = choose_columns(summary.visible, settings, data, communicator, job)
                               .with_censoring(chooses_lags || !settings.lags->own.empty());
@@ -55,11 +55,15 @@ Network new_network(Settings& settings, DataSummary& summary, const Data& data,
         std::exchange(inputs, without_magnifying(inputs, summary.inputs, effects.is_felt));
     if (inputs.scale() != first.scale() || inputs.center() != first.center()) read.reset();
   }
-  if (visible.n_real() == 0 && chooses_lags && !has_grey(visible, summary)) {
-    lags.own = choose_own_lags(excerpt(), visible, summary, lags, communicator, job);
+  const bool has_tracker = visible.n_real() > 0 && (chooses_lags || !lags.own.empty());
+  if ((chooses_lags || has_tracker) && !has_grey(visible, summary)) {
+    // Columns that are not real choose their own length, or they would overfit a real one's season.
+    const std::vector<int> own =
+        choose_own_lags(excerpt(), visible, summary, lags, communicator, job);
+    if (!has_tracker) lags.own = own;
+    if (!own.empty()) learned_own_lags = own.back();
   }
-  if (visible.n_real() == 0 || (!chooses_lags && lags.own.empty()))
-    return network_for(settings, visible, inputs, false, 0);
+  if (!has_tracker) return network_for(settings, visible, inputs, false, 0);
 
   std::optional<LocationFit> fit;
   excerpt();
@@ -73,6 +77,17 @@ Network new_network(Settings& settings, DataSummary& summary, const Data& data,
   fit->write(network, 1, communicator);
   stabilise(network, job);
   return network;
+}
+
+/// The own lags that a model's untracked columns use, if its tracker reaches further back.
+int own_lags_learned_by(const Network& network) {
+  const Link* own = network.layout().own();
+  const auto is_learned = 1 - row_of(network.columns().real_mask(), 0);
+  for (int lag = network.layout().has_tracker() ? own->lag : 0; lag > 0; --lag) {
+    if (!(row_of(network[own->matrix], lag - 1) * is_learned).isZero(0))
+      return lag < own->lag ? lag : kMaxLag;
+  }
+  return kMaxLag;
 }
 
 /// `start` with the settings' kind and links.
@@ -157,9 +172,11 @@ Learner new_learner(const FitRequest& request, const CleanedData& data,
                     const Communicator& communicator, Job& job) {
   Settings settings = request.settings;
   DataSummary summary = data.summary();
-  Network network = request.start ? continue_from(Access::only_layer(*request.start, "training"),
-                                                  settings, summary)
-                                  : new_network(settings, summary, data, communicator, job);
+  const Network* start = request.start ? &Access::only_layer(*request.start, "training") : nullptr;
+  int learned_own_lags = start != nullptr ? own_lags_learned_by(*start) : kMaxLag;
+  Network network = start != nullptr
+                        ? continue_from(*start, settings, summary)
+                        : new_network(settings, summary, learned_own_lags, data, communicator, job);
   check_values(network, data, validation, communicator, job);
   choose_learning(settings, network, summary, more_to_come);
   const DataSummary& held_out = validation.summary();
@@ -172,7 +189,8 @@ Learner new_learner(const FitRequest& request, const CleanedData& data,
                                             held_out.visible.fingerprint, communicator.ranks()),
                       .updates = request.updates};
 
-  Learner learner{std::move(settings), std::move(network), std::move(summary), std::move(state)};
+  Learner learner{std::move(settings), std::move(network), std::move(summary), std::move(state),
+                  learned_own_lags};
   check_ranks_agree(learner, communicator);
   if (request.start) refit_tracker(learner, data, communicator, job);
   return learner;

@@ -18,6 +18,8 @@ struct Learner {
   Network network;
   DataSummary summary;  ///< Of the first data that it was given.
   TrainingState state;
+  /// How many lags of the own link are learned by gradient, for the columns that are not real.
+  int learned_own_lags = kMaxLag;
 };
 
 /// What a trainer was asked for.

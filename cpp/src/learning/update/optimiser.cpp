@@ -1,5 +1,6 @@
 #include "learning/update/optimiser.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace trbm::core {
@@ -18,10 +19,12 @@ constexpr float kTrackedLinkPenalty = 20;
 }  // namespace
 
 Optimiser::Optimiser(Network& network, const Settings& settings, OptimiserState& state,
-                     const LossWeights& loss_weights)
+                     const LossWeights& loss_weights, int own_lags)
     : network_(&network),
       settings_(settings),
       state_(&state),
+      own_lags_(network.layout().own() != nullptr ? std::min(own_lags, network.layout().own()->lag)
+                                                  : 0),
       column_rates_(1, network.n_visible()),
       column_link_decays_(1, network.n_visible()),
       own_rates_(1, network.n_visible()),
@@ -65,10 +68,10 @@ void Optimiser::begin(double pace, double frames) {
   row_of(location_rates_.all(), 0) = row_of(column_rates_.all(), 0);
   for (const TrackedColumn& column : network_->tracking().columns)
     location_rates_.all().data[column.place] = 0;
-  if (const Link* own = network_->layout().own()) {
+  if (own_lags_ > 0) {
     // Neighbouring lags of a column that is not binary are correlated, so their steps add up.
     // Divide them by the number of lags.
-    const float share = 1 / static_cast<float>(own->lag);
+    const float share = 1 / static_cast<float>(own_lags_);
     row_of(own_rates_.all(), 0) =
         row_of(location_rates_.all(), 0) * (share + (1 - share) * binary_);
   }
@@ -80,7 +83,11 @@ void Optimiser::apply(const Region& region, ConstRows sum) {
   step.rate *=
       static_cast<float>(of_link ? *settings_.link_learning_rate : *settings_.learning_rate);
   if (region.slot == &network_->layout().weights) return ascend_weights(region, sum, step);
-  if (of_link && region.link->is_own) return ascend_own(region, sum, step);
+  if (of_link && region.link->is_own) {
+    const int lags = std::min(region.rows, own_lags_ - region.row);
+    if (lags > 0) ascend_own(region.some_rows(0, lags), sum.slice(0, lags), step);
+    return;
+  }
   if (region.slot->of_labels) {
     // A prior on the length of a label's vector, whatever its width.
     if (!region.slot->is_vector)
@@ -155,7 +162,7 @@ void Optimiser::ascend_own(const Region& region, ConstRows sum, kernels::Step st
     // If the columns' gradients are correlated, as in a burst, the variance of their sum exceeds
     // the sum of their second moments. That only does harm where the steps of many lags add up.
     const float together = std::clamp(total.square().sum() / (firsts.square().sum() + 1e-30F), 1.F,
-                                      static_cast<float>(region.link->lag));
+                                      static_cast<float>(own_lags_));
     spread = together * step.second_correction * of_sharers(state_->second).rowwise().sum();
     spread = spread.sqrt() + 1e-8F;
   }

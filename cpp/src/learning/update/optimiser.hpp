@@ -21,9 +21,9 @@ struct OptimiserState {
 /// deviation.
 class Optimiser {
  public:
-  /// `settings` has all its choices made.
+  /// `settings` has all its choices made. Only the first `own_lags` of the own link are learned.
   Optimiser(Network& network, const Settings& settings, OptimiserState& state,
-            const LossWeights& loss_weights);
+            const LossWeights& loss_weights, int own_lags);
 
   /// Starts an update whose gradient is a sum over `frames`, with step sizes times `pace`.
   void begin(double pace, double frames);
@@ -42,6 +42,7 @@ class Optimiser {
   Network* network_;
   Settings settings_;
   OptimiserState* state_;
+  int own_lags_;
   kernels::Step step_{};
   Buffer column_rates_, column_link_decays_, own_rates_, own_decays_;
   Buffer location_rates_;    ///< Zero for tracked columns, whose location comes from a regression.
