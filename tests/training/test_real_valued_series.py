@@ -183,3 +183,22 @@ def test_binary_columns_reach_back_as_far_as_they_repeat():
     for t in range(48, len(X)):
         X[t] = np.where(rng.random(8) < 0.7, X[t - 48], X[t])
     assert 48 <= len(fit(X, epochs=0).lags_.own) < 100
+
+
+def test_a_binary_column_does_not_inherit_the_long_season_of_a_real_one():
+    t = np.arange(4000)
+    weekly = 3 * np.sin(t * 2 * np.pi / 168) + 2 * np.sin(t * 2 * np.pi / 24) + noise(4000)
+    X = np.c_[weekly, np.cumsum(noise(4000, seed=1) > 0.84) % 2]  # it flips in a fifth of frames
+    model = trbm.TRBM(random_state=0).fit(X[:2000])
+    assert len(model.lags_.own) > 160
+    for one in (model, trbm.TRBM(epochs=5, random_state=0).fit(X[:2000], init=model)):
+        assert np.mean((one.predict(X)[2000:, 1] - X[2000:, 1]) ** 2) < 0.17  # at best 0.16
+
+
+def test_the_std_of_a_filled_rare_event_stays_within_the_size_of_events():
+    X = steady(3000, 3, memory=0.8) / 1.7
+    X[:, 0], X[:, 2] = np.maximum(X[:, 0] - 1, 0), X[:, 2] + X[:, 1] > 0
+    gaps = X[1000:].copy()
+    gaps[np.arange(2000) % 30 >= 20, 0] = np.nan
+    _, std = trbm.TRBM(random_state=0).fit(X[:1000]).impute(gaps, return_std=True)
+    assert std.max() < X[:, 0].max()

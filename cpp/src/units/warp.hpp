@@ -57,8 +57,11 @@ class Warp {
   double stddev(double z, double variance) const {
     const double spread = scale_ * scale_ * variance, u = offset_ + scale_ * z;
     const double normal = std::pow(slope(z), 2) * variance + 2 * std::pow(bend_ * spread, 2);
-    if (bend_ == 0 || u <= 0.01 * std::sqrt(spread)) return std::sqrt(normal);
-    return std::max(std::sqrt(normal), (to_value(z, variance) - origin_) * std::sqrt(spread) / u);
+    if (bend_ == 0 || u <= 0) return std::sqrt(normal);
+    // That point recedes without bound as the mean u nears the origin, where approximate moments
+    // cannot place it. So the ratio sqrt(spread) / u is regularised, and peaks at 5.
+    const double ratio = std::sqrt(spread) * u / (u * u + 0.01 * spread);
+    return std::max(std::sqrt(normal), (to_value(z, variance) - origin_) * ratio);
   }
 
  private:
