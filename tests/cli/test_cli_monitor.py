@@ -90,6 +90,11 @@ def test_it_reads_dates_and_numbers_as_score_does(cli, monitor, options, form):
     assert_allclose(found["log_likelihood"], expected["log_likelihood"], rtol=1e-4)
 
 
+def test_a_number_that_the_separator_puts_in_doubt_is_refused(cli, monitor):
+    calibrate(cli)
+    assert "could hold decimals or thousands" in monitor("1,434;2;3;on\n", status=1).err
+
+
 def test_a_covariate_that_never_had_a_value_is_named(cli, monitor):
     calibrate(cli, "--inputs price")
     assert "line 1: the input 'price' has had no value" in monitor("1,2,on,\n", status=1).err
@@ -101,3 +106,54 @@ def test_calibrate_does_not_overwrite_its_inputs(cli, target):
     before = Path(target).read_bytes()
     assert "is an input" in cli(f"calibrate m normal.csv -o {target}", 1).err
     assert Path(target).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("trained", "live"),
+    [
+        ({"decimal": ","}, {"decimal": ","}),
+        ({"sep": ";", "decimal": ","}, {}),
+        ({}, {"sep": ";", "decimal": ","}),
+    ],
+)
+def test_the_rows_show_their_own_decimal_mark(cli, monitor, trained, live):
+    rng = np.random.default_rng(0)
+    times = pd.date_range("2024-01-01", periods=620, freq="h", tz="Europe/Berlin", name="time")
+    flow = 5 + np.sin(times.hour / 4) + rng.normal(0, 0.2, 620)
+    x = pd.DataFrame({"flow": np.round(flow, 3), "heat": rng.normal(size=620).round(1)}, times)
+    x[:400].to_csv("train.csv", **trained)
+    x[400:600].to_csv("normal.csv", **trained)
+    x[600:].rename(columns=str.upper).to_csv("live.csv", **live)
+    cli("fit train.csv --calendar --epochs 1 --seed 0 -o m")
+    cli("calibrate m normal.csv --false-alarm-rate 0.02 -o d")
+    cli("score m live.csv -o scores.parquet")
+    found = pd.read_csv(io.StringIO(monitor(Path("live.csv").read_text() + "\n").out))
+    expected = pd.read_parquet("scores.parquet")
+    assert_allclose(found["log_likelihood"], expected["log_likelihood"], rtol=1e-4)
+
+
+def test_times_in_utc_get_the_calendar_of_the_model_s_zone(cli, monitor):
+    times = pd.date_range("2024-01-01", periods=400, freq="h", tz="Europe/Berlin", name="time")
+    noise = np.random.default_rng(0).normal(0, 0.2, 400)
+    x = pd.DataFrame({"flow": np.sin(times.hour / 4) + noise}, times)
+    x.to_parquet("x.parquet")
+    cli("fit x.parquet --calendar --epochs 1 -o m")
+    cli("calibrate m x.parquet -o d")
+    local, utc = (monitor(rows[:30].to_csv()).out for rows in (x, x.tz_convert("UTC")))
+    assert_allclose(*(pd.read_csv(io.StringIO(one))["log_likelihood"] for one in (local, utc)))
+
+
+@pytest.mark.parametrize(
+    ("option", "times", "message"),
+    [
+        ("--group site", np.arange(600) // 2, "line 3: 'site' changes to 'b'"),
+        ("--step 2 --drop site", np.arange(600), "line 3: the model reads means over steps of 2"),
+    ],
+)
+def test_rows_that_are_not_one_series_of_frames_are_refused(cli, monitor, option, times, message):
+    flow = np.random.default_rng(0).normal(size=600)
+    x = pd.DataFrame({"time": times, "site": ["a", "b"] * 300, "flow": flow})
+    x.to_csv("x.csv", index=False)
+    cli(f"fit x.csv {option} --epochs 1 -o m")
+    cli("calibrate m x.csv -o d")
+    assert message in monitor(Path("x.csv").read_text(), status=1).err

@@ -8,7 +8,9 @@ import numpy as np
 
 from trbm.data._labels import SWITCHES
 from trbm.io.tables import require_pandas
-from trbm.io.tables._spellings import MISSING, numeric_markers, unguarded
+from trbm.io.tables._spellings import MISSING, SHOWS_DECIMAL, numeric_markers, unguarded
+
+_IS_PLAIN = {m: re.compile(rf"[-+]?\d*[{m}]?\d+(e[-+]?\d+)?").fullmatch for m in ".,"}
 
 
 class LiveCells:
@@ -16,18 +18,27 @@ class LiveCells:
 
     def __init__(self, reading: dict[str, Any], separator: str) -> None:
         self._reading, self._separator = reading, separator
-        self._decimal = "." if separator == "," else reading.get("decimal") or "."
+        self._decimal: str = reading.get("decimal") or "."
+        # The separator suggests the other mark, so the rows may come from another program.
+        self._is_in_doubt = (separator, self._decimal) in ((";", "."), (",", ","))
         self._markers = [str(marker).strip().lower() for marker in reading.get("missing", [])]
         self._numeric_markers = numeric_markers(self._markers)
-        self._is_plain = re.compile(rf"[-+]?\d*[{self._decimal}]?\d+(e[-+]?\d+)?").fullmatch
         self._spelled_number = lru_cache(1024)(self._number_in_column)
 
-    def number(self, cell: str) -> float:
+    def numbers(self, cells: list[str]) -> list[float]:
+        """A cell such as 1,234 has the decimal mark that the rows so far last showed."""
+        shown = [mark for mark in ".," if SHOWS_DECIMAL[mark]("\n".join(cells))]
+        if len(shown) == 1 and (shown[0] != self._decimal or self._is_in_doubt):
+            self._decimal, self._is_in_doubt = shown[0], False
+            self._spelled_number.cache_clear()
+        return list(map(self._number, cells))
+
+    def _number(self, cell: str) -> float:
         # The table reader needs pandas and is far slower than a step, so plain cells bypass it.
         text = SWITCHES.get(cell.lower(), cell.lower())
         if cell.lower() in MISSING or cell.lower() in self._markers:
             return np.nan
-        if not self._is_plain(text):
+        if not _IS_PLAIN[self._decimal](text):
             return self._spelled_number(cell)
         value = float(text.replace(",", "."))
         return np.nan if value in self._numeric_markers else value
@@ -36,7 +47,7 @@ class LiveCells:
         return None if cell.lower() in ("", *self._markers) else unguarded(cell)
 
     def time(self, cells: dict[str, str]) -> Any:
-        """The date and time in these columns, as an index of one row."""
+        """The time in these columns, as an index of one row."""
         columns = self._columns(cells)
         import pandas as pd
 
@@ -49,11 +60,11 @@ class LiveCells:
             )
         except ValueError as error:
             raise ValueError(str(error).removeprefix("row 1, ")) from None
-        if time.dtype.kind != "M":
-            raise ValueError(f"{' '.join(cells.values())!r} is not a date")
         return time
 
     def _number_in_column(self, cell: str) -> float:
+        if self._is_in_doubt and any(is_plain(cell) for is_plain in _IS_PLAIN.values()):
+            raise ValueError(f"{cell!r} could hold decimals or thousands; spell it as in training")
         [column] = self._columns({"": cell})
         try:
             return float(column.values[0])

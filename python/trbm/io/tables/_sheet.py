@@ -25,11 +25,16 @@ from trbm.io.tables._column import Column, Conventions, date_order
 from trbm.io.tables._formats import PARQUET, WORKBOOKS, Dialect, table_suffix
 from trbm.io.tables._layout import Layout, find_separator, is_footer, rows_of, tail_of, without_end
 from trbm.io.tables._source import read_bytes, to_utf8
-from trbm.io.tables._spellings import MISSING, NUMBER, UNNAMED, as_text, folded, unguarded
+from trbm.io.tables._spellings import (
+    MISSING,
+    NUMBER,
+    SHOWS_DECIMAL,
+    UNNAMED,
+    as_text,
+    folded,
+    unguarded,
+)
 from trbm.io.tables._workbook import read_sheet
-
-# Numbers in which the mark cannot stand between thousands.
-_FRACTION = r"(?im)^[-+]?(\d*[{0}](\d\d?|\d{{4,}})(e.+)?|(0|\d{{4,}})[{0}]\d+)$"
 
 
 class Sheet:
@@ -184,8 +189,7 @@ class Sheet:
         tail = (cells for _, cells in rows_of(tail_of(data), separator))
         layout = self._lay_out(rows_of(data, separator), tail, quotes)
         sample = dict(zip(self._names, map("\n".join, layout.sample), strict=False))
-        shows = {m: re.compile(_FRACTION.format(m)).search for m in ".,"}
-        proofs = {m: {name for name in sample if shows[m](sample[name])} for m in ".,"}
+        proofs = {m: {name for name in sample if SHOWS_DECIMAL[m](sample[name])} for m in ".,"}
         shared.decimal = max(".,", key=lambda m: len(proofs[m])) if any(proofs.values()) else None
         mark = self._mark = shared.decimal or decimal or ("\x01" if separator == ";" else ".")
         is_plain = re.compile(rf"(?!.*\d-)[-+\deE\n{mark}]+").fullmatch

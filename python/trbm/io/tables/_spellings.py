@@ -18,6 +18,10 @@ NUMBERS = {  # by their decimal mark; the other may stand between thousands
     r"(?:[eE][+-]?\d+)?"
     for mark, group in ((".", ", '\u2019"), (",", ". '\u2019"))
 }
+SHOWS_DECIMAL = {  # whether a line is a number in which the mark cannot stand between thousands
+    m: re.compile(rf"(?im)^[-+]?(\d*[{m}](\d\d?|\d{{4,}})(e.+)?|(0|\d{{4,}})[{m}]\d+)$").search
+    for m in ".,"
+}
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 DATE = (
