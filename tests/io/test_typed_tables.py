@@ -106,6 +106,29 @@ def test_skipped_steps_get_rows_in_a_workbook(tmp_path, book):
     assert result.sheetnames == book.sheetnames
 
 
+def test_links_and_hidden_rows_move_with_their_cells(tmp_path):
+    book = book_of(time=HOURS[:5] + HOURS[6:], price=PRICES[1:])
+    book.active["B20"].hyperlink, book.active.row_dimensions[22].hidden = "notes.txt", True
+    page = openpyxl.load_workbook(filled(saved(book, tmp_path), "out.xlsx")).active
+    assert [cell.coordinate for cell in page["B"] if cell.hyperlink] == ["B21"]
+    assert [row for row, shown in page.row_dimensions.items() if shown.hidden] == [23]
+
+
+def test_a_new_row_in_parquet_keeps_large_integers_and_makes_no_text(tmp_path):
+    exact = [decimal.Decimal(f"{price}") for price in PRICES]
+    columns = {"time": HOURS, "id": 2**60 + np.arange(30), "ok": [True, False] * 15, "x": exact}
+    pd.DataFrame(columns).drop(9).to_parquet(tmp_path / "in.parquet", index=False)
+    result = parquet.read_table(filled(tmp_path / "in.parquet", "out.parquet", columns=["ok", "x"]))
+    assert result["id"].drop_null().to_pylist() == np.delete(columns["id"], 9).tolist()
+    assert result["ok"].type == result["x"].type == pa.float64()
+
+
+def test_a_new_row_keeps_the_digits_of_nanosecond_times(tmp_path):
+    times = 1_700_000_000_123_456_789 + 10**6 * np.arange(30)
+    pd.DataFrame({"time": times, "x": PRICES}).drop(9).to_csv(tmp_path / "in.csv", index=False)
+    assert_array_equal(pd.read_csv(filled(tmp_path / "in.csv", "out.csv"))["time"], times)
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
 @pytest.mark.parametrize("form", ["date and clock", "digits", "parts", "text"])
 def test_a_workbook_is_filled_into_any_format(tmp_path, name, form):

@@ -135,6 +135,8 @@ class Column:
     def complete(self) -> Array:
         """The values, of which none may be missing; as integers if all are whole."""
         self.refuse(np.isnan(values := self.values), "has no value; give one or skip its row")
+        if self.cells.type == pa.int64():  # nanoseconds since 1970 have more digits than a float
+            return np.asarray(self.cells)
         whole = (values % 1 == 0).all() and np.abs(values).max() < 2**63
         return values.astype(np.int64) if whole else values
 

@@ -35,7 +35,12 @@ def rewrite(table: Table, path: PathLike, values: pd.DataFrame) -> None:
         frames = pd.concat([frames, pd.Series(skipped, [-1] * len(skipped))])
         frames = frames.sort_values(kind="stable")
     rows, times = frames.index.to_numpy(), table.frame.index.get_level_values(-1)[frames]
-    cells = sheet.cells.reindex(rows).reset_index(drop=True)
+    # An empty row would turn a NumPy column of integers into floats, which rounds large ones.
+    cells = sheet.cells.copy(deep=False)
+    for label, dtype in cells.dtypes.items() if len(skipped) else ():
+        if isinstance(dtype, np.dtype) and dtype.kind in "iub":
+            cells[label] = cells[label].convert_dtypes()
+    cells = cells.reindex(rows).reset_index(drop=True)
     edits = _new_rows(table, cells, times, rows < 0) if len(skipped) else {}
     typed_anew = suffix in PARQUET + WORKBOOKS and suffix not in sheet.suffixes
     for name, column in table.sources.items():
@@ -72,9 +77,11 @@ def _edited(cells: Series, edit: Series, dtype: Any) -> Series:
     result = cells.astype(object)
     result[edit.index] = edit.astype(object)
     with suppress(ValueError, TypeError, AttributeError):
-        if dtype.kind == "f" or edit.astype(dtype).tolist() == edit.tolist():
+        is_typed = dtype != np.dtype(object)  # a column of objects would take a mix of types
+        if dtype.kind == "f" or (is_typed and edit.astype(dtype).tolist() == edit.tolist()):
             return result.astype(dtype)
-    return result.where(result.notna(), None).infer_objects()
+    result = result.where(result.notna(), None)
+    return result.astype(float) if len(edit) and edit.dtype.kind == "f" else result.infer_objects()
 
 
 def _speller(column: Column) -> Any:
@@ -113,7 +120,8 @@ def _like(cells: Series, column: Column, times: Any, table: Table) -> Series:
         return pd.Series(parts.str[table.time.index(column)])
     if standard.dtype.kind in "iuf":
         width = min(len(str(cell)) for cell in known) if len(table.time) > 1 else 0
-        spelled = standard.map(f"{{:0{width}.15g}}".format).str.replace(".", column.mark() or ".")
+        digits = f"{{:0{width}{'.15g' if standard.dtype.kind == 'f' else 'd'}}}"
+        spelled = standard.map(digits.format).str.replace(".", column.mark() or ".")
         return spelled if isinstance(known[0], str) else standard
     if isinstance(known[0], pd.Period):
         return pd.Series(times.to_period(known[0].freq))

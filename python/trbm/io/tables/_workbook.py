@@ -97,7 +97,7 @@ def edit_sheet(path: Path, data: bytes, title: str, lines: Array, edits: Any, sa
         for row, value in values.items():
             _put(page.cell(places[row], column), value)
     if not lines.all() and any(x.data_type == "f" for one in book for x in one._cells.values()):
-        warnings.warn(f"rows were added to {title!r}; check formulas that span rows", stacklevel=2)
+        warnings.warn(f"rows were added to {title!r}; check formulas that read it", stacklevel=2)
     book.save(path)
 
 
@@ -105,15 +105,26 @@ def _move_rows(page: Any, lines: list[int], places: list[int]) -> None:
     """Formulas move as in a spreadsheet's sort. A new row is formatted like the one above it."""
     translator = require("openpyxl.formula.translate", "excel").Translator
     moves, last, n_new = dict(zip(lines, places, strict=True)), max(lines), lines.count(0)
+
+    def moved(row: int) -> int:
+        return min(moves.get(row, row + n_new * (row > last)), _SHEET_ROWS)
+
     # openpyxl's own methods would create every empty cell out to the last formatted one.
     cells, page._cells = list(page._cells.values()), {}
     for cell in cells:
-        row = moves.get(cell.row, cell.row + n_new * (cell.row > last))
+        row = moved(cell.row)
         if cell.row in moves and cell.data_type == "f" and isinstance(cell.value, str):
             formula = translator(cell.value, cell.coordinate)
             cell.value = formula.translate_formula(row_delta=row - cell.row)
-        cell.row = min(row, _SHEET_ROWS)
+        cell.row = row
         page._cells[cell.row, cell.column] = cell
+        if cell.hyperlink:
+            cell.hyperlink.ref = cell.coordinate
+    dimensions = list(page.row_dimensions.values())  # heights, and whether rows are hidden
+    page.row_dimensions.clear()
+    for one in dimensions:
+        one.index = moved(one.index)
+        page.row_dimensions[one.index] = one
     for merged in page.merged_cells.ranges:
         merged.shift(0, n_new * (merged.min_row > last))
     columns = {cell.column for cell in cells if cell.row == places[0]}
