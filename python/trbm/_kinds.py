@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -157,6 +157,11 @@ def per_column(visible: Any, names: list[str] | None, width: int) -> list[Kind]:
     for key, kind in visible.items():
         kinds[place_of(key, names, width, "visible")] = as_kind(kind)
     return kinds
+
+
+def periods_of(names: Iterable[str], kinds: Iterable[Kind]) -> dict[str, float]:
+    pairs = zip(names, kinds, strict=False)
+    return {name: float(kind.period) for name, kind in pairs if isinstance(kind, Angle)}
 
 
 def to_core(kind: Kind, labels: int = 0) -> Record:

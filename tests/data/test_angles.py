@@ -162,12 +162,30 @@ def test_resampling_averages_a_direction_on_its_circle(tmp_path):
     assert_allclose(hourly["heat"], table["heat"].resample("1h").mean())
 
 
-def test_alarms_do_not_depend_on_where_north_is():
-    drifting = veer(3000) + np.r_[np.zeros(2000), np.linspace(0, 60, 1000)]
-    rates = []
-    for prevailing in (120, 300):
+@pytest.mark.parametrize("has_inputs", [False, True])
+def test_alarms_do_not_depend_on_where_north_is(has_inputs):
+    cause = veer(3000, seed=2)[:, None]
+    drifting = veer(3000) + cause[:, 0] + np.r_[np.zeros(2000), np.linspace(0, 60, 1000)]
+    first, second, third = np.split(cause, 3) if has_inputs else [None] * 3
+    evidence = []
+    for prevailing in (120, 340):
         X = np.c_[(prevailing + drifting) % 360, veer(3000, seed=1)]
-        model = fit(X[:1000], visible=["angle", "gaussian"])
-        found = trbm.analysis.find_anomalies(model, X[2000:], held_out=X[1000:2000])
-        rates.append(found.anomalous.mean())
-    assert rates[1] == pytest.approx(rates[0], abs=0.005)
+        model = trbm.TRBM(epochs=0, visible=["angle", "gaussian"], random_state=0)
+        found = trbm.analysis.find_anomalies(
+            model.fit(X[:1000], inputs=first),
+            X[2000:],
+            X[1000:2000],
+            inputs=third,
+            held_out_inputs=second,
+        )
+        evidence.append(found.evidence)
+    assert_allclose(*evidence, atol=0.01)
+
+
+def test_repeated_times_of_a_known_angle_are_averaged_on_its_circle():
+    table = weather(340).set_axis(pd.date_range("2024", periods=800, freq="h"))
+    model = fit(table, visible={"wind": "angle"})
+    recent = table[-30:].assign(wind=np.linspace(330, 358, 30))
+    with pytest.warns(UserWarning, match="merged 2 rows"):
+        ahead = model.forecast(pd.concat([recent, recent[-2:].assign(wind=2.0)]), 1)
+    assert abs(turn(ahead.mean["wind"].item())) < 10

@@ -130,6 +130,7 @@ QUARTERS = pd.date_range("2015-01-01", periods=30, freq="QS")
     "columns",
     [
         {"year": QUARTERS.year, "qtr": QUARTERS.quarter},
+        {"year": QUARTERS.year, "quarter": [f"Q{n}" for n in QUARTERS.quarter]},
         {"period": [f"{t.year} Q{t.quarter}" for t in QUARTERS]},
         {"period": [f"Q{t.quarter} {t.year}" for t in QUARTERS]},
         {"period": QUARTERS.strftime("%YM%m")},
@@ -345,6 +346,10 @@ def test_ambiguity_is_settled_by_the_file_or_an_option(read):
         ("a,b\n5%,2\n0.05,3\n0.07,4\n", "row 2, column 'a': '5%' is not a number"),
         (TEXT + "Checked,by,the,plant\n", "row 32, .* skip its row"),
         ("t,x\n03/09/2020 10:00,5\n03/09/2020 10:01,3\n", "month first; give dayfirst"),
+        (
+            "time,x\n" + "".join(f"{y}.{m:02},{m}\n" for y in (1990, 1991) for m in range(1, 13)),
+            "give time_format",
+        ),
         ("\0\1\2" * 200, "not a table of text"),
         ("a,b\n1,2\n3,4\n".encode("utf-16-le").decode(), "give its encoding"),
         ("a,b\n1,1e999\n", "row 2, column 'b': 'inf' is not a number"),

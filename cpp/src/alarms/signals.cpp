@@ -84,14 +84,19 @@ const Signals& SignalReader::step(std::span<const double> frame, std::span<const
     const double change = std::abs(circle ? circle->difference(frame[c], last) : frame[c] - last);
     signals_.change[c] = is_label && change > 0 ? 1 : change;
     signals_.level[c] = is_label ? NAN : frame[c];
-    // An angle is measured from its usual direction, so that crossing north is not a jump.
-    if (circle)
-      signals_.level[c] = circle->difference(frame[c], columns.center()[columns.first_unit(c)]);
   }
   mark_ruled_out();
   if (cursor.time() < unjudged_) signals_.residual = NAN;
   stream_.step(frame);
   if (driven_) subtract_drive(inputs);
+  // An angle's level is its turn from the usual direction, or from the one that the covariates
+  // explain, so that crossing north is not a jump.
+  for (int c = 0; c < network_->n_columns(); ++c) {
+    if (const auto circle = Circle::of(columns.described()[c])) {
+      const double usual = driven_ ? 0 : columns.center()[columns.first_unit(c)];
+      signals_.level[c] = circle->difference(signals_.level[c], usual);
+    }
+  }
   return signals_;
 }
 

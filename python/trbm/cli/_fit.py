@@ -135,6 +135,8 @@ def _check_files(args: Namespace, checkpoint: Path) -> None:
     check_destinations(args, args.output, checkpoint)
     check_destinations(args, _unfinished(args))
     check_picture(args)
+    if args.plot and args.plot.resolve() == args.output.resolve():
+        raise ValueError(f"{args.plot} cannot hold both the model and the plot")
     if args.resume and not checkpoint.exists():
         note(f"note: {checkpoint} does not exist, so training starts afresh")
 

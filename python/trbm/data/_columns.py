@@ -28,6 +28,7 @@ class Columns:
     # positions of the training table's unused columns
     left_out: list[int] = field(default_factory=list)
     open: list[str] = field(default_factory=list)  # columns that give new labels new codes
+    periods: dict[str, float] = field(default_factory=dict)  # of the angles; the core saves them
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Columns":

@@ -45,9 +45,10 @@ def tables_in(X: Any, lengths: Any) -> tuple[Names, list[Any]]:
 
 
 def _on_calendar(
-    sequences: list[Sequence], parts: Parts, record: dict[str, Any] | None, what: str
+    sequences: list[Sequence], parts: Parts, columns: Columns, what: str
 ) -> tuple[list[Sequence], dict[str, Any] | None]:
-    """Place the tables' rows on the calendar in `record`, or else on one learned from them."""
+    """Place the tables' rows on the calendar of `columns`, or else on one learned from them."""
+    record = columns.calendar
     tables = {number: one for number, one in enumerate(sequences) if one.table is not None}
     if not tables:
         return sequences, record
@@ -69,7 +70,9 @@ def _on_calendar(
         if line.strays:
             warnings.warn(f"{parts.title(number, what)}: {about_strays(line.strays)}", stacklevel=2)
         if line.positions is not None:
-            one = replace(one, frames=on_frames(one.rows, line.positions, len(line), one.labels))
+            periods = [columns.periods.get(name, np.nan) for name in columns.names or []]
+            frames = on_frames(one.rows, line.positions, len(line), one.labels, periods)
+            one = replace(one, frames=frames)
         sequences[number] = replace(one, timeline=line)
     return sequences, calendar.record() if calendar else None
 
@@ -96,7 +99,7 @@ class Dataset:
         parts = Parts.of(X, lengths, columns, what)
         names = _shared_names(parts.items, what) if columns.names is None else columns.names
         columns = replace(columns, names=names)
-        sequences, calendar = _on_calendar(parts.read(columns, what), parts, columns.calendar, what)
+        sequences, calendar = _on_calendar(parts.read(columns, what), parts, columns, what)
         columns = replace(columns, calendar=calendar)
         if inputs is None:
             return cls(sequences, [], replace(columns, input_names=None), parts)

@@ -193,12 +193,18 @@ def place(
 
 
 def on_frames(
-    rows: Array, positions: Array, n_frames: int, labelled: Any = (), rounded: bool = True
+    rows: Array,
+    positions: Array,
+    n_frames: int,
+    labelled: Any,
+    periods: list[float],
+    rounded: bool = True,
 ) -> Array:
     """The values of each frame: NaN if it has no row, and the mean if it has several.
 
-    Angles take the circular mean, and columns that are `labelled` the last code. With `rounded`, a
-    column of whole numbers stays one, so that a repeated row does not change its kind.
+    Columns that are `labelled` take the last code, and angles the circular mean. `periods` has
+    those of the known angles, and NaN for other columns. With `rounded`, a column of whole numbers
+    stays one, so that a repeated row does not change its kind.
     """
     frames = np.full((n_frames + 1, rows.shape[1]), np.nan, np.result_type(rows.dtype, np.float32))
     frames[positions] = rows  # the spare frame takes the rows at -1
@@ -208,7 +214,10 @@ def on_frames(
             return pd.DataFrame(values, dtype=float).groupby(positions[shared])
 
         groups, whole = by_frame(rows[shared]), rounded & ~(rows % 1 > 0).any(axis=0)
-        means, circles = groups.mean(), _circles_in(rows[np.argsort(positions, kind="stable")])
+        means, circles = (
+            groups.mean(),
+            _circles_in(rows[np.argsort(positions, kind="stable")], periods),
+        )
         if circles.is_angle.any():
             around = circles.mean(rows[shared], lambda x: by_frame(x).mean().to_numpy())
             means.loc[:, circles.is_angle] = around[:, circles.is_angle]
@@ -217,9 +226,11 @@ def on_frames(
     return frames[:-1]
 
 
-def _circles_in(rows: Array) -> Circles:
-    """The columns that training would take for angles."""
-    return Circles.of(_core.find_angles(_core.Data((rows.astype(float, copy=False),), (), [])))
+def _circles_in(rows: Array, periods: list[float]) -> Circles:
+    """The known angles, and the columns that training would take for angles."""
+    found = Circles.of(_core.find_angles(_core.Data((rows.astype(float, copy=False),), (), [])))
+    period = np.where(np.isnan(periods), found.period, periods) if periods else found.period
+    return Circles(np.where((rows < -period / 1000).any(axis=0), -period / 2, 0), period)
 
 
 def about_strays(rows: Sequence[int]) -> str:

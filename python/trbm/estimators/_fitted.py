@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from trbm import _core
 from trbm._arguments import Record
+from trbm._kinds import from_core, periods_of
 from trbm.data import Columns
 
 if TYPE_CHECKING:
@@ -25,6 +26,11 @@ class Fitted:
     layers: tuple[TRBM, ...] = ()  # of a stack
     wild_cells: list[tuple[int, int, int]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # of the fit; they are not saved
+
+    def __post_init__(self) -> None:
+        if names := self.columns.names:
+            periods = periods_of(names, map(from_core, self.model.columns()))
+            object.__setattr__(self, "columns", replace(self.columns, periods=periods))
 
     def describe(self) -> Record:
         """The JSON description that is saved with one layer's model."""

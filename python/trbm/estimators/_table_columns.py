@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from trbm._arguments import Record
-from trbm._kinds import Categorical, Kind, is_one_kind, per_column, to_core
+from trbm._kinds import Categorical, Kind, is_one_kind, per_column, periods_of, to_core
 from trbm.data import Columns, tables_in
 from trbm.data._labels import are_labels, holds_words, is_categorical, labels_of
 from trbm.estimators._cluster import Cluster
@@ -14,7 +14,7 @@ _MOST_ONE_HOT = 128  # a column with more labels is embedded, since one-hot link
 
 
 def choose_columns(X: Any, lengths: Any, visible: Any, cluster: Cluster) -> Columns:
-    """The columns and labels, merged over all ranks. Empty unless a table has labels or text."""
+    """The columns and labels, merged over all ranks. Empty for a table of plain numbers."""
     found = [one for one in cluster.gather(_own_columns(X, lengths, visible)) if one != Columns()]
     if not found:
         return Columns()
@@ -54,14 +54,17 @@ def _own_columns(X: Any, lengths: Any, visible: Any) -> Columns:
             "if it is the time, convert it to dates and, in pandas, make it the index",
             stacklevel=5,
         )
+    periods = periods_of(names, kinds)
     if not labels and not left_out:
-        return Columns()
+        return Columns(periods=periods)
     if len(left_out) == len(names):
         raise ValueError(f"X has no column to model: {left_out} hold identifiers or free text")
     kept = [name for name in names if name not in left_out]
     places = [names.index(name) for name in left_out]
     opened = [name for name in labels if name not in declared]
-    return Columns(kept, labels=labels, declared=declared, left_out=places, open=opened)
+    return Columns(
+        kept, labels=labels, declared=declared, left_out=places, open=opened, periods=periods
+    )
 
 
 def _is_constant_category(column: Any) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from trbm import io
 from trbm._arguments import Auto
+from trbm._kinds import as_kind, periods_of
 from trbm._progress import track
 from trbm.cli._console import note
 from trbm.cli.reading._known import KnownInputs
@@ -56,6 +57,10 @@ class Reader:
         self.known = KnownInputs(args, model, self.say)
         self._spikes = SpikeFiles(self.options, args, self.say, self.verbose)
         self._split = args.split
+        declared = vars(args).get("visible")
+        declared = declared if isinstance(declared, dict) else {}
+        periods = periods_of(declared, map(as_kind, declared.values()))
+        self._periods = model._fitted.columns.periods if model else periods
 
     @property
     def frames_per_beat(self) -> int:
@@ -130,6 +135,7 @@ class Reader:
             columns=columns,
             only_labels=True,
             calendar=self._model and self._model._fitted.columns.calendar,
+            periods=self._periods,
             remembered=options.keys() - self._asked,  # they may not fit this file
             verbose=self.verbose,
             **options,

@@ -51,6 +51,7 @@ class Table:
         only_labels: bool = False,  # with text=True, leaves out identifiers and free text
         yearfirst: bool = False,
         calendar: dict[str, Any] | None = None,
+        periods: dict[str, float] | None = None,  # of the columns that are known to be angles
         remembered: Collection[str] = (),
         **form: Any,
     ) -> None:
@@ -63,6 +64,7 @@ class Table:
         self._path, self._all_text, self._only_labels = path, text is True, only_labels
         text = [] if isinstance(text, bool) else listed(text)
         columns = None if columns is None else listed(columns)
+        self._periods = periods or {}
         group, form["missing"] = listed(group), listed(form.get("missing"))
         with naming(path):
             self.sheet = sheet = Sheet(path, group + text, remembered, **form)
@@ -228,7 +230,9 @@ class Table:
         ]
         values, places = rows.T, [n for n, name in enumerate(self.sources) if name in labels]
         if not np.array_equal(self.positions, np.arange(len(self._index))):
-            values = on_frames(values, self.positions, len(self._index), places, not self.step)
+            periods = [self._periods.get(name, np.nan) for name in self.sources]
+            n_frames = len(self._index)
+            values = on_frames(values, self.positions, n_frames, places, periods, not self.step)
         frame = pd.DataFrame(values, self._index, list(self.sources), copy=False)
         for name, own in labels.items():
             codes = frame[name].fillna(-1).astype(int)
@@ -237,7 +241,9 @@ class Table:
 
 
 def _could_be_packed(times: Index) -> bool:
-    """Whether they are numbers with as many digits as 20241, 240131 or 93000 have."""
+    """Whether they are numbers like 20241, 240131 or 93000, or years and months like 2024.01."""
+    if times.dtype.kind == "f" and times.min() > 1000 and times.max() < 3000:
+        return bool(np.isin(np.round(times % 1 * 100, 6), range(1, 13)).all())
     return bool(times.dtype.kind == "i" and times.min() >= 10**4 and times.max() < 10**8)
 
 

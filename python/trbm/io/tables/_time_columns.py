@@ -172,7 +172,8 @@ def _with_month_names(column: Column) -> Array:
     if column.is_numeric:
         return column.values
     words = pc.utf8_slice_codeunits(pc.utf8_lower(column.cells.cast(pa.string())), 0, 3)
-    return np.asarray(pc.index_in(words, pa.array(_spellings.MONTHS)), np.float64) + 1
+    names = ("q1", "q2", "q3", "q4") if PARTS[column.words] == "quarter" else _spellings.MONTHS
+    return np.asarray(pc.index_in(words, pa.array(names)), np.float64) + 1
 
 
 def _seconds(column: Column) -> Array:
