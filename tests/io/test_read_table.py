@@ -389,6 +389,15 @@ def test_r_gives_its_row_names_no_heading(read, separator, quote, label, time):
     assert_clean(read(text, columns=CLEAN.columns))
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("place", [0, 1, 3])
+@pytest.mark.parametrize("address", ["Mill Lane 1\nLeeds", "Mill Lane 1,\r\nLeeds\r\n\r\nUK"])
+def test_every_row_may_have_line_breaks_in_a_quoted_cell(read, separator, place, address):
+    table = CLEAN.copy()
+    table.insert(place, "address", address)
+    assert_clean(read(table.to_csv(sep=separator), drop="address"))
+
+
 def test_a_short_header_shifts_no_name(read):
     assert_clean(read(CLEAN.to_csv(na_rep="NA").replace(",", " ")))
     assert_clean(read(TEXT.removeprefix("time,")))

@@ -68,8 +68,9 @@ def without_end(data: bytes, notes: list[str]) -> bytes:
 
 
 def find_separator(data: bytes) -> str:
-    """The separator under which most characters of the last lines parse as numbers or times."""
-    lines = [line[:300] for line in tail_of(data).decode().splitlines() if line.strip('" \t')]
+    """The separator under which most characters of the last rows parse as numbers or times."""
+    tail = re.sub(r'"[^"]*"', lambda cell: " ".join(cell[0].splitlines()), tail_of(data).decode())
+    lines = [line[:300] for line in tail.splitlines() if line.strip('" \t')]
     if all(NUMBER.fullmatch(line) or line.lower() in MISSING for line in lines):
         head = data[:2000].decode(errors="ignore").splitlines()
         above = "".join(takewhile(lambda line: not NUMBER.fullmatch(line), head))
