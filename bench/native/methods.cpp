@@ -41,8 +41,10 @@ void time_all(const std::filesystem::path& folder, int hidden, int longest_lag, 
   const trbm::RunOptions run{.seed = 0};
 
   report("fit", [&] { trbm::train(whole, settings, {}, run); });
-  report("partial_fit", [&] { trbm::Trainer(model, {}).partial_fit(whole, {}, run); });
-  report("gradient", [&] { trbm::gradient(model, whole, {}, run); });
+  trbm::Trainer trainer(model, {});
+  report("partial_fit", [&] { trainer.partial_fit(whole, {}, run); });
+  // Python's gradient makes as many sweeps as training chose, so this one does too.
+  report("gradient", [&] { trbm::gradient(model, whole, trainer.settings(), run); });
   report("filter", [&] { model.filter(whole, run); });
   report("predict", [&] { model.predict<float>(whole, run); });
   report("denoise", [&] { model.denoise<float>(whole, run); });
