@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <thread>
@@ -164,10 +163,10 @@ TEST(c_streams_give_the_results_of_cpp) {
                  frames.row(t), 5, inputs.row(t), 2));
   }
 
-  const std::string path = "c_stream.state";
+  const fixtures::Folder folder;
+  const std::string path = (folder.path / "stream.state").string();
   CHECK_OK(trbm_stream_save(s.get(), path.c_str()));
   const auto loaded = owned(trbm_stream_free, trbm_stream_load, path.c_str());
-  std::filesystem::remove(path);
   const auto options = seeded_c_options();
   CHECK_OK(trbm_options_set_data(options.get(), "inputs", c_data(inputs).get()));
   const auto forecast =
@@ -192,9 +191,10 @@ TEST(a_c_detector_gives_the_verdicts_of_cpp_after_a_restart) {
   CHECK_OK(trbm_detector_reset(d.get()));
   for (std::size_t t = 0; t < frames.rows; ++t) {
     if (t == 30) {
-      CHECK_OK(trbm_detector_save(d.get(), "c_detector.state"));
-      d = owned(trbm_detector_free, trbm_detector_load, "c_detector.state");
-      std::filesystem::remove("c_detector.state");
+      const fixtures::Folder folder;
+      const std::string path = (folder.path / "detector.state").string();
+      CHECK_OK(trbm_detector_save(d.get(), path.c_str()));
+      d = owned(trbm_detector_free, trbm_detector_load, path.c_str());
     }
     double score = 0;
     CHECK_OK(trbm_detector_step(d.get(), frames.row(t), 5, nullptr, 0, &verdict, &score));
