@@ -175,6 +175,25 @@ def test_intermittent_demand_keeps_its_rate():
     assert (paths == 0).mean() == pytest.approx(0.9, abs=0.03)
 
 
+@pytest.mark.parametrize("size", [1e6, 1e10, 1e13, 1e15, 1e19, 1e40])
+@pytest.mark.parametrize("threshold", [-5, 0, 1])
+@pytest.mark.parametrize("lags", ["auto", 2])
+def test_whole_numbers_score_alike_in_any_unit(size, threshold, lags):
+    def score(size):
+        x = np.round(size * (wander(1000) - threshold).clip(0))[:, None]
+        return default(lags=lags).fit(x).score(x) + np.log(size) * (x > 0).mean()
+
+    assert score(size) == pytest.approx(score(1e3), abs=0.03)
+
+
+def test_a_declared_count_is_scored_where_doubles_cannot_tell_its_neighbours_apart():
+    def score(size):
+        x = np.round(size * np.exp(wander(500) / 4))[:, None]
+        return default(visible="count").fit(x).score(x) + np.log(size)
+
+    assert score(5e15) == pytest.approx(score(1e6), abs=0.01)
+
+
 @pytest.mark.parametrize("rate", [0.05, 3, 400])
 def test_the_probabilities_of_a_count_sum_to_one(rate):
     x = np.random.default_rng(0).poisson(rate * np.exp(0.5 * wander(300)))[:, None]

@@ -13,6 +13,10 @@
 namespace trbm::core {
 namespace {
 
+/// Beyond this, rounding errors blur the ends of a count's interval. The interval is then so narrow
+/// that its probability is the density at the count.
+constexpr double kDenseCounts = 1e12;
+
 class Censored final : public GaussianUnits {
  public:
   Censored(const UnitKind& kind, std::vector<int> places, int width)
@@ -63,7 +67,7 @@ class Censored final : public GaussianUnits {
     const Own& column = own(place);
     const double value = column.to_value(z);
     if (!column.holds(z, value)) return {z, z, std::log(column.slope(z)), false};
-    if (column.is_count) {
+    if (column.is_count && value < kDenseCounts) {
       const double count = column.nearest(value);
       return {count == 0 ? -HUGE_VAL : column.to_unit(count - 0.5), column.to_unit(count + 0.5)};
     }
@@ -95,7 +99,7 @@ class Censored final : public GaussianUnits {
     }
     double slope(double z) const { return above_origin(z) > 0 ? warp.slope(z) : warp.scale(); }
     double nearest(double value) const {
-      return std::clamp(is_count ? std::floor(value + 0.5) : value, lowest, highest);
+      return std::clamp(is_count ? std::round(value) : value, lowest, highest);
     }
     /// Whether the kind can hold a value, as far as its unit in float32 tells.
     bool holds(float z, double value) const {

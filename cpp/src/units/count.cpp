@@ -20,7 +20,9 @@ class Count final : public OrderedUnits {
       set(Ordering::atom(k, Ordering::kMeasure), -std::log(warp.slope(warp.to_unit(k))));
     }
     const double edge = atoms() - 0.5, bend = own.column.bend;
-    set(Ordering::kLow, warp.to_unit(edge));
+    // Where counts run into billions, float32 would round the segment's edge onto the atoms.
+    const double last = warp.to_unit(atoms() - 1);
+    set(Ordering::kLow, std::max(warp.to_unit(edge), last + 2e-7 * std::abs(last)));
     set(Ordering::kStep, 1 / warp.slope(warp.to_unit(edge)));
     set(Ordering::kShrinking, 2 * bend / (1 + 4 * bend * edge));
     set(Ordering::kCenter, warp.offset());
@@ -29,7 +31,7 @@ class Count final : public OrderedUnits {
     set(Ordering::kMostDrawn, std::clamp<double>(std::floor(own.column.high), atoms(), 1e18));
   }
 
-  double nearest(double value) const override { return std::floor(value + 0.5); }
+  double nearest(double value) const override { return std::round(value); }
 };
 
 template <bool kSparse>

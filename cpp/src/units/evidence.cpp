@@ -18,6 +18,8 @@ namespace {
 using Eigen::ArrayXXd;
 
 constexpr int kSmallCount = kernels::Ordering::kMostAtoms;
+/// Every double beyond this is a whole number, so being one is no evidence of a count.
+constexpr double kLargestCount = 0x1p52;
 constexpr double kOutlier = 6;  // Standard deviations, at which errors are winsorised.
 constexpr double kMostlyZero = 0.75, kMostlyDark = 0.6;
 /// Tables of more columns than this, most of them small counts, are recordings of spikes.
@@ -102,7 +104,7 @@ class Chooser {
           of[kMinusLeast] = std::max(of[kMinusLeast], -value);
           if (of[kMinusLeast] > 0) return;
           of[kZeros] += value == 0 ? 1 : 0;
-          of[kFractions] += value != std::floor(value) ? 1 : 0;
+          of[kFractions] += value != std::floor(value) || value > kLargestCount ? 1 : 0;
           of[kRepeats] += v == last ? 1 : 0;
           if (v == last || std::isnan(last)) return;
           of[kSteps] += 1;
@@ -281,12 +283,14 @@ class Chooser {
     }
   }
 
-  /// A sparse column's bound stays 0, and its typical value above that becomes 1.
+  /// A sparse column's bound stays 0, and its typical value above that becomes 1. Counts are
+  /// measured in single events until their typical value outgrows the small counts.
   void standardise() {
     for (const int c : where([&](int c) { return columns_[c].sparse; })) {
       const double origin = choices_.center[c] = Warp::origin_of(columns_[c]);
-      choices_.scale[c] =
-          Warp(columns_[c]).to_unit(origin + (is(c, Unit::count) ? 1 : typical_size(c)));
+      const double size = typical_size(c);
+      const double unit = is(c, Unit::count) ? std::max(size / kSmallCount, 1.0) : size;
+      choices_.scale[c] = Warp(columns_[c]).to_unit(origin + unit);
     }
     const std::vector<int> read =
         where([&](int c) { return columns_[c].bend > 0 && !columns_[c].sparse; });

@@ -201,8 +201,8 @@ float OrderedUnits::to_unit(int place, double value) const {
   if (value <= column.lowest) return position(place, 0);
   if (value >= column.highest) return position(place, atoms_ - 1);
   const auto z = static_cast<float>(column.warp.to_unit(value));
-  return is_lattice_ ? z
-                     : std::clamp(z, entry(Ordering::kLow, place), entry(Ordering::kHigh, place));
+  if (is_lattice_ && value < atoms_) return z;
+  return std::clamp(z, entry(Ordering::kLow, place), entry(Ordering::kHigh, place));
 }
 
 int OrderedUnits::encode(const double* frame, float* out) const {
