@@ -158,9 +158,7 @@ void read_every_frame(const Network& network, const Data& data, Job& job) {
 
 }  // namespace
 
-void check_request_fits(const FitRequest& request, const Data& data,
-                        const Communicator& communicator) {
-  Shape shape = measure_columns(data, communicator);
+void check_request_fits(const FitRequest& request, Shape shape, const Communicator& communicator) {
   if (!request.settings.lags || request.start) return;
   shape.n_hidden = request.settings.n_hidden.value_or(1);
   shape.lags = *request.settings.lags;

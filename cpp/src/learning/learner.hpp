@@ -39,9 +39,8 @@ struct TrainingSet {
   std::shared_ptr<const Standardised> standardised, scored_standardised;  ///< With a tracker.
 };
 
-/// Refuses listed lags that are too large for the memory, without reading the data.
-void check_request_fits(const FitRequest& request, const Data& data,
-                        const Communicator& communicator);
+/// Refuses listed lags that are too large for the memory, given the widths of the data.
+void check_request_fits(const FitRequest& request, Shape shape, const Communicator& communicator);
 
 /// A learner for this data. Its parameters are copied from the request's `start`. Without one, the
 /// tracker is fitted and all others are zero. With `more_to_come`, the data is only the first part

@@ -60,9 +60,9 @@ void check_batch_fits(const Layout& layout, BatchShape batch) {
                        stride_for(layout.shape.n_inputs);
   const double needed =
       sizeof(float) * width * batch.lanes * (kBuffersPerFrame * batch.window + layout.max_lag);
-  require(needed <= usable_memory(), "a batch_size of ", batch.lanes, " with a window of ",
-          batch.window, " needs ", gigabytes(needed), " of memory, but there are ",
-          gigabytes(usable_memory()));
+  const double memory = usable_memory();
+  require(needed <= memory, "a batch_size of ", batch.lanes, " with a window of ", batch.window,
+          " needs ", gigabytes(needed), " of memory, but there are ", gigabytes(memory));
 }
 
 }  // namespace trbm::core

@@ -50,11 +50,13 @@ struct Trainer::State {
   void run(const Data& given, const FitOptions& options, const RunOptions& run, bool partial) {
     Job job(run);
     const Communicator communicator(options.cluster);
-    check_request_fits(request, given, communicator);
+    const bool continues = partial && learner;
+    const Shape shape = measure_columns(given, communicator);
+    if (!continues) check_request_fits(request, shape, communicator);
     CleanedData data(given, request.settings, communicator, job);
     const CleanedData validation = clean_validation(options, request, communicator, job);
     std::optional<Learner> fresh;
-    if (partial && learner) {
+    if (continues) {
       check_values(learner->network, data, validation, communicator, job);
       refit_tracker(*learner, data, communicator, job);
     } else {
@@ -139,7 +141,7 @@ void Trainer::resume(std::string_view checkpoint, const Data& data, const FitOpt
           "the checkpoint is from a run with another seed");
   Job job(run);
   const Communicator communicator(options.cluster);
-  check_request_fits(state_->request, data, communicator);
+  check_request_fits(state_->request, measure_columns(data, communicator), communicator);
   CleanedData cleaned(data, state_->request.settings, communicator, job);
   const CleanedData validation = clean_validation(options, state_->request, communicator, job);
   Learner learner =
