@@ -20,8 +20,8 @@ class Bounded final : public OrderedUnits {
       }
       entry(Ordering::atom(k, Ordering::kPosition), place) =
           static_cast<float>(own.warp.to_unit(bound));
-      // Far enough inside to be told from the atom, also where denormals are flushed.
-      const double edge = own.warp.above(bound), margin = 2e-7 * std::abs(edge) + 1e-30;
+      // Far enough inside to be told from the atom.
+      const double edge = own.warp.above(bound), margin = rounding_margin(edge);
       entry(k == 0 ? Ordering::kLow : Ordering::kHigh, place) =
           static_cast<float>(k == 0 ? edge + margin : edge - margin);
     }

@@ -39,7 +39,7 @@ class Censored final : public GaussianUnits {
       for (const auto& [bound, unit] :
            {std::pair{column.lowest, column.lowest_unit}, {column.highest, column.highest_unit}}) {
         if (out[i] != unit || value == bound) continue;
-        out[i] += static_cast<float>(std::copysign(2e-7 * std::abs(unit) + 1e-30, value - bound));
+        out[i] += static_cast<float>(std::copysign(rounding_margin(unit), value - bound));
       }
     }
     return -1;

@@ -22,7 +22,7 @@ class Count final : public OrderedUnits {
     const double edge = atoms() - 0.5, bend = own.column.bend;
     // Where counts run into billions, float32 would round the segment's edge onto the atoms.
     const double last = warp.to_unit(atoms() - 1);
-    set(Ordering::kLow, std::max(warp.to_unit(edge), last + 2e-7 * std::abs(last)));
+    set(Ordering::kLow, std::max(warp.to_unit(edge), last + rounding_margin(last)));
     set(Ordering::kStep, 1 / warp.slope(warp.to_unit(edge)));
     set(Ordering::kShrinking, 2 * bend / (1 + 4 * bend * edge));
     set(Ordering::kCenter, warp.offset());

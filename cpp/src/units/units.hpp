@@ -65,8 +65,7 @@ struct FieldTable {
 /// The two phases of contrastive divergence for a batch, with a row per frame: the data, the
 /// model's reconstruction, and the visible bias.
 struct Contrast {
-  ConstRows data, model, bias;
-  ConstRows loss_weights;  ///< Each entry's loss weight.
+  ConstRows data, model, bias, loss_weights;
   bool model_is_mean;
 };
 

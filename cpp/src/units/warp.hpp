@@ -14,6 +14,9 @@ inline std::pair<double, double> bounds_of(const Column& column) {
   return {column.low, column.high};
 }
 
+/// A distance from z that survives rounding to float32, also where denormals are flushed.
+inline double rounding_margin(double z) { return 2e-7 * std::abs(z) + 1e-30; }
+
 /// Between the value v of a count or a bounded column and that of its unit, z:
 ///
 ///     v = origin + u + bend · u²        origin + u = center + scale · z
